@@ -245,6 +245,7 @@ async def test_a_paused_agent_refuses_and_a_deleted_ones_question_closes(talk):
     for stream in (talk.start("yes"), talk.shop.chat.decide(question.id, approve=True)):
         with pytest.raises(Conflict, match="is paused"):
             await collect(stream)
+    assert len(talk.shop.audit.list(agent=talk.agent, action="chat", outcome="refused")) == 2
     assert question.id in [approval.id for approval in talk.shop.approvals.list()]
     talk.shop.agents.delete(talk.agent)
     with pytest.raises(ToolkilnError, match="no agent named"):

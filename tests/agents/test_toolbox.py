@@ -104,6 +104,8 @@ def test_an_agent_calls_only_what_it_has_and_nothing_while_paused(stocked, agent
     stocked.agents.pause(agent)
     with pytest.raises(ToolkilnError, match="paused"):
         tally(stocked, agent, 1)
+    row = stocked.audit.list(agent=agent)[0]
+    assert (row.action, row.outcome, row.tool, "paused" in row.detail["error"]) == ("call", "refused", "tally", True)
     stocked.agents.resume(agent)
     assert tally(stocked, agent, 1).ok
 
@@ -126,7 +128,10 @@ def test_current_time(stocked, agent):
 
 
 def test_a_custom_tool_overrides_a_built_in_and_that_is_logged(stocked, agent):
-    published(stocked, tool("return 'mine'", name="calculate"), {})
+    stocked.tools.add(mine := tool("return 'mine'", name="calculate"))
+    with pytest.raises(ToolkilnError, match="also a draft"):
+        stocked.agents.attach(agent, "calculate")
+    published(stocked, mine, {})
     stocked.agents.attach(agent, "calculate")
     assert stocked.agents.call(agent, "calculate").result == "mine"
     assert [offer.kind for offer in stocked.agents.tools(agent) if offer.name == "calculate"] == ["custom"]

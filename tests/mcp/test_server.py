@@ -187,7 +187,7 @@ async def test_a_person_is_asked_before_each_call_that_needs_approval(shop, agen
     assert len(shop.audit.list(agent=agent, action="approval", outcome="declined")) == 2
 
 
-async def test_an_approval_serves_only_the_call_that_was_asked_about(url, agent):
+async def test_an_approval_serves_only_the_call_that_was_asked_about_and_only_once(shop, url, agent):
     async def send(actor, amount, **answer):
         async with Client(f"{url}/{actor}/{agent}", elicitation_callback=person()) as client:
             return await client.session.call_tool("refund", {"amount": amount}, allow_input_required=True, **answer)
@@ -196,7 +196,15 @@ async def test_an_approval_serves_only_the_call_that_was_asked_about(url, agent)
     for actor, amount, sent in [("ann", 500, state), ("bob", 5, state), ("ann", 5, "é" + state)]:
         refused = await send(actor, amount, request_state=sent, input_responses=yes)
         assert "for another call" in refused.content[0].text
-    assert (await send("ann", 5, request_state=state, input_responses=yes)).content[0].text == "refunded 5"
+    answers = await asyncio.gather(*(send("ann", 5, request_state=state, input_responses=yes) for _ in range(3)))
+    *repeats, first = sorted(answer.content[0].text for answer in answers)
+    assert first == "refunded 5"
+    assert all("answered already" in text for text in repeats)
+
+    state, no = (await send("ann", 5)).request_state, {"approval": types.ElicitResult(action="decline")}
+    for answer, words in [(no, "declined"), (yes, "answered already")]:
+        assert words in (await send("ann", 5, request_state=state, input_responses=answer)).content[0].text
+    assert len(shop.audit.list(agent=agent, tool="refund", action="call", outcome="ok")) == 1
 
 
 @both_protocols

@@ -32,7 +32,7 @@ turns:
   - approve: true
     expect:
       - {stage: publish, state: failed}
-      - {type: done, status: failed, error: has changed since you were asked}
+      - {type: done, status: failed, error: was changed in the meantime}
   - say: yes
     expect:
       - {type: message, text: No question is waiting}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.servers import calls
 from tests.support.tools import collect, fenced, published, tool
 from toolkiln import Refused, ToolkilnError
 from toolkiln.domain.errors import Forbidden, NotFound
@@ -78,6 +79,40 @@ def test_old_source_does_not_bring_back_what_an_admin_took_away(team):
     team.author.tools.add(unasked)
     with pytest.raises(Forbidden, match="reviewed"):
         team.author.tools.test("narrowed")
+
+
+async def test_an_author_cannot_take_approval_away_alone(team):
+    unasked, asking = (tool("return 1", header=header, name="guarded") for header in ("", "approval = true"))
+    published(team.admin, unasked, {})
+    published(team.author, asking, {})
+    assert reviews(team.admin, "guarded") == []
+    with pytest.raises(Forbidden, match="v1 again"):
+        team.author.tools.add(unasked)
+
+    team.author.tools.add(edited := tool("return 2", name="guarded"))
+    [review] = reviews(team.admin, "guarded")
+    assert "without asking a person" in review.text
+    assert team.author.tools.test("guarded").result == 2
+    with pytest.raises(Forbidden, match=f"approve {review.id}"):
+        team.author.tools.publish("guarded")
+    assert "until an admin" in (await collect(team.author.chat.send("/publish guarded")))[-1].error
+    assert (await collect(team.author.chat.send(f"/edit guarded\n{fenced(edited + '# again')}")))[-2].kind == "review"
+    assert team.caller.tools.get("guarded").approval
+
+    await collect(team.admin.chat.decide(review.id, approve=True))
+    assert not team.author.tools.publish("guarded").approval
+
+
+async def test_the_audit_log_does_not_quote_a_call_that_was_asked_about(team):
+    published(team.admin, tool("return 1", parameters="to: str", header="approval = true", name="mail"), {"to": ""})
+    team.admin.agents.attach(team.admin.agents.create("post").name, "mail")
+    team.model.will_say(calls(("mail", {"to": "private@example.com"})), "Sent.")
+    question = (await collect(team.caller.agents.chat("post", "write to them")))[-2]
+    assert "private@" in question.text
+    await collect(team.caller.chat.decide(question.id, approve=True))
+    [row] = team.author.audit.list(tool="mail", action="approval")
+    assert row.detail["conversation"] == question.conversation
+    assert "private@" not in repr(team.author.audit.list(agent="post"))
 
 
 def test_a_credential_in_an_agents_instructions_is_not_kept(team):

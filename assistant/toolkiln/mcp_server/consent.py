@@ -1,5 +1,6 @@
 """Asks the person at the client about a call that needs approval."""
 
+import secrets
 import time
 
 import anyio
@@ -25,6 +26,7 @@ _FORM = {
 class _Question(Value):
     """A 2026 client holds this, sealed, and sends it back with the answer, so that any replica can go on."""
 
+    id: str
     request: str
     consent: Consent
     expires: float
@@ -40,8 +42,9 @@ class Asker:
         modes = session.client_capabilities and session.client_capabilities.elicitation
         if not modes or (modes.url is not None and modes.form is None):
             raise NeedsConsent(consent)
+        expires = time.time() + _ANSWER_WITHIN_SECONDS
+        question = _Question(id=secrets.token_hex(16), request=self._request, consent=consent, expires=expires)
         if self._context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            question = _Question(request=self._request, consent=consent, expires=time.time() + _ANSWER_WITHIN_SECONDS)
             sealed = await anyio.to_thread.run_sync(self._caller.services.secrets.seal, question.model_dump_json())
             form = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=_FORM))
             return types.InputRequiredResult(input_requests={_KEY: form}, request_state=sealed)
@@ -49,7 +52,7 @@ class Asker:
             answer = await session.elicit_form(message, _FORM, self._context.request_id)
         except (MCPError, ValueError):
             raise NeedsConsent(consent) from None
-        return await self._settle(consent, answer)
+        return await self._settle(question, answer)
 
     async def earlier_answer(self) -> Consent | None:
         """The yes that this request carries, if it repeats one that was asked about."""
@@ -63,18 +66,18 @@ class Asker:
             question = None
         if question is None or question.request != self._request or question.expires < time.time():
             raise Conflict("That approval has expired, or was for another call. Nothing was run. Call the tool again.")
-        return await self._settle(question.consent, (self._params.input_responses or {}).get(_KEY))
+        return await self._settle(question, (self._params.input_responses or {}).get(_KEY))
 
     @property
     def _request(self) -> str:
         caller, params = self._caller, self._params
         return digest_of([caller.services.actor.name, caller.agent, caller.conversation, params.name, params.arguments])
 
-    async def _settle(self, consent: Consent, answer: object) -> Consent:
+    async def _settle(self, question: _Question, answer: object) -> Consent:
         filled = answer.content if isinstance(answer, types.ElicitResult) and answer.action == "accept" else None
         approved = (filled or {}).get("approve") is True
-        toolbox = self._caller.services.toolbox
-        await anyio.to_thread.run_sync(toolbox.record_answer, self._caller.agent, consent, approved)
+        toolbox, consent = self._caller.services.toolbox, question.consent
+        await anyio.to_thread.run_sync(toolbox.record_answer, self._caller.agent, question.id, consent, approved)
         if not approved:
             raise Forbidden(f"The user declined the call to {consent.tool}, so it was not run.")
         return consent

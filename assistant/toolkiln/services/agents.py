@@ -70,12 +70,17 @@ class Agents(Service):
         return self._store.agents.all()
 
     def attach(self, agent: str, tool: str) -> Agent:
-        """Give the agent a published tool that is ready to run, else the built-in of that name, or a SERVER/TOOL."""
+        """Give the agent a published tool that is ready to run, a built-in whose name no tool has, or a SERVER/TOOL."""
         self._actor.require("author", "attach tools")
         self.get(agent)
         if "/" in tool:
             return self._attach_remote(agent, tool)
         if tool in built_in.NAMES and not self._store.tools.live(tool):
+            if self._store.tools.head(tool):
+                raise Conflict(
+                    f"{tool} is a built-in, and also a draft in the library. Nothing was attached. "
+                    "Publish the draft to attach that, or delete it to attach the built-in."
+                )
             return self._enable(agent, tool)
         Calls(self._backend, self._actor, self._job).make_ready(self._live(tool))
         with self._store.transaction():

@@ -16,8 +16,10 @@ from toolkiln.store.pending import OPEN
 _FOR_ADMINS: dict[PendingKind, str] = {
     "download": "download a model to this machine",
     "sandbox": "choose the process sandbox",
-    "review": "approve code that uses a host, a credential or the server's files",
+    "review": "approve code that uses a host, a credential or the server's files, or that drops `approval`",
 }
+# Every author reads the audit log, and any other question may quote a call's arguments or a private conversation.
+_QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download")
 
 
 class Approvals(Service):
@@ -89,7 +91,9 @@ class Questions(Service):
 
     def _close(self, approval: Approval, state: str) -> bool:
         if claimed := self._store.pending.claim(approval.id, state):
-            detail = {"id": approval.id, "kind": approval.kind, "question": approval.text}
+            detail = {"id": approval.id, "kind": approval.kind, "conversation": approval.conversation}
+            if approval.kind in _QUESTION_IS_AUDITED:
+                detail["question"] = approval.text
             if approval.kind == "review":
                 detail |= {"digest": approval.subject["digest"], "author": approval.actor}
             about = {column: approval.subject.get(column) for column in ("tool", "version", "agent")}

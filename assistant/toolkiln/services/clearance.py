@@ -1,6 +1,7 @@
 """Code runs with a host, a credential or the server's files only once an admin has saved or approved its digest.
 
-A grant does not carry over to an author's edit, which could hand a secret back in disguise.
+A grant does not carry over to an author's edit, which could hand a secret back in disguise. A version that takes
+`approval` away from the live one needs the same before it is published.
 """
 
 from typing import Any
@@ -17,11 +18,13 @@ from toolkiln.services.conversations import Conversations
 
 class Clearance(Service):
     def require(self, revision: Revision) -> None:
-        if not self.needs_review(revision):
-            return
-        waiting = [review.id for review in self._reviews(revision.name) if review.subject["digest"] == revision.digest]
-        way_on = f"Ask one to approve {waiting[0]}." if waiting else "Add it again to ask for a review."
-        raise Forbidden(f"{_named(revision)} cannot run with its grants until an admin has reviewed it. {way_on}")
+        """Before a run."""
+        if revision.grants and self.needs_review(revision):
+            raise self._refusal(revision, "run with its grants")
+
+    def require_for_publishing(self, revision: Revision) -> None:
+        if self._drops_approval(revision) and self.needs_review(revision):
+            raise self._refusal(revision, "be published without `approval = true`")
 
     def needs_review(self, revision: Revision, conversation: str | None = None, base: str | None = None) -> bool:
         """An admin's unsaved draft needs none, unless it grew from an author's conversation or an author's code.
@@ -39,12 +42,11 @@ class Clearance(Service):
 
     def question(self, revision: Revision, *, in_chat: bool) -> tuple[str, dict[str, Any]]:
         """The text and the subject of a review."""
-        live = self._store.tools.live(revision.name)
         wishes = revision.grants.in_words()
-        if live and live.approval and not revision.approval:
+        if self._drops_approval(revision):
             wishes.append("run without asking a person before each call")
         lines = [
-            f"{_named(revision)} needs an admin's review before it runs. This code asks to:",
+            f"{_named(revision)} needs an admin's review. This code asks to:",
             *(f"  - {wish}" for wish in wishes),
             "Admin: read the source first. Allow?",
         ]
@@ -53,7 +55,7 @@ class Clearance(Service):
 
     def refuse_going_back(self, draft: Revision) -> None:
         """An earlier version's digest is still cleared, so adding its source again is a rollback, with that rule."""
-        if self._actor.has("admin") or not draft.grants or not self._store.clearances.has(draft.digest):
+        if self._actor.has("admin") or not self._store.clearances.has(draft.digest):
             return
         live, versions = self._store.tools.live(draft.name), self._store.tools.versions(draft.name)
         same = {old.version for old in self._store.tools.history(draft.name) if old.digest == draft.digest}
@@ -73,7 +75,7 @@ class Clearance(Service):
         """Inside the transaction that makes `revision` the head."""
         if self._actor.has("admin") and not self._store.clearances.has(revision.digest):
             self._store.clearances.add(revision.digest, self._actor.name)
-            if revision.grants and self._store.tools.author_of(revision) != self._actor.name:
+            if self._asks_for_something(revision) and self._store.tools.author_of(revision) != self._actor.name:
                 self._audit(
                     "approval", revision, outcome="approved", detail={"kind": "review", "digest": revision.digest}
                 )
@@ -96,7 +98,19 @@ class Clearance(Service):
                 Questions(self._backend, self._actor).expire(review)
 
     def _is_cleared(self, revision: Revision) -> bool:
-        return not revision.grants or self._store.clearances.has(revision.digest)
+        return not self._asks_for_something(revision) or self._store.clearances.has(revision.digest)
+
+    def _asks_for_something(self, revision: Revision) -> bool:
+        return bool(revision.grants) or self._drops_approval(revision)
+
+    def _drops_approval(self, revision: Revision) -> bool:
+        live = self._store.tools.live(revision.name)
+        return bool(live and live.approval and not revision.approval)
+
+    def _refusal(self, revision: Revision, what: str) -> Forbidden:
+        waiting = [review.id for review in self._reviews(revision.name) if review.subject["digest"] == revision.digest]
+        way_on = f"Ask one to approve {waiting[0]}." if waiting else "Add it again to ask for a review."
+        return Forbidden(f"{_named(revision)} cannot {what} until an admin has reviewed it. {way_on}")
 
     def _reviews(self, tool: str) -> list[Approval]:
         reviews = self._store.pending.open(kind="review")
@@ -104,10 +118,8 @@ class Clearance(Service):
 
     def _ask(self, revision: Revision) -> None:
         """In a conversation of its own, where the author can see the answer."""
-        conversations, (text, subject) = (
-            Conversations(self._backend, self._actor),
-            self.question(revision, in_chat=False),
-        )
+        conversations = Conversations(self._backend, self._actor)
+        text, subject = self.question(revision, in_chat=False)
         conversations.begin_turn(id := conversations.create())
         conversations.hear(id, f"Review {_named(revision)}")
         conversations.record(id, Message(text=f"{self._actor.name} saved {_named(revision)}.", source=revision.source))

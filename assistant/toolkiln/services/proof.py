@@ -10,6 +10,7 @@ from toolkiln.domain.traffic import Network
 from toolkiln.services.authoring import Authoring
 from toolkiln.services.backend import Service
 from toolkiln.services.calls import Calls
+from toolkiln.services.clearance import Clearance
 from toolkiln.services.edges import worth_asking
 from toolkiln.services.examples import Examples
 from toolkiln.services.recordings import Recordings
@@ -83,13 +84,11 @@ class Proof(Service):
     def examples(self, name: str) -> list[Example]:
         return self._store.examples.of(name)
 
-    def drop(self, name: str, example_id: int) -> Example:
-        return self._examples.drop(name, example_id)
-
     def prove(self, name: str, digest: str | None = None) -> Revision:
         """The head, once it has passed every example. Raises with what keeps it from being published."""
         self._actor.require("author", "publish tools")
         head = self._unchanged_head(name, digest)
+        Clearance(self._backend, self._actor).require_for_publishing(head)
         if head.missing_docs:
             raise ToolkilnError(
                 f"{name} cannot be published: its docstring needs {'; '.join(head.missing_docs)}. "
@@ -110,6 +109,7 @@ class Proof(Service):
     def publish(self, proven: Revision) -> None:
         with self._store.transaction():
             head = self._unchanged_head(proven.name, proven.digest)
+            Clearance(self._backend, self._actor).require_for_publishing(head)
             if not self._is_proven(head):
                 raise Conflict(f"The tests of {head.name} changed while it was being published. Publish it again.")
             live = self._store.tools.live(head.name)
@@ -156,9 +156,9 @@ class Proof(Service):
 
     def _unchanged_head(self, name: str, digest: str | None) -> Revision:
         head = self._head(name)
-        if digest and head.digest != digest:
+        if digest not in (None, head.digest):
             raise Conflict(
-                f"{name} has changed since you were asked, and is now v{head.version}. Nothing was published. "
+                f"{name} was changed in the meantime, and is now v{head.version}. Nothing was published. "
                 "Look at the new version, then publish that."
             )
         return head

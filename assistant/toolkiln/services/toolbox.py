@@ -18,10 +18,12 @@ from toolkiln_sandbox.policy import Surroundings
 
 
 class Toolbox(Service):
-    def active(self, name: str) -> Agent:
-        """The agent, unless it is paused."""
+    def active(self, name: str, calling: str | None = None) -> Agent:
+        """The agent, unless it is paused. Then the chat, or the call to the tool `calling`, is audited as refused."""
         agent = self._agent(name)
         if agent.paused:
+            action, tool = ("chat", None) if calling is None else ("call", self._audited_name(agent, calling))
+            self._audit(action, outcome="refused", tool=tool, agent=name, detail={"error": "The agent is paused."})
             raise Conflict(f"The {name} agent is paused. Resume it with `toolkiln agents resume {name}`.")
         return agent
 
@@ -48,7 +50,7 @@ class Toolbox(Service):
         consent: Consent | None = None,
     ) -> Run:
         """Raises `NeedsConsent` for a call that a person must approve, unless `consent` is for exactly that."""
-        agent, case = self.active(name), Case.of(input)
+        agent, case = self.active(name, tool), Case.of(input)
         calls = Calls(self._backend, self._actor, self._job)
         if tool in agent.tools:
             live = self._live(tool)
@@ -72,12 +74,21 @@ class Toolbox(Service):
         self._audit("call", outcome="refused", agent=name, detail={"error": "The agent does not have that tool."})
         raise NotFound(f"The {name} agent has no tool named {tool[:80]!r}. It has: {', '.join(names) or 'no tools'}.")
 
-    def record_answer(self, name: str, consent: Consent, approved: bool) -> None:
-        """Audit what a person said about a call, where they were asked outside chat."""
-        detail = {"kind": "call", "digest": consent.digest}
-        self._audit(
-            "approval", outcome="approved" if approved else "declined", tool=consent.tool, agent=name, detail=detail
-        )
+    def record_answer(self, name: str, question: str, consent: Consent, approved: bool) -> None:
+        """Take a person's answer about a call, where they were asked outside chat. A `question` id is answered once."""
+        outcome = "approved" if approved else "declined"
+        detail = {"id": question, "kind": "call", "digest": consent.digest}
+        with self._store.transaction():
+            if not self._store.pending.claim_outside(question):
+                raise Conflict("That approval has been answered already. Nothing was run. Call the tool again.")
+            self._audit("approval", outcome=outcome, tool=consent.tool, agent=name, detail=detail)
+
+    def _audited_name(self, agent: Agent, tool: str) -> str | None:
+        """None for a name that the agent does not have, which could be any text."""
+        if tool in (*agent.tools, *agent.builtins, *agent.remote_tools):
+            return tool
+        remote = self._remote(agent).get(tool)
+        return remote.path if remote else None
 
     def _custom(self, agent: Agent) -> list[Revision]:
         return list(filter(None, map(self._store.tools.live, agent.tools)))

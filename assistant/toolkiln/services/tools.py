@@ -9,7 +9,7 @@ from toolkiln.domain import likeness
 from toolkiln.domain.activity import RecentCall, Usage
 from toolkiln.domain.base import storable
 from toolkiln.domain.diffs import Diff, Rollback
-from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Nothing, Run
 from toolkiln.domain.tools import Tool, Version
 from toolkiln.domain.traffic import Network
@@ -131,10 +131,7 @@ class Tools(Service):
         `digest` names the version that the user was shown, so that a later edit is not published in its place.
         """
         proof = Proof(self._backend, self._actor, self._job)
-        proven = proof.prove(name)
-        if digest not in (None, proven.digest):
-            raise Conflict(f"{name} was changed in the meantime. Nothing was published. Look at it, then ask again.")
-        proof.publish(proven)
+        proof.publish(proven := proof.prove(name, digest))
         tool, unsent = self.get(name), proof.unsent(proven)
         return tool.model_copy(update={"warnings": (*tool.warnings, unsent)}) if unsent else tool
 
@@ -142,7 +139,7 @@ class Tools(Service):
         return self._store.examples.of(self._head(name).name)
 
     def drop_example(self, name: str, example_id: int) -> Example:
-        return Proof(self._backend, self._actor).drop(name, example_id)
+        return Examples(self._backend, self._actor).drop(name, example_id)
 
     def renames(self, name: str) -> dict[str, str]:
         """The parameters in saved examples that the newest version seems to have renamed, as old name to new."""

@@ -1,14 +1,19 @@
 """Questions that wait for an answer, each with the rest of its plan."""
 
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import delete, insert, select, update
 
 from toolkiln.domain.records import Approval
 from toolkiln.store.database import Queries
-from toolkiln.store.tables.conversations import pending
+from toolkiln.store.tables.columns import now
+from toolkiln.store.tables.conversations import answered_outside, pending
 
 OPEN = "open"
+
+# Well past the hour within which such a question can be answered, whatever a replica's clock says.
+_ANSWER_REMEMBERED = timedelta(days=1)
 
 
 class PendingStore(Queries):
@@ -36,3 +41,12 @@ class PendingStore(Queries):
         """True for exactly one caller."""
         still_open = update(pending).where(pending.c.id == id, pending.c.state == OPEN)
         return bool(self._db.change(still_open.values(state=state, plan=None)))
+
+    def claim_outside(self, id: str) -> bool:
+        """True for exactly one caller, for a question that an MCP client holds and so has no row."""
+        with self._db.transaction():
+            self._db.change(delete(answered_outside).where(answered_outside.c.at < now() - _ANSWER_REMEMBERED))
+            if self._db.rows(select(answered_outside.c.id).where(answered_outside.c.id == id)):
+                return False
+            self._db.change(insert(answered_outside).values(id=id))
+        return True

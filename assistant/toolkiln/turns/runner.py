@@ -167,7 +167,7 @@ def _verdict_on_review(answer: Answer) -> str:
     named = f"{tool} v{version}" if version else f"this draft of {tool}"
     if answer.approved:
         return f"{answer.by.name} approved {named}."
-    return f"{answer.by.name} declined {named}, so it {'cannot run' if version else 'was not run or saved'}."
+    return f"{answer.by.name} declined {named}, so it {'cannot be used' if version else 'was not run or saved'}."
 
 
 def _failure(error: Exception) -> Done:

@@ -58,19 +58,19 @@ async def list_examples(turn: Turn) -> None:
 
 
 async def drop(turn: Turn) -> None:
-    action, proof, tool = turn.plan.action, turn.services.proof, await target(turn)
+    action, tools, tool = turn.plan.action, turn.services.tools, await target(turn)
     typed = action.text.strip() if action.direct else str(action.numbers[0])
     if not typed.isdecimal() or len(typed) > 18:
         raise commands.wrong_use("drop")
-    example = next((one for one in await turn.run(proof.examples, tool.name) if one.id == int(typed)), None)
+    example = next((one for one in await turn.run(tools.examples, tool.name) if one.id == int(typed)), None)
     if example is None:
         raise NotFound(f"{tool.name} has no example {typed}. /examples {tool.name} lists them.")
     if answer := turn.answer_to("example"):
-        if not await turn.settle(answer, lambda: proof.drop(tool.name, example.id)):
+        if not await turn.settle(answer, lambda: tools.drop_example(tool.name, example.id)):
             await turn.say("The example stays.")
             return
     elif action.direct:
-        await turn.run(proof.drop, tool.name, example.id)
+        await turn.run(tools.drop_example, tool.name, example.id)
     else:
         raise Paused("example", f"Drop {tool.name}'s {example.in_words()}? Nothing will check it.", tool=tool.name)
     await turn.say(f"Dropped {example.in_words()}.")

@@ -60,3 +60,7 @@ pending = Table(
     moment("created_at"),
     Index(None, "state", "conversation"),
 )
+
+answered_outside = Table(
+    "answered_outside", metadata, Column("id", Text, primary_key=True), moment("at"), Index(None, "at")
+)

@@ -70,3 +70,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_pending")),
     )
     op.create_index(op.f("ix_pending_state_conversation"), "pending", ["state", "conversation"], unique=False)
+    op.create_table(
+        "answered_outside",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_answered_outside")),
+    )
+    op.create_index(op.f("ix_answered_outside_at"), "answered_outside", ["at"], unique=False)
