@@ -1,4 +1,5 @@
 import re
+from collections import defaultdict
 
 import click
 import pytest
@@ -62,3 +63,12 @@ def test_every_setting_is_listed():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     listed = {name.removeprefix("TOOLKILN_").lower() for name in re.findall(r"^\| `(\w+)`", manual, re.MULTILINE)}
     assert listed == set(Settings.model_fields)
+
+
+def test_every_public_python_name_is_listed(shared_shop):
+    listed = defaultdict(set)
+    manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    for owner, names in re.findall(r"^\| `shop\.?(\w*)` \|(.*?)\|", manual, re.MULTILINE):
+        listed[owner].update(re.findall(r"\w+", names))
+    owners = {owner: getattr(shared_shop, owner) if owner else shared_shop for owner in listed}
+    assert listed == {owner: {name for name in dir(one) if name[0] != "_"} for owner, one in owners.items()}

@@ -49,6 +49,8 @@ def test_an_encoding_that_python_cannot_read_is_named(shared_shop, tmp_path, enc
 def test_a_missing_file_is_named(shared_shop):
     with pytest.raises(ToolkilnError, match=r"Could not read nowhere\.py"):
         shared_shop.tools.add(Path("nowhere.py"))
+    with pytest.raises(ToolkilnError, match=r"a file's name.*pathlib\.Path"):
+        shared_shop.tools.add("nowhere.py")
 
 
 COVERAGE = 12

@@ -40,6 +40,22 @@ def test_a_file_of_examples_gives_a_table_and_a_mismatch_exits_1(shop, tools, tm
     assert len(json.loads(tools("test", "add", "--examples", "-", "--json", input=listed).stdout)) == 3
 
 
+def test_with_only_a_name_the_saved_examples_are_run(shop, tools):
+    shop.tools.add(ADD)
+    assert "a is required" in tools("test", "add", code=1).stdout
+    shop.tools.test("add", {"a": 1, "b": 2}, expect=3)
+    shop.tools.test("add", {"a": 2, "b": 2}, expect=4)
+    assert "2 of 2 passed" in tools("test", "add").stdout
+    assert [tools("publish", "add").stdout for _ in range(2)] == [
+        "Published add v1.\n",
+        "add v1 is published already.\n",
+    ]
+    shop.tools.add(ADD.replace("a + b", "a * b"))
+    assert [run["matched"] for run in json.loads(tools("test", "add", "--json", code=1).stdout)] == [False, True]
+    assert "a is required" in tools("test", "add", "--input", "{}", code=1).stdout
+    assert "no version 9" in json.loads(tools("versions", "add", "--source", "9", "--json", code=1).stdout)["error"]
+
+
 def test_a_rename_is_carried_over_shown_at_publishing_and_rolled_back(shop, tools, tmp_path):
     shop.tools.add(ADD)
     shop.tools.test("add", {"a": 1, "b": 2}, expect=3)

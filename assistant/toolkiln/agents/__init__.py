@@ -6,11 +6,12 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
 from toolkiln.domain.actors import Actor
+from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.events import Event
 from toolkiln.model import Models
 from toolkiln.services import Services, agents
 from toolkiln.services.backend import Backend, Job
-from toolkiln.turns.runner import checked_message, new_conversation
+from toolkiln.turns.runner import checked_message
 from toolkiln.turns.running import RunningTurns
 
 if TYPE_CHECKING:

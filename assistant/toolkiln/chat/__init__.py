@@ -9,15 +9,15 @@ from toolkiln.agents.runner import resumed
 from toolkiln.chat.runner import ChatRunner
 from toolkiln.chat.turn import Answer, Turn
 from toolkiln.domain.actors import Actor
-from toolkiln.domain.conversations import Conversation
+from toolkiln.domain.conversations import Conversation, new_conversation
 from toolkiln.domain.events import Event, StoredEvent, UserMessage
 from toolkiln.model import Models
 from toolkiln.services import Services
 from toolkiln.turns.following import follow
-from toolkiln.turns.runner import LONGEST_MESSAGE, asker, checked_message, new_conversation
+from toolkiln.turns.runner import asker, checked_message
 from toolkiln.turns.running import RunningTurns
 
-__all__ = ["LONGEST_MESSAGE", "Chat", "new_conversation"]
+__all__ = ["Chat"]
 
 
 class Chat:

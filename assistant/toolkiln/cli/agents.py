@@ -95,7 +95,7 @@ def resume(name: str) -> None:
 @click.argument("tool")
 @json_option
 def attach(agent: str, tool: str) -> None:
-    """Give an agent a published tool or a built-in."""
+    """Give an agent a published tool, a built-in or SERVER/TOOL."""
     result(open_shop().agents.attach(agent, tool), f"Attached {tool} to the {agent} agent.")
 
 
@@ -124,7 +124,10 @@ def builtins() -> None:
 @click.option("--conversation", metavar="ID", help="Use and keep this conversation's tool state.")
 @json_option
 def call(agent: str, tool: str, arguments: str, conversation: str | None) -> None:
-    """Call one of an agent's tools as it would, with no model, and print the result as JSON."""
+    """Call one of an agent's tools, with no model.
+
+    The result is printed as JSON.
+    """
     given = read_arguments(arguments)
     show_call(open_shop(runs_tools=True).agents.call(agent, tool, given, conversation))
 

@@ -19,7 +19,7 @@ _BY_GROUP: dict[str | None, Kind] = {"tools": "tools", "agents": "agents"}
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the script that makes Tab complete commands, tools and agents.
+    """Print the script for Tab completion in your shell.
 
     \b
     bash, in ~/.bashrc:             eval "$(toolkiln completion bash)"

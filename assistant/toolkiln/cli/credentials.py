@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import json_option, minute, open_shop, result, table
 
 _MOST_BYTES_READ = 256 * 1024
 
@@ -27,12 +27,9 @@ def set_(name: str) -> None:
 @credentials.command("list")
 @json_option
 def list_() -> None:
-    """List credentials by name, with the tools and MCP servers that use them."""
+    """List credentials by name, and what uses each."""
     found = open_shop().credentials.list()
-    rows = [
-        (item.name, f"{item.updated_at.astimezone():%Y-%m-%d %H:%M}", ", ".join(item.tools), ", ".join(item.servers))
-        for item in found
-    ]
+    rows = [(item.name, minute(item.updated_at), ", ".join(item.tools), ", ".join(item.servers)) for item in found]
     result(found, table(("NAME", "SET", "TOOLS", "SERVERS"), rows, empty="No credentials."))
 
 

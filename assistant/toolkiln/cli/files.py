@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 from click.core import ParameterSource
 
 from toolkiln.cli.history import version_number
 from toolkiln.cli.output import FAILED, json_option, note, open_shop, result, table
+
+if TYPE_CHECKING:
+    from toolkiln.domain.runs import Run
 
 _WIDEST_CELL = 60
 
@@ -20,21 +23,28 @@ examples_option = click.option(
 )
 
 
-def test_examples(name: str, file: Path) -> NoReturn:
-    from toolkiln.domain.base import show
+def options_given() -> set[str]:
+    context = click.get_current_context()
+    return {key for key in context.params if context.get_parameter_source(key) is ParameterSource.COMMANDLINE}
+
+
+def test_file(name: str, file: Path) -> NoReturn:
     from toolkiln.domain.example_files import LARGEST_FILE
 
-    context = click.get_current_context()
-    given = [key for key in context.params if context.get_parameter_source(key) is ParameterSource.COMMANDLINE]
-    if set(given) - {"name", "examples"}:
+    if options_given() - {"name", "examples"}:
         raise click.UsageError("--examples holds each input and what it should give, so it goes with no other option.")
     source = sys.stdin.buffer.read(LARGEST_FILE + 1) if str(file) == "-" else file
-    runs = open_shop(runs_tools=True).tools.test_examples(name, source)
+    show_runs(open_shop(runs_tools=True).tools.test_examples(name, source))
+
+
+def show_runs(runs: "list[Run]") -> NoReturn:
+    from toolkiln.domain.base import show
+
     rows = []
     for run in runs:
         input = ", ".join(f"{key}={show(value)}" for key, value in run.input.items())
         # What went wrong is shown whole, since the difference may be at its end.
-        cells = [cell if not (run.passed or run.held) else _short(cell) for cell in (run.expectation, run.outcome)]
+        cells = [_short(cell) if run.passed or run.held else cell for cell in (run.expectation, run.outcome)]
         rows.append(("ok" if run.passed else "HELD" if run.held else "FAILED", _short(input), *cells))
         if run.replaced:
             note(f"Replaced {run.replaced.in_words()}.")
@@ -42,7 +52,7 @@ def test_examples(name: str, file: Path) -> NoReturn:
         note("A HELD row stopped at a write, which was not sent. Test its input alone to see, send or answer it.")
     passed = sum(run.passed for run in runs)
     result(runs, f"{table(('', 'INPUT', 'EXPECTED', 'ACTUAL'), rows, empty='')}\n{passed} of {len(runs)} passed.")
-    context.exit(0 if passed == len(runs) else FAILED)
+    click.get_current_context().exit(0 if passed == len(runs) else FAILED)
 
 
 @click.command()
@@ -52,11 +62,16 @@ def test_examples(name: str, file: Path) -> NoReturn:
 @click.option("--overwrite", is_flag=True, help="Replace files of the same names.")
 @json_option
 def export(name: str, folder: Path, version: int | None, overwrite: bool) -> None:
-    """Write a tool, its examples and a pytest file that needs no toolkiln. `tools add DIR` brings them back."""
+    """Write a tool, its examples and a pytest file.
+
+    That file needs no toolkiln. `tools add DIR` brings it all back, with a network tool's recordings.
+    """
     shop = open_shop()
     written = list(map(str, shop.tools.export(name, folder, version=version, overwrite=overwrite)))
     if version is None and (tool := shop.tools.get(name)).status == "draft" and tool.live_version:
         note(f"This is the draft, v{tool.version}. For the live one, add --version {tool.live_version}.")
+    if written[-1].endswith(".recordings.json"):
+        note("The recordings hold the servers' replies, without their secrets. Read them before you share them.")
     result({"files": written}, "\n".join(written))
 
 

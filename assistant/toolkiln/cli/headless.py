@@ -12,14 +12,15 @@ from typing import NoReturn
 
 import click
 
-from toolkiln.chat import LONGEST_MESSAGE, new_conversation
 from toolkiln.cli.output import FAILED, WAITING, note, wants_json
 from toolkiln.cli.printer import EventPrinter
+from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Done, Event
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.records import Approval
 from toolkiln.replay.recorder import Recorder
+from toolkiln.turns.runner import LONGEST_MESSAGE
 from toolkiln.workshop import Workshop
 from toolkiln_sandbox.hosts import HostGrant
 

@@ -2,7 +2,8 @@
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import json_option, minute, open_shop, result, table
+from toolkiln.domain.errors import NotFound
 
 
 def version_number(text: str) -> int:
@@ -20,14 +21,12 @@ def versions(name: str, shown: int | None) -> None:
     """List a tool's versions, newest first."""
     found = open_shop().tools.versions(name)
     if shown is None:
-        rows = [
-            (f"v{one.version}", one.state, f"{one.created_at.astimezone():%Y-%m-%d %H:%M}", one.author) for one in found
-        ]
+        rows = [(f"v{one.version}", one.state, minute(one.created_at), one.author) for one in found]
         result(found, table(("VERSION", "STATE", "WRITTEN", "BY"), rows, empty=""))
     elif chosen := next((one for one in found if one.version == shown), None):
         result(chosen, chosen.source.rstrip("\n"))
     else:
-        raise click.ClickException(f"{name} has no version {shown}. It has v1 to v{found[0].version}.")
+        raise NotFound(f"{name} has no version {shown}. Its newest is v{found[0].version}.")
 
 
 @click.command()
@@ -36,7 +35,7 @@ def versions(name: str, shown: int | None) -> None:
 @click.argument("new", type=version_number, required=False)
 @json_option
 def diff(name: str, old: int | None, new: int | None) -> None:
-    """Compare two versions: code, parameters, grants, results and agents.
+    """Compare the code and the behaviour of two versions.
 
     By default, the draft with the live version, or else the live version with the one that it replaced.
     Examples and recent calls run on both, with no network.

@@ -11,7 +11,7 @@ from toolkiln.cli.output import note, open_shop
 @click.option("--agent", required=True, metavar="NAME", help="The agent whose tools to offer.")
 @click.option("--conversation", metavar="ID", help="Keep the tools' state under this id, across connections.")
 def mcp(agent: str, conversation: str | None) -> None:
-    """Offer an agent's tools to an MCP client, over stdin and stdout."""
+    """Offer an agent's tools to an MCP client, over stdio."""
     shop = open_shop(runs_tools=True)
     shop.agents.get(agent)
     from toolkiln.mcp_server import serve_stdio

@@ -15,7 +15,10 @@ from toolkiln.domain.errors import ToolkilnError
 @json_option
 @click.pass_context
 def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str, ...]) -> None:
-    """Play scripts through the real graph, store and sandbox, each in a fresh home."""
+    """Play recorded conversations, as tests.
+
+    Each runs through the real graph, store and sandbox, in a fresh home.
+    """
     from toolkiln.replay import play
 
     if not all("=" in variable for variable in variables):
@@ -69,7 +72,10 @@ def audit(**filters: Any) -> None:
 @json_option
 @click.pass_context
 def doctor(context: click.Context, use_process_sandbox: bool) -> None:
-    """Check this installation, with real attempts to get out of the sandbox."""
+    """Check this installation.
+
+    That includes real attempts to get out of the sandbox.
+    """
     checks = open_shop().doctor(use_process_sandbox=use_process_sandbox)
     result(checks, "\n".join(f"{check.status:8}{check.area:9}{check.text}" for check in checks))
     context.exit(FAILED if any(check.status == "failed" for check in checks) else 0)

@@ -1,11 +1,10 @@
 """`toolkiln tokens ...`."""
 
-from datetime import datetime
 from typing import Any
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import json_option, minute, open_shop, result, table
 
 
 @click.group()
@@ -33,7 +32,7 @@ def create(name: str, role: Any) -> None:
 def list_() -> None:
     """List tokens, the revoked ones too."""
     found = open_shop().tokens.list()
-    rows = [(item.name, item.role, item.actor, _minute(item.created_at), _minute(item.revoked_at)) for item in found]
+    rows = [(item.name, item.role, item.actor, minute(item.created_at), minute(item.revoked_at)) for item in found]
     result(found, table(("NAME", "ROLE", "ACTS AS", "CREATED", "REVOKED"), rows, empty="No tokens."))
 
 
@@ -43,7 +42,3 @@ def list_() -> None:
 def revoke(name: str) -> None:
     """Refuse a token from its next request on."""
     result(open_shop().tokens.revoke(name), f"Revoked {name}.")
-
-
-def _minute(moment: datetime | None) -> str | None:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else None

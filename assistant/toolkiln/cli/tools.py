@@ -9,6 +9,7 @@ import click
 
 from toolkiln.cli import files, history
 from toolkiln.cli.output import FAILED, WAITING, json_option, note, open_shop, result, table
+from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox import limits
 
 if TYPE_CHECKING:
@@ -36,7 +37,10 @@ for _command in (history.versions, history.diff, history.rollback, history.failu
 @click.argument("file", type=click.Path(path_type=Path))
 @json_option
 def add(file: Path) -> None:
-    """Add a Python file, or an exported folder, as a tool or as a new version of one."""
+    """Add a Python file or an exported folder.
+
+    A tool of the same name gets a new version.
+    """
     shop = open_shop(runs_tools=True)
     tool = shop.tools.add(file)
     lines = [f"{tool.name} ({tool.state_in_words()})", *tool.facts()]
@@ -89,13 +93,19 @@ def show(name: str) -> None:
 @click.option("--offline", is_flag=True, help="Replay this input's recording, with no network.")
 @json_option
 def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool, **expected: Any) -> None:
-    """Run the newest version in the sandbox."""
+    """Run the newest version in the sandbox.
+
+    Given only its name, a tool that needs arguments runs its saved examples.
+    """
     if file := expected.pop("examples"):
-        files.test_examples(name, file)
+        files.test_file(name, file)
     given, expected = read_arguments(arguments), _expectation(expected)
     if send + (reply is not None) + offline > 1:
         raise click.UsageError("Give only one of --send, --reply and --offline.")
-    run = open_shop(runs_tools=True).tools.test(name, given, send=send, reply=reply, offline=offline, **expected)
+    library = open_shop(runs_tools=True).tools
+    if files.options_given() == {"name"} and library.get(name).input_schema["required"] and library.examples(name):
+        files.show_runs(library.test_examples(name))
+    run = library.test(name, given, send=send, reply=reply, offline=offline, **expected)
     _finish(run, f"{'Passed' if run.passed else 'Waiting' if run.held else 'Failed'}: {run.in_words()}")
 
 
@@ -117,10 +127,11 @@ def publish(name: str) -> None:
     shop = open_shop(runs_tools=True)
     if (draft := shop.tools.get(name)).live_version and draft.status == "draft":
         note(shop.tools.diff(name).in_words())
-    tool = shop.tools.publish(name)
+    tool = shop.tools.publish(name, digest=draft.digest)
     for warning in tool.warnings:
         note(f"Warning: {warning}")
-    result(tool, f"Published {tool.name} v{tool.version}.")
+    named = f"{tool.name} v{tool.version}"
+    result(tool, f"Published {named}." if draft.status == "draft" else f"{named} is published already.")
 
 
 @tools.command()
@@ -149,10 +160,8 @@ def examples(name: str, drop: int | None, carry_over: bool, rename: tuple[str, .
 def delete(name: str) -> None:
     """Delete a tool, with all its versions and examples."""
     tool = open_shop().tools.delete(name)
-    result(
-        tool,
-        f"Deleted {tool.name}." + (f" These agents lose it: {', '.join(tool.agents)}." if tool.agents else ""),
-    )
+    losers = f" These agents lose it: {', '.join(tool.agents)}." if tool.agents else ""
+    result(tool, f"Deleted {tool.name}.{losers}")
 
 
 @tools.command()
@@ -188,7 +197,7 @@ def _expectation(options: dict[str, Any]) -> dict[str, Any]:
 def read_arguments(text: str) -> dict[str, Any]:
     data = sys.stdin.buffer.read(limits.INPUT_BYTES + 1) if text == "-" else text
     if len(data) > limits.INPUT_BYTES:
-        raise click.ClickException(f"The input is past the size limit of {limits.INPUT_BYTES // limits.MB} MB.")
+        raise ToolkilnError(f"The input is past the size limit of {limits.INPUT_BYTES // limits.MB} MB.")
     if not isinstance(arguments := _json(data, "--input"), dict):
         raise click.BadParameter("""give an object of arguments, like '{"a": 1}'.""", param_hint="--input")
     return arguments
@@ -198,7 +207,7 @@ def _json(text: str | bytes, option: str) -> Any:
     try:
         return json.loads(text)
     except RecursionError:
-        raise click.ClickException(f"{option} is nested past the limit of {limits.NESTING} levels.") from None
+        raise ToolkilnError(f"{option} is nested past the limit of {limits.NESTING} levels.") from None
     except ValueError as error:
         advice = """Text needs double quotes, inside the shell's single ones: '{"name": "Ada"}' or '"Ada"'."""
         raise click.BadParameter(f"this is not JSON ({error}). {advice}", param_hint=option) from None

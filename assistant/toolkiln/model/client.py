@@ -108,7 +108,7 @@ class Client:
         if finish == "error":
             raise self.failure("it gave no reason")
         if finish is None and begun:
-            raise ModelError(f"The reply from {self.where} was cut off before its end. Try again.")
+            raise self._broken_off()
         if finish is None:
             raise self._not_a_model_server()
 
@@ -155,7 +155,7 @@ class Client:
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
             if isinstance(cause, httpx2.RemoteProtocolError | httpx2.ReadError):
-                raise ModelError(f"The reply from {self.where} was cut off before its end. Try again.") from None
+                raise self._broken_off() from None
             raise ModelError(
                 f"Could not connect to the model server at {self.where} ({self._tidy(cause)}). "
                 "Check that it is running, and check OPENAI_BASE_URL."
@@ -178,6 +178,9 @@ class Client:
             return f"{self.where} has hit a rate limit or quota (HTTP 429: {said}). Wait a little, then try again."
         advice = "Try again later." if status >= 500 else "Check TOOLKILN_MODEL, or send a shorter message."
         return f"{self.where} answered HTTP {status}: {said}. {advice}"
+
+    def _broken_off(self) -> ModelError:
+        return ModelError(f"The reply from {self.where} was cut off before its end. Try again.")
 
     def _not_a_model_server(self) -> ModelError:
         return ModelError(

@@ -45,6 +45,17 @@ class ExampleSets(Service):
             tested.append((row.case, run))
         return Proof(self._backend, self._actor).keep_all(head, tested)
 
+    def test_saved(self, name: str) -> list[Run]:
+        head, calls = self._head(name), Calls(self._backend, self._actor, self._job)
+        if not (saved := self._store.examples.of(name)):
+            raise ToolkilnError(f"{name} has no examples yet. Test it with an input and the result that you expect.")
+        tested = []
+        for example in saved:
+            if (run := calls.run(head, example, "test")).failure == "cancelled":
+                raise ToolkilnError(run.error)
+            tested.append((example, run))
+        return Proof(self._backend, self._actor).keep_all(head, tested)
+
 
 def _label(source: Source) -> str:
     return source.name if isinstance(source, Path) else "The examples"

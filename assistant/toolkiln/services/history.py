@@ -29,7 +29,7 @@ class History(Service):
         known = [one.version for one in self.versions(name)]
         if version in known and (revision := self._store.tools.revision(name, version)):
             return revision
-        raise NotFound(f"{name} has no version {version!r}. It has v1 to v{max(known)}.")
+        raise NotFound(f"{name} has no version {version!r}. Its newest is v{max(known)}.")
 
     def diff(self, name: str, old: int | None = None, new: int | None = None) -> Diff:
         after = self._head(name) if new is None else self.revision(name, new)

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from toolkiln.domain.errors import Refused, ToolkilnError
-from toolkiln_sandbox.findings import Unacceptable
+from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import excerpt
 from toolkiln_sandbox.screen import source as reader
 
 
 def text_of(source: str | Path | Callable[..., Any]) -> str:
     if isinstance(source, str):
+        if source.endswith(".py") and "def " not in source and "\n" not in source:
+            advice = "Give the file's text, or from Python a pathlib.Path."
+            raise Refused([Finding(1, "This is a file's name, not its code.", advice)])
         return source
     if not isinstance(source, Path):
         return _from_function(source)

@@ -34,7 +34,7 @@ class Tools(Service):
     def add(self, source: str | Path | Callable[..., Any]) -> Tool:
         """Add a tool, or a new version of one. Unchanged source changes nothing. Raises `Refused`.
 
-        A folder that `export` wrote brings its examples too.
+        A folder that `export` wrote brings its examples and their recordings too.
         """
         if isinstance(source, Path) and source.is_dir():
             return self.get(Exports(self._backend, self._actor, self._job).add_folder(source).name)
@@ -105,12 +105,13 @@ class Tools(Service):
         network = Network.of(send, reply, offline)
         return Proof(self._backend, self._actor, self._job).test(self._head(name), case, network)
 
-    def test_examples(self, name: str, examples: Path | str | bytes) -> builtins.list[Run]:
-        """Test every example in a JSON, JSON Lines or CSV file, or in such text, and save them.
+    def test_examples(self, name: str, examples: Path | str | bytes | None = None) -> builtins.list[Run]:
+        """Test and save every example in a JSON, JSON Lines or CSV file, or in such text. By default, the saved ones.
 
         A bad row raises, and then none is saved. A mismatch is a run that has not `passed`.
         """
-        return ExampleSets(self._backend, self._actor, self._job).test(name, examples)
+        sets = ExampleSets(self._backend, self._actor, self._job)
+        return sets.test_saved(name) if examples is None else sets.test(name, examples)
 
     def confirm(
         self, name: str, run: Run, *, fields: Sequence[str] | None = None, only_that_it_runs: bool = False
@@ -166,8 +167,8 @@ class Tools(Service):
     def export(
         self, name: str, folder: Path | str, *, version: int | None = None, overwrite: bool = False
     ) -> builtins.list[Path]:
-        """Write the newest version, its examples and a pytest file that needs no toolkiln."""
-        return Exports(self._backend, self._actor).write(name, Path(folder), version, overwrite)
+        """Write the newest version, its examples, their recordings and a pytest file that needs no toolkiln."""
+        return Exports(self._backend, self._actor, self._job).write(name, Path(folder), version, overwrite)
 
     def failures(self, name: str, limit: int = 20) -> builtins.list[RecentCall]:
         """Recent calls that failed, newest first, with secrets removed."""

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
-from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ModelError, ToolkilnError
 from toolkiln.domain.events import Done, Event
 from toolkiln.domain.records import Approval
@@ -18,8 +17,6 @@ from toolkiln.services import Services
 from toolkiln.turns.heartbeat import Heartbeat
 from toolkiln.turns.turn import Answer, Paused, Turn
 from toolkiln_sandbox import limits
-
-__all__ = ["LONGEST_MESSAGE", "Runner", "asker", "cancel_once", "checked_message", "new_conversation", "on_begin"]
 
 T = TypeVar("T", bound=Turn)
 
@@ -72,12 +69,13 @@ class Runner(ABC, Generic[T]):
         return {}
 
     async def play(self) -> None:
-        turn = self.turn
+        turn, task = self.turn, asyncio.current_task()
+        assert task is not None
         ending: Done | Paused = Done(status="cancelled")
         resumable = True
         try:
-            await turn.run(self._begin, task := asyncio.current_task())
-            if task and (tell := on_begin.get()):
+            await turn.run(self._begin, task)
+            if tell := on_begin.get():
                 tell(lambda: cancel_once(task))
             await self._act()
             ending, resumable = Done(status="ok"), False
@@ -124,9 +122,8 @@ class Runner(ABC, Generic[T]):
     async def _hear(self, text: str) -> None:
         await self.turn.run(self.turn.services.conversations.hear, self.turn.conversation, text)
 
-    def _begin(self, task: asyncio.Task[Any] | None) -> None:
+    def _begin(self, task: asyncio.Task[Any]) -> None:
         """Take the conversation. Raises if it is busy, and then there is no turn."""
-        assert task is not None
         conversations, id = self.turn.services.conversations, self.turn.conversation
         conversation = conversations.begin_turn(id, self._agent)
         self._heartbeat = Heartbeat(lambda: conversations.keep_turn(id), lambda: cancel_once(task))
@@ -138,7 +135,7 @@ class Runner(ABC, Generic[T]):
         self._heartbeat.end()
         try:
             closing = self._record_ending(ending, resumable)
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:  # noqa: BLE001 - the turn still needs its `done`
             closing = [self._give_up(_failure(error))]
         for event in closing:
             self.turn.publish(event)

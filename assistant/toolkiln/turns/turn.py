@@ -8,20 +8,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
-from toolkiln.domain.events import (
-    Delta,
-    Event,
-    Message,
-    Pending,
-    Progress,
-    StoredEvent,
-)
+from toolkiln.domain.events import Delta, Event, Message, Pending, Progress, StoredEvent
 from toolkiln.domain.records import Approval, PendingKind
 from toolkiln.model import CutOff, Model, Request
 from toolkiln.model.replies import json_in
 from toolkiln.services import Services
 from toolkiln.services.approvals import Questions
 from toolkiln.services.backend import Backend, Job
+from toolkiln.turns.threads import to_its_end
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -58,13 +52,7 @@ class Turn:
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a service in a thread. Cancelling waits for it, so that nothing happens after `done`."""
-        thread = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
-        try:
-            return await asyncio.shield(thread)
-        except asyncio.CancelledError:
-            self.job.cancel.set()
-            await asyncio.gather(thread, return_exceptions=True)
-            raise
+        return await to_its_end(asyncio.to_thread(work, *args, **kwargs), self.job)
 
     def publish(self, event: Event) -> None:
         """Hand an event to the listener, from any thread."""

@@ -1,4 +1,4 @@
-"""A tool as a folder that needs no toolkiln: its file, its examples and a pytest file. And back again."""
+"""A tool as a folder, and back again: its file, its examples, their recordings and a pytest file."""
 
 import json
 import sys
@@ -15,30 +15,21 @@ from toolkiln.services.authoring import Authoring
 from toolkiln.services.backend import Service
 from toolkiln.services.example_sets import ExampleSets
 from toolkiln.services.examples import Examples
+from toolkiln.services.exports.recordings import RecordingFiles, read_recordings
 from toolkiln.services.history import History
 
-_EXAMPLES = ".examples.json"
+_EXAMPLES, _RECORDINGS = ".examples.json", ".recordings.json"
 
 
 class Exports(Service):
     def files(self, name: str, version: int | None = None) -> dict[str, str]:
         """Each file's text, by its name."""
-        self._actor.require("author", "export tools")
-        revision = self._head(name) if version is None else History(self._backend, self._actor).revision(name, version)
-        renames = Examples(self._backend, self._actor).renames(revision)
-        examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
-        # One example a line, so that the file reads and diffs well.
-        lines = ",\n".join(f"  {json.dumps(example, ensure_ascii=False)}" for example in examples)
-        stem = _stem(revision)
-        self._audit("export", revision)
-        return {
-            f"{stem}.py": revision.source,
-            f"{stem}{_EXAMPLES}": f"[\n{lines}\n]\n" if lines else "[]\n",
-            f"test_{stem}.py": _test_file(revision, stem),
-        }
+        revision, texts = self._texts(name, version)
+        self._audit("export", revision, detail={"files": list(texts)})
+        return texts
 
     def write(self, name: str, folder: Path, version: int | None, overwrite: bool) -> list[Path]:
-        texts = self.files(name, version)
+        revision, texts = self._texts(name, version)
         contents = {folder / file: text.encode(errors="backslashreplace") for file, text in texts.items()}
         try:
             changed = [path for path, data in contents.items() if not (path.is_file() and path.read_bytes() == data)]
@@ -52,6 +43,7 @@ class Exports(Service):
             replace_files({path: contents[path] for path in changed})
         except OSError as error:
             raise ToolkilnError(f"Could not write to {folder}: {error.strerror}. Choose another folder.") from None
+        self._audit("export", revision, detail={"files": list(texts)})
         return list(contents)
 
     def add_folder(self, folder: Path) -> Revision:
@@ -63,6 +55,7 @@ class Exports(Service):
         rows = (
             [row for row in sets.read(draft, beside, verbatim=True) if row.case.has_expect] if beside.exists() else []
         )
+        recorded = read_recordings(path) if (path := file.with_suffix(_RECORDINGS)).exists() else []
         examples = Examples(self._backend, self._actor)
         with self._store.transaction():
             if contradicted := examples.contradicted_by(draft.name, [row.case for row in rows]):
@@ -75,7 +68,29 @@ class Exports(Service):
             revision = authoring.save(draft)
             for row in rows:
                 examples.keep(revision, row.case)
+            RecordingFiles(self._backend, self._actor).keep(revision, recorded, {row.case.key for row in rows})
         return revision
+
+    def _texts(self, name: str, version: int | None) -> tuple[Revision, dict[str, str]]:
+        self._actor.require("author", "export tools")
+        revision = self._head(name) if version is None else History(self._backend, self._actor).revision(name, version)
+        stem, renames = _stem(revision), Examples(self._backend, self._actor).renames(revision)
+        examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
+        texts = {
+            f"{stem}.py": revision.source,
+            f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
+            f"test_{stem}.py": _test_file(revision, stem),
+        }
+        # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
+        if revision.grants.hosts and self._actor.has("admin"):
+            recorded = RecordingFiles(self._backend, self._actor, self._job).lines(name, renames)
+            texts[f"{stem}{_RECORDINGS}"] = _json_list(recorded)
+        return revision, texts
+
+
+def _json_list(items: list[str]) -> str:
+    """One item a line, so that the file reads and diffs well."""
+    return "[\n  " + ",\n  ".join(items) + "\n]\n" if items else "[]\n"
 
 
 def _stem(revision: Revision) -> str:
