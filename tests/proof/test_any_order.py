@@ -144,7 +144,7 @@ def test_no_order_of_events_lets_an_agent_run_unproven_code(shop):
 
 
 def test_the_exploration_finds_a_gate_that_is_left_open(shop, monkeypatch):
-    monkeypatch.setattr(Proof, "prove", lambda self, name: self._head(name))
+    monkeypatch.setattr(Proof, "prove", lambda self, name, digest=None: self._head(name))
     monkeypatch.setattr(Proof, "_is_proven", lambda self, head: True)
     with pytest.raises(AssertionError, match=r"an example fails|never tested"):
         explore(shop, phases=["generate"], report_multiple_bugs=False)

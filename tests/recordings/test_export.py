@@ -43,8 +43,8 @@ def test_the_folder_is_published_again_with_no_request(kiln, name, site, exporte
 def test_a_damaged_file_is_named_and_nothing_is_added(kiln, name, exported):
     whole = exported.read_text(encoding="utf-8")
     for damaged, words in [
-        (whole[:-20].encode(), "not JSON"),
-        (b"\xff" + whole.encode(), "utf-8"),
+        (whole[:-20].encode(), "Invalid JSON"),
+        (whole.replace('"OK"', r'"\ud800"').encode(), "Invalid JSON"),
         (whole.replace('"body": "7"', '"body": "€"').encode(), "exchanges 1 body"),
         (whole.replace('"status": 200', '"status": 2').encode(), "exchanges 0 status"),
     ]:

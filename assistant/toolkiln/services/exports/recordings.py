@@ -1,5 +1,6 @@
 """The recordings of a network tool's examples as a file, so that another home can replay them."""
 
+import codecs
 import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -8,14 +9,13 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from toolkiln.domain import example_files
-from toolkiln.domain.base import Value
+from toolkiln.domain.base import Value, storable
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, Recording
 from toolkiln.services.backend import Service
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.values import problem_with
 
 _LARGEST_FILE = 64 * limits.MB
 
@@ -46,8 +46,8 @@ class RecordingFiles(Service):
             numbers = self._store.recordings.of(name, example.key)
             if numbers and (recording := self._store.recordings.get(numbers[0])):
                 entry = Entry(input=example.renamed(renames).input, **recording.model_dump(include={"exchanges"}))
-                line = json.dumps(entry.model_dump(), ensure_ascii=False)
-                if (size := len(line.encode(errors="backslashreplace"))) > room:
+                line = storable(json.dumps(entry.model_dump(), ensure_ascii=False))
+                if (size := len(line.encode())) > room:
                     self._job.report(f"The recording of example {example.id} was left out: the file is full.")
                     continue
                 lines.append(line)
@@ -58,8 +58,7 @@ class RecordingFiles(Service):
         """Only for the inputs in `keys`, and never in place of what this home recorded itself."""
         kept = 0
         for entry in entries:
-            key = "" if problem_with(entry.input, limits.INPUT_BYTES) else Case.of(entry.input).key
-            if key in keys and not self._store.recordings.of(revision.name, key):
+            if (key := Case.of(entry.input).key) in keys and not self._store.recordings.of(revision.name, key):
                 self._store.recordings.add(revision.name, key, Recording(exchanges=entry.exchanges))
                 kept += 1
         if kept:
@@ -71,13 +70,11 @@ def read_recordings(path: Path) -> list[Entry]:
         with path.open("rb") as file:
             data = file.read(_LARGEST_FILE + 1)
         if len(data) <= _LARGEST_FILE:
-            return TypeAdapter(list[Entry]).validate_python(json.loads(data))
+            return TypeAdapter(list[Entry]).validate_json(data.removeprefix(codecs.BOM_UTF8))
         problem = f"it is past the size limit of {_LARGEST_FILE // limits.MB} MB"
     except OSError as error:
         raise ToolkilnError(f"Could not read {path}: {error.strerror}. Nothing was imported.") from None
     except ValidationError as error:
         first = error.errors()[0]
         problem = " ".join([*map(str, first["loc"]), first["msg"]])
-    except (ValueError, RecursionError) as error:
-        problem = f"it is not JSON ({error})"
     raise example_files.refusal(path.name, None, f"{problem}. Export it again, or remove the file.")
