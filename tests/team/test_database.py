@@ -3,6 +3,7 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 from sqlalchemy import select, text, update
@@ -56,6 +57,20 @@ def test_a_transaction_that_fails_leaves_nothing(stores):
     with pytest.raises(ToolkilnError, match="at the same time"):
         add_twice()
     assert store.conversations.get("c") is None
+
+
+def test_a_replica_whose_clock_is_ahead_cannot_take_state_that_is_held(stores, monkeypatch):
+    class Ahead(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) + timedelta(hours=1)
+
+    store = stores()
+    store.agents.add("a")
+    assert store.state.take("a", "held", "first", 60) == store.state.take("a", "lapsed", "first", -1) == {}
+    monkeypatch.setattr("toolkiln.store.tables.columns.datetime", Ahead)
+    assert store.state.take("a", "held", "second", 60) is None
+    assert store.state.take("a", "lapsed", "second", 60) == {}
 
 
 def test_odd_text_huge_numbers_and_order_are_the_same_on_both_databases(stores):

@@ -1,22 +1,21 @@
 """`ToolContext` state, and the lease that lets one call at a time change it."""
 
 import json
-from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import insert, or_, select, update
 
+from toolkiln.store.clock import EpochSeconds
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.agents import tool_state
-from toolkiln.store.tables.columns import now
 
 
 class StateStore(Queries):
     def take(self, agent: str, conversation: str, holder: str, seconds: float) -> dict[str, Any] | None:
         """The state, or None while another call holds it."""
         this = (tool_state.c.agent == agent, tool_state.c.conversation == conversation)
-        is_free = or_(tool_state.c.holder.is_(None), tool_state.c.held_until < now())
-        lease = {"holder": holder, "held_until": now() + timedelta(seconds=seconds)}
+        is_free = or_(tool_state.c.holder.is_(None), tool_state.c.held_until < EpochSeconds())
+        lease = {"holder": holder, "held_until": EpochSeconds() + seconds}
         with self._db.transaction():
             if not self._db.rows(select(tool_state.c.agent).where(*this)):
                 self._db.change(insert(tool_state).values(agent=agent, conversation=conversation, content="{}"))

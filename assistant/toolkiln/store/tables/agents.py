@@ -1,8 +1,8 @@
 """Agents, what they can call, and what they remember."""
 
-from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text
 
-from toolkiln.store.tables.columns import Moment, metadata, moment, owned_by, text
+from toolkiln.store.tables.columns import metadata, moment, owned_by, text
 
 agents = Table(
     "agents",
@@ -30,7 +30,8 @@ tool_state = Table(
     Column("conversation", Text, primary_key=True),
     text("content"),
     Column("holder", Text),
-    Column("held_until", Moment),
+    # Seconds since 1970 by the database's clock.
+    Column("held_until", Float),
 )
 
 agent_messages = Table(

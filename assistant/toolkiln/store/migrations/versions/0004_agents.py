@@ -34,7 +34,7 @@ def upgrade() -> None:
         sa.Column("conversation", sa.Text(), nullable=False),
         sa.Column("content", sa.Text(), nullable=False),
         sa.Column("holder", sa.Text(), nullable=True),
-        sa.Column("held_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("held_until", sa.Float(), nullable=True),
         sa.ForeignKeyConstraint(["agent"], ["agents.name"], name=op.f("fk_tool_state_agent"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("agent", "conversation", name=op.f("pk_tool_state")),
     )
