@@ -13,8 +13,11 @@ DATABASE_FILE = "toolkiln.db"
 
 
 def home_folder(given: Path | str | None = None) -> Path:
-    folder = given or os.environ.get("TOOLKILN_HOME") or platformdirs.user_data_path("toolkiln")
-    return Path(os.path.expanduser(folder)).resolve()  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    return absolute(given or os.environ.get("TOOLKILN_HOME") or platformdirs.user_data_path("toolkiln"))
+
+
+def absolute(path: Path | str) -> Path:
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
 
 def replace_files(contents: Mapping[Path, bytes], *, private: bool = False) -> None:

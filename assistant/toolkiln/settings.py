@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic.types import PathType
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from toolkiln.disk import CONFIG_FILE, home_folder, replace_files
+from toolkiln.disk import CONFIG_FILE, absolute, home_folder, replace_files
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox.policy import Mode
 
@@ -18,15 +19,11 @@ def _split(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _absolute(path: Path) -> Path:
-    return path.expanduser().resolve()
-
-
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TOOLKILN_", env_ignore_empty=True, frozen=True)
 
     home: Path = Field(exclude=True)
-    cache: Annotated[Path, AfterValidator(_absolute)] = Field(
+    cache: Annotated[Path, AfterValidator(absolute)] = Field(
         default_factory=lambda: platformdirs.user_cache_path("toolkiln")
     )
     database_url: str | None = None
@@ -54,7 +51,7 @@ class Settings(BaseSettings):
     max_queued_runs: int = Field(default=128, ge=0)
     allowed_packages: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     package_index: str | None = None
-    ca_bundle: FilePath | None = None
+    ca_bundle: Annotated[Path, AfterValidator(absolute), PathType("file")] | None = None
     allow_link_local: bool = False
 
     max_body_mb: float = Field(default=10, gt=0, le=1024)

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from toolkiln import ToolkilnError, Workshop
+from toolkiln import ToolkilnError, Workshop, settings
 from toolkiln.store.database import HEAD, MIGRATIONS
 from toolkiln.store.tables import metadata
 
@@ -44,6 +44,18 @@ def test_the_environment_wins_over_the_config_file(home, monkeypatch):
     monkeypatch.setenv("TOOLKILN_MODEL", "from-environment")
     with Workshop(home) as shop:
         assert shop.model_name == "from-environment"
+
+
+def test_a_path_in_the_config_file_may_start_with_a_tilde(home, tmp_path, monkeypatch):
+    home.mkdir()
+    (tmp_path / "ca.pem").touch()
+    (home / "config.toml").write_text('ca_bundle = "~/ca.pem"\ncache = "~no-such-user/cache"\n')
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("TOOLKILN_CACHE")
+    assert settings.load(home).ca_bundle == tmp_path.resolve() / "ca.pem"
+    (tmp_path / "ca.pem").unlink()
+    with pytest.raises(ToolkilnError, match=r"`ca_bundle` .* does not point to a file"):
+        settings.load(home)
 
 
 @pytest.mark.parametrize(
