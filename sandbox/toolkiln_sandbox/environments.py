@@ -60,15 +60,7 @@ class Environments:
             partial = folder.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             try:
-                arguments = [
-                    "install",
-                    "-r",
-                    "-",
-                    "--no-deps",
-                    "--compile-bytecode",
-                    "--target",
-                    str(partial),
-                ]
+                arguments = ["install", "-r", "-", "--no-deps", "--compile-bytecode", "--target", str(partial)]
                 self._uv(arguments, pins, cancel, lock)
                 partial.rename(folder)
             finally:
@@ -86,11 +78,7 @@ class Environments:
         removed = 0
         for folder in {path.with_suffix("") for path in self._root.glob("*") if path.is_dir()} - wanted:
             at_once = fcntl.LOCK_EX | fcntl.LOCK_NB
-            with (
-                suppress(BlockingIOError),
-                self._lock(folder, at_once),
-                self._lock(folder, at_once, ".installing"),
-            ):
+            with suppress(BlockingIOError), self._lock(folder, at_once), self._lock(folder, at_once, ".installing"):
                 partial = folder.with_suffix(".partial")
                 shutil.rmtree(partial, ignore_errors=True)
                 if folder.exists():
@@ -109,24 +97,11 @@ class Environments:
             yield file.fileno()
 
     def _uv(
-        self,
-        arguments: list[str],
-        lines: Iterable[str],
-        cancel: threading.Event | None,
-        lock: int | None = None,
+        self, arguments: list[str], lines: Iterable[str], cancel: threading.Event | None, lock: int | None = None
     ) -> str:
         wanted = "\n".join(lines)
         # Wheels only: building a source distribution would run its code outside the sandbox.
-        command = [
-            find_uv_bin(),
-            "pip",
-            *arguments,
-            "--only-binary",
-            ":all:",
-            "--python",
-            sys.executable,
-            "-q",
-        ]
+        command = [find_uv_bin(), "pip", *arguments, "--only-binary", ":all:", "--python", sys.executable, "-q"]
         index = {"UV_DEFAULT_INDEX": self._index_url} if self._index_url else {}
         with subprocess.Popen(
             command,

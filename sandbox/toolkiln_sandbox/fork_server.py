@@ -143,7 +143,8 @@ class ForkServer:
 
     def prepare_spares(self) -> None:
         """Have children forked and confined before the next calls arrive."""
-        with self._lock, contextlib.suppress(ServerGone):
+        # A run has just ended, and its outcome must not be lost for want of descriptors.
+        with self._lock, contextlib.suppress(ServerGone, OSError):
             if (lacking := _SPARES - len(self._spares)) > 0:
                 self._spares.extend(self._fork({}, wire.MOST_FORKS if self.is_crowded else lacking))
 
@@ -159,19 +160,21 @@ class ForkServer:
         scratch.remove(os.fspath(self._root))
 
     def _fork(self, read: Mapping[str, str], count: int) -> list[Child]:
-        ours, theirs = zip(*(socket.socketpair() for _ in range(3 * count)), strict=True)
-        children = [Child(*ours[start : start + 3]) for start in range(0, len(ours), 3)]
         request = {"imports": sorted(self._imported), "read": dict(read), "rehearse": not self.is_crowded}
+        pairs: list[tuple[socket.socket, socket.socket]] = []
         try:
-            wire.send(self._control, request, [end.fileno() for end in theirs])
+            pairs.extend(socket.socketpair() for _ in range(wire.ENDS_PER_CHILD * count))
+            wire.send(self._control, request, [theirs.fileno() for _, theirs in pairs])
         except OSError as error:
-            for child in children:
-                child.close()
-            raise ServerGone("The sandbox's server has stopped. Run `toolkiln doctor`.") from error
+            for ours, _ in pairs:
+                ours.close()
+            if isinstance(error, ConnectionError) or self._control.fileno() < 0:
+                raise ServerGone("The sandbox's server has stopped. Run `toolkiln doctor`.") from error
+            raise
         finally:
-            for end in theirs:
-                end.close()
-        return children
+            for _, theirs in pairs:
+                theirs.close()
+        return [Child(*ends) for ends in wire.per_child([ours for ours, _ in pairs])]
 
     def _drop_spares(self) -> None:
         while self._spares:

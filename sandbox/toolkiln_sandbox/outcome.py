@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Failure = Literal["arguments", "load", "exception", "result", "limit", "crash", "cancelled", "held", "unrecorded"]
+CANCELLED = "The run was cancelled."
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,14 @@ class Outcome:
     blocked: tuple[str, ...] = ()
     state: dict[str, Any] | None = None
     """What `ToolContext` held at the end, if the run succeeded and it held anything."""
+
+
+class RunFailed(Exception):
+    """Ends a run from deep inside the sandbox, and becomes its outcome. The message is complete as it is."""
+
+    def __init__(self, failure: Failure, message: str) -> None:
+        super().__init__(message)
+        self.failure = failure
 
 
 class SandboxError(Exception):

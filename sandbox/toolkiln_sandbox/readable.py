@@ -19,13 +19,7 @@ _SUPPLIED = (
 )
 _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/nix/store"),
-    *(
-        "/etc/ssl/certs",
-        "/etc/ssl/cert.pem",
-        "/etc/ssl/openssl.cnf",
-        "/etc/pki/tls/certs",
-        "/etc/pki/ca-trust",
-    ),
+    *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust"),
     *("/usr/share/ca-certificates", "/usr/local/share/ca-certificates", "/etc/ca-certificates"),
     *("/etc/localtime", "/dev/urandom"),
 )

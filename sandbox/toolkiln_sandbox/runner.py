@@ -10,7 +10,7 @@ from toolkiln_sandbox.egress import Egress
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.fork_server import ServerGone, Walls
 from toolkiln_sandbox.guest import wire
-from toolkiln_sandbox.outcome import Busy, Outcome
+from toolkiln_sandbox.outcome import CANCELLED, Busy, Outcome
 from toolkiln_sandbox.policy import Policy, Program, Surroundings
 from toolkiln_sandbox.pool import Pool
 from toolkiln_sandbox.supervisor import Supervisor
@@ -86,7 +86,7 @@ class Sandbox:
         }
         with self._slot(cancel) as admitted:
             if not admitted:
-                return Outcome(failure="cancelled", error="The run was cancelled.")
+                return Outcome(failure="cancelled", error=CANCELLED)
             # ServerGone means that the job was never delivered, so a second try repeats nothing.
             with suppress(ServerGone):
                 return self._deliver(job, program, policy, around, cancel)

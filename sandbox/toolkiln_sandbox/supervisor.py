@@ -3,7 +3,6 @@
 import contextlib
 import select
 import signal
-import socket
 import threading
 import time
 from typing import Any, Literal
@@ -14,9 +13,9 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.egress import Egress
 from toolkiln_sandbox.fork_server import Child
 from toolkiln_sandbox.guest import wire
-from toolkiln_sandbox.guest.wire import HEADER_BYTES
-from toolkiln_sandbox.outcome import Failure, Outcome
+from toolkiln_sandbox.outcome import CANCELLED, Failure, Outcome, RunFailed
 from toolkiln_sandbox.policy import Policy, Surroundings
+from toolkiln_sandbox.printed import Printed
 from toolkiln_sandbox.switchboard import Switchboard
 from toolkiln_sandbox.values import problem_with
 from toolkiln_sandbox.watchdog import Watchdog
@@ -25,6 +24,7 @@ _TICK_SECONDS = 0.02
 _CHUNK = 256 * limits.KB
 _ENVELOPE_BYTES = 200
 _LAST_REQUESTS_SECONDS = 2
+_FORGED = "The tool wrote into the sandbox's own channel."
 
 
 class _Message(BaseModel):
@@ -40,11 +40,6 @@ class _Message(BaseModel):
     peak_memory: int | None = Field(None, ge=0, lt=2**50)
 
 
-class _Stopped(Exception):
-    def __init__(self, failure: Failure, error: str) -> None:
-        self.failure, self.error = failure, error
-
-
 class Supervisor:
     def __init__(
         self, child: Child, policy: Policy, around: Surroundings, egress: Egress, cancel: threading.Event | None
@@ -54,8 +49,7 @@ class Supervisor:
         self._switchboard = Switchboard(egress, policy, around.mediator)
         self._watchdog = Watchdog(child.pid, child.scratch, policy.memory_mb)
         self._inbox = bytearray()
-        self._printed = bytearray()
-        self._printed_bytes = 0
+        self._printed = Printed(child.output)
         self._started = time.monotonic()
 
     def outcome(self) -> Outcome:
@@ -63,15 +57,15 @@ class Supervisor:
         try:
             reply = self._await_reply()
             failure, error = reply.failure, reply.error
-        except _Stopped as stopped:
+        except RunFailed as stopped:
             reply = _Message(peak_memory=self._watchdog.peak_memory())
             self._child.kill()
-            failure, error = stopped.failure, stopped.error
+            failure, error = stopped.failure, str(stopped)
         seconds = time.monotonic() - self._started
         if self._switchboard.relay:
             failure, error = self._after_relay(failure, error, reply)
-        with contextlib.suppress(BlockingIOError, _Stopped):
-            while self._read_output():
+        with contextlib.suppress(BlockingIOError, RunFailed):
+            while self._printed.read():
                 pass
         blocked = dict(self._switchboard.blocked)
         if failure and blocked and failure != "load":
@@ -81,7 +75,7 @@ class Supervisor:
             failure=failure,
             error=(error or failure) if failure else None,
             line=reply.line,
-            output=self._output(),
+            output=self._printed.text(),
             seconds=seconds,
             peak_memory_mb=round(reply.peak_memory / limits.MB, 1) if reply.peak_memory else None,
             contacted=tuple(self._switchboard.contacted),
@@ -111,7 +105,7 @@ class Supervisor:
                 if descriptor == channel:
                     if reply := self._read_channel():
                         return reply
-                elif not self._read_output():
+                elif not self._printed.read():
                     poller.unregister(output)
             if time.monotonic() >= next_check:
                 self._check_limits()
@@ -119,17 +113,17 @@ class Supervisor:
 
     def _check_limits(self) -> None:
         if self._cancel and self._cancel.is_set():
-            raise _Stopped("cancelled", "The run was cancelled.")
+            raise RunFailed("cancelled", CANCELLED)
         if (relay := self._switchboard.relay) and relay.withheld:
-            raise _Stopped(relay.withheld.failure, str(relay.withheld))
+            raise relay.withheld
         if time.monotonic() - self._started > self._policy.timeout:
-            raise _Stopped(
+            raise RunFailed(
                 "limit",
                 f"The tool timed out: it went past its time limit of {self._policy.timeout:g} s. "
                 "Make it faster, or raise `timeout` under [tool.toolkiln].",
             )
         if breach := self._watchdog.breach():
-            raise _Stopped("limit", breach)
+            raise RunFailed("limit", breach)
 
     def _read_channel(self) -> _Message | None:
         try:
@@ -137,17 +131,17 @@ class Supervisor:
         except ConnectionError:
             chunk = b""
         if not chunk:
-            raise _Stopped("crash", self._cause_of_death())
+            raise RunFailed("crash", self._cause_of_death())
         self._inbox += chunk
         while (message := self._next_message()) and (message.connect or message.secure or message.call):
             if message.call:
                 self._make_call(*message.call)
             elif not self._put_through(message):
-                raise _Stopped("limit", f"The tool went past the limit of {limits.CONNECTIONS:,} connections.")
+                raise RunFailed("limit", f"The tool went past the limit of {limits.CONNECTIONS:,} connections.")
         if message and (problem := problem_with(message.value, limits.RESULT_BYTES)):
-            raise _Stopped("result", f"The result {problem}.")
+            raise RunFailed("result", f"The result {problem}.")
         if message and message.state and (problem := problem_with(message.state, limits.STATE_BYTES)):
-            raise _Stopped("result", f"The tool's state {problem}. Keep less in it.")
+            raise RunFailed("result", f"The tool's state {problem}. Keep less in it.")
         return message
 
     def _put_through(self, message: _Message) -> bool:
@@ -159,9 +153,9 @@ class Supervisor:
     def _make_call(self, name: str, arguments: dict[str, Any]) -> None:
         self._nested_calls += 1
         if self._around.on_call is None or name not in self._around.functions:
-            raise _Stopped("crash", "The tool wrote into the sandbox's own channel.")
+            raise RunFailed("crash", _FORGED)
         if self._nested_calls > limits.NESTED_CALLS:
-            raise _Stopped("limit", f"The code went past the limit of {limits.NESTED_CALLS} calls to tools.")
+            raise RunFailed("limit", f"The code went past the limit of {limits.NESTED_CALLS} calls to tools.")
         self._check_limits()
         reply = self._around.on_call(name, arguments)
         # Code that never reads the reply must not hold the host past its time limit.
@@ -171,39 +165,21 @@ class Supervisor:
         self._check_limits()
 
     def _next_message(self) -> _Message | None:
-        if len(self._inbox) < HEADER_BYTES:
+        if len(self._inbox) < wire.HEADER_BYTES:
             return None
-        size = int.from_bytes(self._inbox[:HEADER_BYTES])
+        size = int.from_bytes(self._inbox[: wire.HEADER_BYTES])
         if size > limits.RESULT_BYTES + _ENVELOPE_BYTES:
             limit = limits.RESULT_BYTES // limits.MB
-            raise _Stopped("limit", f"The result went past the size limit of {limit} MB. Return less.")
-        end = HEADER_BYTES + size
+            raise RunFailed("limit", f"The result went past the size limit of {limit} MB. Return less.")
+        end = wire.HEADER_BYTES + size
         if len(self._inbox) < end:
             return None
-        body = self._inbox[HEADER_BYTES:end]
+        body = self._inbox[wire.HEADER_BYTES : end]
         del self._inbox[:end]
         try:
             return _Message.model_validate_json(body)
         except ValidationError:
-            raise _Stopped("crash", "The tool wrote into the sandbox's own channel.") from None
-
-    def _read_output(self) -> bool:
-        chunk = self._child.output.recv(_CHUNK, socket.MSG_DONTWAIT)
-        self._printed += chunk[: limits.OUTPUT_KEPT_BYTES - len(self._printed)]
-        self._printed_bytes += len(chunk)
-        if self._printed_bytes > limits.OUTPUT_BYTES:
-            limit = limits.OUTPUT_BYTES // limits.MB
-            raise _Stopped("limit", f"The tool printed past the output limit of {limit} MB. Print less.")
-        return bool(chunk)
-
-    def _output(self) -> str:
-        text = self._printed.decode(errors="replace")
-        if self._printed_bytes <= limits.OUTPUT_KEPT_BYTES:
-            return text
-        # Cut between words where possible, since half a secret would get past redaction.
-        last_gap = max(text.rfind("\n"), text.rfind(" "))
-        kept = text[:last_gap] if last_gap > len(text) // 2 else text
-        return f"{kept}\n[cut at the output limit of {limits.OUTPUT_KEPT_BYTES // limits.KB} KB]"
+            raise RunFailed("crash", _FORGED) from None
 
     def _cause_of_death(self) -> str:
         code = self._child.kill()

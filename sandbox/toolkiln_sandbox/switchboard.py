@@ -64,9 +64,11 @@ class Switchboard:
 
     def _in_background(self, channel: socket.socket, answer: Callable[[socket.socket], None]) -> bool:
         def run(channel: socket.socket) -> None:
-            with channel, contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-                stack.callback(self._one_at_a_time.release)
-                answer(channel)
+            try:
+                with channel, contextlib.suppress(OSError):
+                    answer(channel)
+            finally:
+                self._one_at_a_time.release()
 
         # The guest waits for each answer, so only a tool that forges requests finds the lock taken.
         if not self._one_at_a_time.acquire(timeout=1):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from toolkiln_sandbox.outcome import Failure
+from toolkiln_sandbox.outcome import RunFailed
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -31,12 +31,8 @@ def header(headers: Headers, name: str) -> str:
     return ", ".join(value for key, value in headers if key.lower() == name)
 
 
-class Withheld(Exception):
+class Withheld(RunFailed):
     """Ends the run at once, so that the tool cannot catch it and carry on."""
-
-    def __init__(self, failure: Failure, message: str) -> None:
-        super().__init__(message)
-        self.failure = failure
 
 
 class Mediator(Protocol):

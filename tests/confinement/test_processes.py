@@ -1,5 +1,7 @@
+import errno
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -157,6 +159,20 @@ def test_runs_in_parallel_keep_their_own_results(make_box):
     box = make_box(concurrency=3)
     with ThreadPoolExecutor(12) as threads:
         assert list(threads.map(lambda n: box(f"return {n}").value, range(60))) == list(range(60))
+
+
+def test_a_finished_run_keeps_its_result_when_the_host_has_no_descriptors_for_spares(make_box, monkeypatch):
+    def none_left():
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    box = make_box()
+    box("return 0")
+    monkeypatch.setattr(socket, "socketpair", none_left)
+    assert [box("return 1").value, box("return 2").value] == [1, 2], "the two spares"
+    with pytest.raises(OSError, match="Too many open files"):
+        box("return 3")
+    monkeypatch.undo()
+    assert box("return 4").value == 4
 
 
 def test_a_dead_server_is_replaced_and_an_idle_one_exits(make_box):

@@ -4,8 +4,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from toolkiln_sandbox.guest.context import ToolContext
+from toolkiln_sandbox.guest.decorators import Kind
 from toolkiln_sandbox.guest.failures import Rejected
-from toolkiln_sandbox.guest.signature import LEFT_OUT, Kind, Parameter, Tool
+from toolkiln_sandbox.guest.signature import LEFT_OUT, Parameter, Tool
 from toolkiln_sandbox.guest.validation import PROBLEMS_SHOWN, Invalid, Validator, shown
 
 _EXACT_TYPES = (int, float, str, bool)

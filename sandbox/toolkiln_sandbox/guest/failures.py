@@ -5,7 +5,7 @@ import traceback
 from typing import Any
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.outcome import Failure
+from toolkiln_sandbox.outcome import RunFailed
 
 MODULE = "__tool__"
 FILENAME = "<tool>"
@@ -14,15 +14,14 @@ _FRAMES_SHOWN = 4
 _MESSAGE_CHARACTERS = 4000
 
 
-class Rejected(Exception):
-    """The tool's signature, arguments or result cannot be used. The message is complete as it is."""
-
-    def __init__(self, failure: Failure, message: str) -> None:
-        super().__init__(message)
-        self.failure = failure
+class Rejected(RunFailed):
+    """The tool's signature, arguments or result cannot be used."""
 
 
 def explain(error: BaseException, stage: str, code: str, memory_mb: int) -> dict[str, Any]:
+    """The reply for a job that raised."""
+    if isinstance(error, Rejected):
+        return {"failure": error.failure, "error": str(error)}
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [(frame.f_code.co_name, line) for frame, line in frames if frame.f_code.co_filename == FILENAME]
     raised_in = frames[-1][0].f_globals.get("__name__")

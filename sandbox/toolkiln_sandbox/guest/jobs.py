@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from toolkiln_sandbox.guest import arguments, failures, results, schema, signature, wire
-from toolkiln_sandbox.guest.failures import FILENAME, MODULE, Rejected
+from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 
 _WARM_UP = """
 from datetime import date
@@ -48,8 +48,6 @@ def perform(job: dict[str, Any]) -> dict[str, Any]:
         stage = "exception"
         args, kwargs = arguments.bind(tool, job["arguments"])
         return {"value": results.encode(_finish(tool.function(*args, **kwargs)))}
-    except Rejected as rejection:
-        return {"failure": rejection.failure, "error": str(rejection)}
     except BaseException as error:  # noqa: BLE001 - a tool may raise anything, SystemExit included
         return failures.explain(error, stage, job["code"], job["memory_mb"])
 

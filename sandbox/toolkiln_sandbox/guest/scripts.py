@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from toolkiln_sandbox.guest import failures, network, results, wire
-from toolkiln_sandbox.guest.failures import FILENAME, MODULE, Rejected
+from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 
 
 class ToolError(Exception):
@@ -24,8 +24,6 @@ def perform(job: dict[str, Any], channel: socket.socket) -> dict[str, Any]:
     vars(module).update(functions, ToolError=ToolError, __name__="__main__")
     try:
         return {"value": results.encode(_run(job["code"], vars(module)))}
-    except Rejected as rejection:
-        return {"failure": rejection.failure, "error": str(rejection)}
     except BaseException as error:  # noqa: BLE001 - a script may raise anything, SystemExit included
         return failures.explain(error, "exception", job["code"], job["memory_mb"])
 

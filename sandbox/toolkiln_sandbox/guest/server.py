@@ -66,7 +66,7 @@ class ForkServer:
                 self._selector.unregister(key.fileobj)
                 _kill(key.data)
         if any(key.fileobj is self._control for key in ready):
-            self._fork(*wire.receive(self._control, descriptors=3 * wire.MOST_FORKS))
+            self._fork(*wire.receive(self._control, descriptors=wire.ENDS_PER_CHILD * wire.MOST_FORKS))
         if any(key.fileobj is self._exits for key in ready):
             self._exits.recv(4096)
             self._reap()
@@ -75,7 +75,7 @@ class ForkServer:
         self._preload(request["imports"])
         wanted = [
             (os.path.join(self._root, str(next(self._numbers))), channel, output, lifeline)
-            for channel, output, lifeline in zip(*(descriptors[end::3] for end in range(3)), strict=True)
+            for channel, output, lifeline in wire.per_child(descriptors)
         ]
         # Each fork makes this process copy every page that it next writes to, so nothing else is done between them.
         pids = []

@@ -15,11 +15,11 @@ from pydantic.fields import FieldInfo
 from toolkiln_sandbox.guest import annotations, decorators
 from toolkiln_sandbox.guest.annotations import Resolver
 from toolkiln_sandbox.guest.context import ToolContext
+from toolkiln_sandbox.guest.decorators import Kind
 from toolkiln_sandbox.guest.failures import MODULE, Rejected
 from toolkiln_sandbox.guest.stand_ins import LangChainTool
 from toolkiln_sandbox.guest.validation import Validator
 
-Kind = inspect.Parameter
 EMPTY: Any = inspect.Parameter.empty
 LEFT_OUT = object()
 """The default of an optional key in `**kwargs`."""

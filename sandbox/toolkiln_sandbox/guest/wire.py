@@ -3,11 +3,19 @@
 import json
 import socket
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 HEADER_BYTES = 4
 MOST_FORKS = 16
 """Children that one request may ask the server for."""
+ENDS_PER_CHILD = 3
+"""A child's sockets: its channel, its output and its lifeline."""
+
+T = TypeVar("T")
+
+
+def per_child(ends: Sequence[T]) -> list[Sequence[T]]:
+    return [ends[start : start + ENDS_PER_CHILD] for start in range(0, len(ends), ENDS_PER_CHILD)]
 
 
 def frame(message: Any) -> bytes:

@@ -84,8 +84,7 @@ def _imported(node: ast.AST, allowed: dict[str, str]) -> list[str]:
     names = [alias.name for alias in node.names]
     if "*" in names:
         raise _NotAllowed(
-            f"The wildcard import from {node.module} hides which names are used.",
-            "Import each name that you need.",
+            f"The wildcard import from {node.module} hides which names are used.", "Import each name that you need."
         )
     return [_allowed_module(node.module, names, allowed)]
 

@@ -12,9 +12,7 @@ from toolkiln_sandbox.findings import Finding, Unacceptable
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _TOO_LARGE = Finding(
-    1,
-    f"The source is past the size limit of {limits.SOURCE_BYTES // limits.KB} KB.",
-    "Move data into a file.",
+    1, f"The source is past the size limit of {limits.SOURCE_BYTES // limits.KB} KB.", "Move data into a file."
 )
 # Warning filters are global, so two threads must not swap them at once.
 _warning_filters = threading.Lock()
