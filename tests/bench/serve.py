@@ -22,18 +22,8 @@ from pathlib import Path
 
 import psutil
 import uvloop
+from calls import ADD, MAIN
 
-ADD = '''
-def add(a: int, b: int) -> int:
-    """Add two whole numbers.
-
-    Args:
-        a: The first number.
-        b: The second number.
-    """
-    return a + b
-'''
-MAIN = '\nif __name__ == "__main__":\n    import json, sys\n    print(json.dumps(add(**json.loads(sys.argv[1]))))\n'
 REQUEST = (
     "POST /v1/tools/add/calls HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n"
     "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}"
@@ -131,7 +121,7 @@ def main(folder, calls, clients):
     from toolkiln import Workshop
 
     venv.create(folder / "peer", symlinks=True)
-    (folder / "add.py").write_text(ADD + MAIN)
+    (folder / "add.py").write_text(ADD + MAIN.format("add"))
     with Workshop(folder / "home") as shop:
         shop.tools.add(folder / "add.py")
         shop.tools.test("add", {"a": 1, "b": 2}, expect=3)

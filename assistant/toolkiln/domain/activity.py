@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from toolkiln.domain.base import Value, show
+from toolkiln.domain.base import Value, show, show_arguments
 from toolkiln_sandbox.outcome import Failure
 
 
@@ -26,8 +26,7 @@ class RecentCall(Value):
     """None with an `error` means that the tool never started, such as for a missing credential."""
 
     def in_words(self) -> str:
-        arguments = ", ".join(f"{name}={show(value)}" for name, value in self.input.items())
-        call = f"{self.tool}({arguments or ('' if self.is_repeatable else '...')})"
+        call = f"{self.tool}({show_arguments(self.input) or ('' if self.is_repeatable else '...')})"
         outcome = f"returned {show(self.result)}" if self.ok else f"failed: {self.error}"
         return f"{self.at.astimezone():%Y-%m-%d %H:%M}, v{self.version}, {self.agent or self.actor}: {call} {outcome}"
 

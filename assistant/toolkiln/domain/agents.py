@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from toolkiln.domain.base import Value, show
+from toolkiln.domain.base import Value, show_arguments
 from toolkiln.domain.errors import Forbidden
 
 
@@ -46,8 +46,7 @@ class Consent(Value):
         return (self.tool, self.digest, self.input) == (call.tool, call.digest, call.input)
 
     def question(self) -> str:
-        arguments = ", ".join(f"{name}={show(value, 2000)}" for name, value in self.input.items())
-        return f"Call {self.tool}({arguments})?"
+        return f"Call {self.tool}({show_arguments(self.input, 2000)})?"
 
 
 class NeedsConsent(Forbidden):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -20,6 +21,10 @@ def show(value: Any, limit: int = 300) -> str:
     """A JSON value as a person reads it."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= limit else f"{text[:limit]}... ({len(text):,} characters)"
+
+
+def show_arguments(input: Mapping[str, Any], limit: int = 300) -> str:
+    return ", ".join(f"{name}={show(value, limit)}" for name, value in input.items())
 
 
 def count(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from toolkiln.domain.base import Value, digest_of, show
+from toolkiln.domain.base import Value, digest_of, show, show_arguments
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.matching import matches, mentions
 from toolkiln.domain.traffic import Asked, Held
@@ -141,8 +141,8 @@ class Run(Value):
     @classmethod
     def outside(cls, tool: str, input: dict[str, Any], **fields: Any) -> "Run":
         """A call that no sandbox ran: a remote tool's, or one that was refused. Give `result`, or `error`."""
-        blank = dict.fromkeys(cls.model_fields) | {"output": "", "duration_ms": 0, "hosts": (), "blocked": ()}
-        blank |= {"requests": (), "not_sent": False}
+        required = [name for name, field in cls.model_fields.items() if field.is_required()]
+        blank = dict.fromkeys(required) | {"output": "", "duration_ms": 0, "hosts": ()}
         return cls.model_validate(blank | {"tool": tool, "input": input, "ok": not fields.get("error")} | fields)
 
     @property
@@ -161,7 +161,7 @@ class Run(Value):
 
     @property
     def as_call(self) -> str:
-        return f"{self.tool}({', '.join(f'{name}={show(value)}' for name, value in self.input.items())})"
+        return f"{self.tool}({show_arguments(self.input)})"
 
     def in_words(self) -> str:
         verdict = {True: ", as expected", False: f", but {self.expectation} was expected", None: ""}[self.matched]

@@ -27,11 +27,9 @@ def options(schema: Any, root: Schema) -> list[Schema]:
     if "$ref" in schema:
         schema = root.get("$defs", {}).get(str(schema["$ref"]).rpartition("/")[2], {})
     alternatives = schema.get("anyOf") or schema.get("oneOf")
-    return (
-        [option for one in alternatives for option in options(one, {"$defs": _flat(root)})]
-        if alternatives
-        else [schema]
-    )
+    if not alternatives:
+        return [schema]
+    return [option for one in alternatives for option in options(one, {"$defs": _flat(root)})]
 
 
 def renames(old: Revision, new: Revision) -> dict[str, str]:

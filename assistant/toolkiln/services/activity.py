@@ -6,15 +6,14 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from toolkiln.domain import secrets
 from toolkiln.domain.activity import RecentCall, Usage
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.redaction import Redactor
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.services.audit import check_page
 from toolkiln.services.backend import Service
+from toolkiln.services.secrets import NOT_KEPT, Secrets
 from toolkiln_sandbox.values import problem_with
 
 _LARGEST_INPUT = 4000
@@ -68,19 +67,12 @@ class Activity(Service):
     def _content(self, run: Run, case: Case, agent: str | None) -> dict[str, Any]:
         kept = [_within(run.input, _LARGEST_INPUT, {}), _within(run.result, _LARGEST_RESULT, _TOO_LARGE), run.error]
         try:
-            input, result, error = self._redacted(kept)
+            # Arguments may hold a secret that this tool was never given.
+            input, result, error = Secrets(self._backend, self._actor).scrub_value(kept)
         except ToolkilnError:
-            input, result, error = {}, None, run.error and "Not kept, since the vault could not be opened to redact it."
+            input, result, error = {}, None, run.error and NOT_KEPT
         content = {"version": run.version, "actor": self._actor.name, "agent": agent, "failure": run.failure}
         return content | {"input": input, "is_repeatable": input == case.input, "result": result, "error": error}
-
-    def _redacted(self, kept: list[Any]) -> Any:
-        """Arguments may hold a secret that this tool was never given."""
-        kept = self._backend.vault.redactor().value(kept)
-        if not secrets.may_hold_one(text := json.dumps(kept, ensure_ascii=False)):
-            return kept
-        sightings = enumerate(secrets.find(text), 1)
-        return Redactor({f"SECRET_{number}": sighting.value for number, sighting in sightings}).value(kept)
 
 
 def _within(value: Any, characters: int, instead: Any) -> Any:

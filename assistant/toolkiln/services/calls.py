@@ -24,7 +24,6 @@ from toolkiln_sandbox.values import problem_with
 if TYPE_CHECKING:
     from toolkiln.services.recordings.tape import Tape
 
-_ERROR_KEPT = 500
 _WRITES_KEPT = 20
 
 
@@ -70,21 +69,11 @@ class Calls(Service):
             if action == "call":
                 Activity(self._backend, self._actor).keep_refused(revision, case, agent, error)
             raise
-        detail = {"digest": revision.digest, "sandbox": run.sandbox} | ({"blocked": run.blocked} if run.blocked else {})
-        if run.requests:
-            detail |= _traffic(run)
-        detail |= {"failure": run.failure, "error": self.for_audit(run.error)} if run.error else {}
+        outcome = "ok" if run.passed else "mismatch" if run.ok else "held" if run.held else "failed"
+        columns = {"duration_ms": run.duration_ms, "peak_memory_mb": run.peak_memory_mb, "hosts": run.hosts}
+        detail = self._detail(revision, run)
         with Activity(self._backend, self._actor).keeping(run, case, agent) if action == "call" else nullcontext():
-            self._audit(
-                action,
-                revision,
-                outcome="ok" if run.passed else "mismatch" if run.ok else "held" if run.held else "failed",
-                agent=agent,
-                duration_ms=run.duration_ms,
-                peak_memory_mb=run.peak_memory_mb,
-                hosts=run.hosts,
-                detail=detail,
-            )
+            self._audit(action, revision, outcome=outcome, agent=agent, detail=detail, **columns)
         return run
 
     def missing_credentials(self, revision: Revision) -> list[str]:
@@ -137,13 +126,6 @@ class Calls(Service):
             around.state.update(redactor.value(outcome.state))
         return self._report(revision, case, outcome, redactor)
 
-    def for_audit(self, error: str) -> str:
-        """An error may quote its arguments, and so hold a secret that this tool was never given."""
-        try:
-            return Secrets(self._backend, self._actor).scrub(error[: 10 * _ERROR_KEPT])[:_ERROR_KEPT]
-        except ToolkilnError:
-            return "Not kept, since the vault could not be opened to redact it."
-
     def _in_sandbox(
         self, revision: Revision, case: Case, credentials: dict[str, str], around: Surroundings | None, *, online: bool
     ) -> Outcome:
@@ -184,7 +166,13 @@ class Calls(Service):
             sandbox=self._backend.mode,
         )
 
-
-def _traffic(run: Run) -> dict[str, Any]:
-    writes = [f"{asked.method} {asked.url[:200]} ({asked.how})" for asked in run.requests if asked.is_write]
-    return {"writes": writes[:_WRITES_KEPT], "not_sent": run.not_sent} if writes else {}
+    def _detail(self, revision: Revision, run: Run) -> dict[str, Any]:
+        """What the audit row says beyond its columns."""
+        detail: dict[str, Any] = {"digest": revision.digest, "sandbox": run.sandbox}
+        if run.blocked:
+            detail["blocked"] = run.blocked
+        if writes := [f"{asked.method} {asked.url[:200]} ({asked.how})" for asked in run.requests if asked.is_write]:
+            detail |= {"writes": writes[:_WRITES_KEPT], "not_sent": run.not_sent}
+        if run.error:
+            detail |= {"failure": run.failure, "error": Secrets(self._backend, self._actor).for_audit(run.error)}
+        return detail

@@ -3,6 +3,7 @@
 import json
 import re
 from itertools import count
+from typing import Any
 
 from toolkiln.domain import secrets
 from toolkiln.domain.base import digest_of
@@ -15,6 +16,9 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen.header import credential_name
 
+NOT_KEPT = "Not kept, since the vault could not be opened to redact it."
+
+_ERROR_KEPT = 500
 _MOST_SECRETS = 20
 _MOST_FINDINGS = 50
 
@@ -23,6 +27,19 @@ class Secrets(Service):
     def scrub(self, text: str) -> str:
         """Redact every value in the vault, however short, and whatever looks like a secret."""
         return self._redactor_for(text).text(text)
+
+    def for_audit(self, error: str) -> str:
+        """An error may quote its arguments, and so hold a secret that the tool was never given."""
+        try:
+            return self.scrub(error[: 10 * _ERROR_KEPT])[:_ERROR_KEPT]
+        except ToolkilnError:
+            return NOT_KEPT
+
+    def scrub_value(self, value: Any) -> Any:
+        """Like `scrub`, for a JSON value, and quick enough for every call."""
+        value = self._backend.vault.redactor().value(value)
+        text = json.dumps(value, ensure_ascii=False)
+        return Redactor(_numbered_in(text)).value(value) if secrets.may_hold_one(text) else value
 
     def scrub_findings(self, findings: list[Finding], source: str) -> list[str]:
         """Findings quote their source, so they may hold its secrets, stored or not."""
@@ -84,8 +101,7 @@ class Secrets(Service):
         return self._backend.vault.unseal(sealed)
 
     def _redactor_for(self, text: str) -> Redactor:
-        unknown = {f"SECRET_{number}": sighting.value for number, sighting in enumerate(secrets.find(text), 1)}
-        return Redactor(unknown | self._backend.vault.values())
+        return Redactor(_numbered_in(text) | self._backend.vault.values())
 
     def _known(self) -> dict[str, str]:
         return {name: value for name, value in self._backend.vault.values().items() if len(value) >= DISTINCTIVE}
@@ -93,6 +109,10 @@ class Secrets(Service):
     def _suspects(self, text: str) -> list[Sighting]:
         is_harmless = self._store.credentials.is_harmless
         return [sighting for sighting in secrets.find(text) if not is_harmless(digest_of(sighting.value))]
+
+
+def _numbered_in(text: str) -> dict[str, str]:
+    return {f"SECRET_{number}": sighting.value for number, sighting in enumerate(secrets.find(text), 1)}
 
 
 def _usable_name(suggested: str) -> str:

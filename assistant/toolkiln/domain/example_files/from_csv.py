@@ -27,7 +27,7 @@ def read(text: str, revision: Revision) -> Iterator[Row]:
     columns, text = Columns(revision), _without_empty_tail(text)
     if max(text.count("\n"), text.count("\r")) > _MOST_LINES:
         raise BadRow(None, f"it is past the limit of {_MOST_LINES:,} lines, and {MOST_ROWS:,} examples.")
-    delimiter, position, headings = _find_header(text, columns, revision)
+    delimiter, position = _find_header(text, columns, revision)
     lines = islice(_lines(text, delimiter), position, None)
     where, headings = next(lines)
     header = _header(where, headings, columns, revision)
@@ -67,7 +67,7 @@ def _unpadded(value: str, line: str) -> str:
     return value if bare != value and '"' + value.replace('"', '""') + '"' in line else bare
 
 
-def _find_header(text: str, columns: Columns, revision: Revision) -> tuple[str, int, list[str]]:
+def _find_header(text: str, columns: Columns, revision: Revision) -> tuple[str, int]:
     """The delimiter and the row that name the most columns. What stands above that row is a title."""
     stated = _SEPARATOR_LINE.match(text)
     best, found = 0, None
@@ -76,7 +76,7 @@ def _find_header(text: str, columns: Columns, revision: Revision) -> tuple[str, 
             top = islice(_lines(text, delimiter, strict=False), _ROWS_ABOVE_THE_HEADER)
             for position, (_, values) in enumerate(top):
                 if (score := len(set(filter(None, map(columns.known, values))))) > best:
-                    best, found = score, (delimiter, position, values)
+                    best, found = score, (delimiter, position)
     if found is None:
         wanted = ",".join([*revision.parameters, "expect"])
         raise BadRow(None, f"no header row was found. Begin with {wanted}, separated by commas, semicolons or tabs.")

@@ -57,9 +57,9 @@ def differences(now: Made, before: Made, is_random: Callable[[str], bool] | None
             return False
         times = zip(new_pieces[1::3], old_pieces[1::3], strict=True)
         ids = zip(new_pieces[2::3], old_pieces[2::3], strict=True)
-        return all(
-            a == b or (a and b and _kept_pace(a, b, now.at, before.at, bool(is_random))) for a, b in times
-        ) and all(a == b or (a and b and is_random and is_random(a) and is_random(b)) for a, b in ids)
+        same_times = (a == b or (a and b and _kept_pace(a, b, now.at, before.at, bool(is_random))) for a, b in times)
+        same_ids = (a == b or (a and b and is_random and is_random(a) and is_random(b)) for a, b in ids)
+        return all(same_times) and all(same_ids)
 
     for name in now.parts | before.parts:
         new, old = now.parts.get(name), before.parts.get(name)
@@ -68,9 +68,8 @@ def differences(now: Made, before: Made, is_random: Callable[[str], bool] | None
         elif old is None:
             yield f"{name} is new: {_short(new)}"
         elif new != old and not is_alike(new, old):
-            start = max(
-                next((at for at, pair in enumerate(zip(new, old, strict=False)) if len(set(pair)) > 1), 0) - 80, 0
-            )
+            parting = next((at for at, (a, b) in enumerate(zip(new, old, strict=False)) if a != b), 0)
+            start = max(parting - 80, 0)
             yield f"{name} is {_short(new, start)}, and was {_short(old, start)}"
 
 

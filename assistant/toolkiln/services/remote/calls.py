@@ -13,8 +13,8 @@ from toolkiln.domain.redaction import Redactor
 from toolkiln.domain.runs import Run
 from toolkiln.domain.servers import RemoteTool, Server
 from toolkiln.services.backend import Service
-from toolkiln.services.calls import Calls
 from toolkiln.services.remote.endpoint import Endpoint, Trouble
+from toolkiln.services.secrets import Secrets
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Outcome
 from toolkiln_sandbox.values import problem_with
@@ -69,7 +69,7 @@ class RemoteCalls(Service):
         )
         detail: dict[str, Any] = {"server": name}
         if run.error:
-            detail |= {"failure": run.failure, "error": Calls(self._backend, self._actor).for_audit(run.error)}
+            detail |= {"failure": run.failure, "error": Secrets(self._backend, self._actor).for_audit(run.error)}
         columns = {"tool": path, "agent": agent, "duration_ms": run.duration_ms, "hosts": run.hosts, "detail": detail}
         self._audit("call", None, outcome="ok" if run.ok else "failed", **columns)
         return run
