@@ -2,12 +2,16 @@
 
 import asyncio
 
+import pytest
+from rich.console import Console
+
 from tests.support.servers import ModelServer, calls
 from tests.support.tools import ADD, collect, fenced, files_holding, published, tool
 from tests.support.tui import using
 from toolkiln import Workshop
-from toolkiln.tui.chat.approval import ApprovalDialog
-from toolkiln.tui.chat.completion import Vocabulary
+from toolkiln.chat.commands import USAGE
+from toolkiln.tui.chat.completion import PURPOSES, Vocabulary
+from toolkiln.tui.chat.markdown import Reply
 from toolkiln.tui.chat.welcome import REQUESTS
 
 NEW = "/new add two numbers; 1 and 2 gives 3"
@@ -19,19 +23,30 @@ async def test_the_main_job_with_typing_over_its_question(model_server, shop):
         await user.send(NEW)
         user.sees("return a + b", '{"a": 1, "b": 2}', "result -1", "✓ test passed")
         for word in ("try", "you"):
-            assert isinstance(user.app.screen, ApprovalDialog)
-            assert user.screen.count("Publish add v1?") == 1
             await user.type(*word)
             assert (user.typed, len(shop.approvals.list())) == (word, 1)
             assert user.screen.count("Publish add v1?") == 1
-            await user.type("ctrl+u", "ctrl+o")
+            await user.type("ctrl+u")
         await user.type("y", "enter")
         await user.send("/attach billing")
-        await user.type("y", "enter")
+        await user.pilot.click("#yes")
+        await user.settle()
         user.sees("✓ Draft #2 ✓ Screen #2 ✓ Test #2 ✓ Publish ✓ Attach")
         await user.press("ctrl+g", "enter")
         assert user.app.clipboard.strip() == ADD.strip()
     assert shop.agents.get("billing").tools == ("add",)
+
+
+async def test_numbered_results_stay_in_view_and_tab_answers_them(model_server, shop):
+    model_server.will_say(fenced(ADD.replace("a + b", "a + b + 0 // a")))
+    async with using(shop) as user:
+        await user.send(NEW)
+        user.sees("1. add(a=0, b=2) gives error", "Publish add v1?", "Yes (y, enter)", "Tab offers answers")
+        await user.type(*["tab"] * 6)
+        assert user.typed == "1 should fail"
+        await user.press("enter")
+        user.sees("add v1 passed 2 tests", "Publish add v1?", "Yes (y, enter)")
+    assert shop.tools.examples("add")[-1].kind == "error"
 
 
 async def test_it_takes_keys_while_the_model_works_and_escape_cancels(model_server, shop):
@@ -55,7 +70,7 @@ async def test_a_waiting_question_comes_back_and_enter_does_not_agree(model_serv
         async with using(shop, "enter") as user:
             user.sees("return a + b")
             assert len(shop.approvals.list()) == 1
-            await user.press("ctrl+o", "n", "enter")
+            await user.press("n", "enter")
         assert (shop.approvals.list(), shop.tools.get("add").status) == ([], "draft")
 
 
@@ -67,7 +82,7 @@ async def test_a_missing_credential_is_asked_for_masked_and_never_takes_typing(m
         user.sees("needs the credential TOKEN")
         await user.type(*"also")
         assert (user.typed, shop.credentials.list()) == ("also", [])
-        await user.type("ctrl+u", "ctrl+o")
+        await user.type("ctrl+u")
         await user.paste("hush\nhush")
         user.sees("•••••••••")
         assert "hush" not in user.screen
@@ -117,6 +132,37 @@ def test_completion_knows_commands_tools_and_agents():
         assert [one.text for one in words.complete(text)] == completed
 
 
+def test_every_slash_command_says_what_it_is_for():
+    assert PURPOSES.keys() == USAGE.keys()
+
+
+def drawn(markdown):
+    segments = list(Console(width=40).render(Reply(markdown)))
+    assert not [one for one in segments if one.style and (one.style.link or one.style.meta)]
+    return [line.rstrip() for line in "".join(one.text for one in segments).strip().splitlines()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[go](http://a.test/%1b) <http://a.test>",
+        "![a](b) <b>c</b> <!-- d -->",
+        "[e]: f",
+        "&#x202e; &#27;",
+        "[@click=app.quit]g[/] [bold]",
+        "2*3*4 and 2**8 + 2**9",
+        "one\ntwo",
+    ],
+)
+def test_markdown_hides_nothing_and_makes_nothing_live(text):
+    assert drawn(text) == text.splitlines()
+
+
+def test_markdown_is_drawn_without_escapes_or_cut_cells():
+    assert drawn("**a** `b` *c* \x1b[2J") == ["a b c \\u001b[2J"]
+    assert "".join(drawn(f"| id |\n|---|\n| {'x' * 60} |")).count("x") == 60
+
+
 async def test_past_chats_open_at_their_end_and_page_back(shop):
     for number in range(12):
         await collect(shop.chat.send(f"/list n{number}.", "long"))
@@ -130,17 +176,29 @@ async def test_past_chats_open_at_their_end_and_page_back(shop):
 
 async def test_an_agents_calls_are_shown_and_asked_about(model_server, shop):
     published(shop, tool("return n * 2", parameters="n: int", header="approval = true"), {"n": 1})
-    shop.agents.create("billing")
+    shop.agents.create("billing", model="larger")
     shop.agents.attach("billing", "probe")
-    model_server.will_say(calls(("probe", {"n": 21})), "It is [b]42.")
+    model_server.will_say(calls(("probe", {"n": 21})), "It **is** [b]42.")
     async with using(shop, "f4", "t") as user:
         await user.send("double 21")
-        user.sees("Talking to billing", "Call probe(n=21)?")
+        user.sees("Talking to billing", "Call probe(n=21)?", "larger, this agent's own model")
         assert shop.audit.list(action="call", outcome="ok") == []
         await user.type("y", "enter")
         user.sees("✓ probe,", " ms", 'input {"n": 21}', "result 42", "It is [b]42.")
         await user.press("ctrl+t", "enter")
-        user.sees("Describe a tool")
+        user.sees("Describe a tool", "mock · F8")
+
+
+async def test_a_question_longer_than_the_screen_is_shown_from_its_start(model_server, shop):
+    published(shop, tool("return 1", parameters="text: str", header="approval = true"), {"text": ""})
+    shop.agents.create("billing")
+    shop.agents.attach("billing", "probe")
+    model_server.will_say(calls(("probe", {"text": "word " * 350})))
+    async with using(shop, "f4", "t") as user:
+        await user.send("go")
+        user.sees("Page Down shows the rest", "Call probe(text=")
+        await user.press("pagedown")
+        user.sees("Yes (y, enter)")
 
 
 async def test_the_model_and_theme_are_chosen_in_the_app_and_remembered(home, monkeypatch):
@@ -154,7 +212,8 @@ async def test_the_model_and_theme_are_chosen_in_the_app_and_remembered(home, mo
                 await user.type("tab", *"hush-key")
                 assert "hush" not in user.screen
                 await user.press("enter", "enter")
-                user.sees("mock (F8)")
+                user.sees("mock · F8")
+                assert "larger model" not in user.screen
                 await user.press("ctrl+p")
                 await user.send("theme")
                 await user.send("textual light")

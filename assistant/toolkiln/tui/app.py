@@ -5,13 +5,12 @@ from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
-from textual import events, on
+from textual import on
 from textual.app import App
 from textual.binding import Binding, BindingType
 
 from toolkiln.domain.text import printable
 from toolkiln.tui import commands, models
-from toolkiln.tui.chat.approval import ApprovalDialog
 from toolkiln.tui.chat.screen import ChatPage, TalkTo
 from toolkiln.tui.page import PAGES, Page
 from toolkiln.workshop import Workshop
@@ -36,8 +35,8 @@ class KilnApp(App[None]):
         Binding("ctrl+p", "palette", "Commands", id="palette", priority=True, tooltip="Find any command by name."),
         Binding("f1,question_mark", "help", "Help", id="help", show=False, tooltip="The keys and slash commands."),
         *(
-            Binding(key, f"go('{name}')", name.title(), id=name, show=False, priority=True, tooltip="Go to this page.")
-            for name, key in PAGES.items()
+            Binding(key, f"go('{name}')", name.title(), id=name, show=False, priority=True, tooltip=purpose)
+            for name, (key, purpose) in PAGES.items()
         ),
         Binding("f8", "model", "Model", id="model", show=False, tooltip="Choose the model and its endpoint."),
         Binding("f9", "theme", "Theme", id="theme", show=False, tooltip="Choose light or dark colours."),
@@ -55,12 +54,6 @@ class KilnApp(App[None]):
         for name, (module, page) in _LATER.items():
             self.add_mode(name, partial(self._page, module, page))
 
-    async def on_event(self, event: events.Event) -> None:
-        # Only here are keys still in the order in which they were typed.
-        is_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if not (is_input and isinstance(self.screen, ApprovalDialog) and self.screen.takes(event)):
-            await super().on_event(event)
-
     def notify(self, message: str, **options: Any) -> None:
         options["markup"] = False
         super().notify(printable(message), **options)
@@ -68,14 +61,12 @@ class KilnApp(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "model" and self.chat.is_busy:
             return False
-        return action not in ("palette", "go") or isinstance(self.screen, Page | ApprovalDialog)
+        return action not in ("palette", "go") or isinstance(self.screen, Page)
 
     async def action_go(self, page: str) -> None:
-        self._leave_question()
         await self.switch_mode(page)
 
     def action_palette(self) -> None:
-        self._leave_question()
         self._act(commands.palette)
 
     def action_help(self) -> None:
@@ -97,10 +88,6 @@ class KilnApp(App[None]):
     async def _talk_to(self, message: TalkTo) -> None:
         await self.switch_mode("chat")
         self.chat.talk_to(message.agent)
-
-    def _leave_question(self) -> None:
-        if isinstance(self.screen, ApprovalDialog):
-            self.screen.close()
 
     def _act(self, flow: Callable[[Page], Awaitable[None]]) -> None:
         if isinstance(page := self.screen, Page):

@@ -8,6 +8,7 @@ from rich.table import Table
 from textual.binding import Binding
 from textual.dom import DOMNode
 
+from toolkiln.tui.chat.completion import PURPOSES
 from toolkiln.tui.dialogs import Choice, Picker, Viewer
 from toolkiln.tui.page import Page
 from toolkiln.tui.plain import facts, rich
@@ -42,7 +43,7 @@ async def show_help(page: Page) -> None:
         rich("\nEverywhere", "bold underline"),
         _table(page, _bindings(page.app)),
         rich("\nSlash commands, in the chat", "bold underline"),
-        rich("\n".join(USAGE.values())),
+        facts((usage, PURPOSES.get(name, " ")) for name, usage in USAGE.items()),
     )
     await Viewer("Help", help).show()
 

@@ -34,9 +34,13 @@ class TextField(TextArea):
     def value(self) -> str:
         return self.text
 
+    def put(self, text: str) -> None:
+        """Replace the whole text, in a way that can be undone."""
+        self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
+
     def edit(self, edit: Edit) -> EditResult:
         # A TextArea hands the escapes in its text straight to the terminal.
-        edit.text = printable(edit.text.replace("\r\n", "\n").replace("\r", "\n"))
+        edit.text = printable(_with_newlines(edit.text))
         return super().edit(edit)
 
     async def on_key(self, event: Key) -> None:
@@ -60,4 +64,9 @@ class SecretField(Input):
     def on_paste(self, event: Paste) -> None:
         # An Input keeps only the first line, and a private key has many.
         event.stop().prevent_default()
-        self.replace(event.text.replace("\r\n", "\n").replace("\r", "\n"), *self.selection)
+        self.replace(_with_newlines(event.text), *self.selection)
+
+
+def _with_newlines(pasted: str) -> str:
+    """Terminals paste a line's end as a carriage return."""
+    return pasted.replace("\r\n", "\n").replace("\r", "\n")

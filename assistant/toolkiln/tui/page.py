@@ -19,7 +19,13 @@ from toolkiln.workshop import Workshop
 
 T = TypeVar("T")
 
-PAGES = {"chat": "f2", "tools": "f3", "agents": "f4", "credentials": "f5", "audit": "f6"}
+PAGES = {
+    "chat": ("f2", "Make a tool, or talk to an agent."),
+    "tools": ("f3", "Test, edit, publish and roll back your tools."),
+    "agents": ("f4", "Your agents, their tools, and MCP servers."),
+    "credentials": ("f5", "The secrets that tools can be granted."),
+    "audit": ("f6", "Who did what, and when."),
+}
 
 
 async def cancellable(shop: Workshop, job: Job, work: Callable[[Desk], T]) -> T:
@@ -47,7 +53,7 @@ class Page(Screen[None]):
         """Read again whatever an action, or another screen, may have changed."""
 
     def compose(self) -> ComposeResult:
-        tabs = [(f"{key.upper()} {name.title()}", f"app.go('{name}')") for name, key in PAGES.items()]
+        tabs = [(f"{key.upper()} {name.title()}", f"app.go('{name}')") for name, (key, _) in PAGES.items()]
         yield TabBar(
             [("F1 Help", "app.help"), *tabs, ("^q Quit", "app.quit")], list(PAGES).index(self.NAME) + 1, id="pages"
         )

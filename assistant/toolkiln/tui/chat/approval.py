@@ -1,60 +1,66 @@
-"""A waiting question of any kind. It can open just as someone starts to type, so typing is never an answer."""
+"""The question that is waiting. It ends the transcript and takes no focus, so it hides nothing and catches no key."""
 
-from textual import events
+from dataclasses import dataclass
+
 from textual.app import ComposeResult
-from textual.widgets import Button
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.message import Message
+from textual.widgets import Button, Static
 
 from toolkiln.domain.records import Approval
-from toolkiln.tui.chat.composer import Composer
-from toolkiln.tui.chat.transcript import Transcript
-from toolkiln.tui.dialogs import Question
+from toolkiln.tui.dialogs.question import yes_and_no
+from toolkiln.tui.plain import prose
+
+_BUTTON_WORDS = {"y": True, "yes": True, "n": False, "no": False}
+_VERDICTS = ("all right", "1 is right", "1 should be ", "1 should fail")
 
 
-class ApprovalDialog(Question):
-    """Gives True or False, or None to leave the question waiting. Typing closes it and goes on in the composer."""
+def button_meant(typed: str) -> bool | None:
+    """Other words go to the chat, since what they mean depends on the question."""
+    return _BUTTON_WORDS.get(typed.strip().lower())
 
-    def __init__(self, approval: Approval, composer: Composer, transcript: Transcript) -> None:
-        self._credential: str | None = approval.subject["credential"] if approval.kind == "credential" else None
-        text = f"{approval.subject.get('tool', 'The tool')} needs the credential {self._credential}. Enter it now?"
-        super().__init__(approval.kind.replace("_", " ").capitalize(), text if self._credential else approval.text)
-        self._composer, self._transcript, self._typed = composer, transcript, ""
-        self.pasted = ""
-        # A stray Enter must agree to nothing, and for a credential it only opens the masked field.
-        self.AUTO_FOCUS = "#yes" if self._credential else "#later"  # type: ignore[misc]
 
-    def buttons(self) -> ComposeResult:
-        yield from super().buttons()
-        yield Button("Later (esc), or just type", id="later", compact=True)
+class ApprovalBox(VerticalGroup):
+    """`follows_results`: numbered results stand above it, and the user may judge those instead."""
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._make_room)
+    @dataclass
+    class Answered(Message):
+        approve: bool
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return True
+    def __init__(self, approval: Approval, *, follows_results: bool) -> None:
+        super().__init__()
+        self.approval = approval
+        self.credential: str | None = approval.subject["credential"] if approval.kind == "credential" else None
+        self._takes_verdicts = follows_results and approval.kind == "publish"
+        self._yes, self._no = yes_and_no("Enter it (enter)") if self.credential else yes_and_no()
+        self._yes.can_focus = self._no.can_focus = False
+        self.border_title = approval.kind.capitalize()
 
-    def action_scroll(self, lines: int) -> None:
-        """The question if it is long, and else the code above it."""
-        area = self._text if self._text.show_vertical_scrollbar else self._transcript
-        area.scroll_relative(y=lines, animate=False)
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return ("yes", "no", *(_VERDICTS if self._takes_verdicts else ()))
 
-    def _make_room(self) -> None:
-        for frame in self.query(".dialog") if self.app.screen is self else ():
-            self._transcript.make_room(frame.outer_size.height - self._composer.outer_size.height - 1)
+    @property
+    def hint(self) -> str:
+        if self.credential:
+            return "Enter, or a paste, opens a masked field"
+        if self._takes_verdicts:
+            return 'y or n, or judge a result: "1 is right". Tab offers answers'
+        return "y or n, or type " + ("the reply to test with" if self.approval.kind == "send" else "something else")
 
-    def takes(self, event: events.Event) -> bool:
-        """Whether the dialog keeps this key or paste. If it is typing, the dialog closes and lets it through."""
-        if isinstance(event, events.Paste) and self._credential:
-            self.pasted = event.text
-            self.close(True)
-            return True
-        if isinstance(event, events.Key):
-            if not event.is_printable:
-                return False
-            button = {"y": "yes", "n": "no"}.get((event.character or "").lower())
-            if button and not self._typed and self.query(Button):
-                self._typed = event.character or ""
-                self.action_choose(button)
-                return True
-        self._composer.insert(self._typed)
-        self.close()
-        return False
+    def compose(self) -> ComposeResult:
+        needs = f"{self.approval.subject.get('tool', 'The tool')} needs the credential {self.credential}."
+        yield Static(prose(needs if self.credential else self.approval.text))
+        yield HorizontalGroup(self._yes, self._no)
+
+    def on_mount(self) -> None:
+        self.foresee("")
+
+    def foresee(self, typed: str) -> None:
+        """Mark the button that Enter would press."""
+        meant = True if self.credential and not typed else button_meant(typed)
+        self._yes.set_class(meant is True, "-chosen")
+        self._no.set_class(meant is False, "-chosen")
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.post_message(self.Answered(event.button is self._yes))

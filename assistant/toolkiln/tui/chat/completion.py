@@ -5,6 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 MOST_SHOWN = 6
+PURPOSES = {
+    "new": "Draft a tool.",
+    "edit": "Draft its next version.",
+    "test": "Run an input, or the saved examples.",
+    "publish": "Make the draft live.",
+    "attach": "Give a tool to an agent.",
+    "detach": "Take it away again.",
+    "delete": "Delete every version and example.",
+    "list": "List your tools.",
+    "show": "Show a tool and its code.",
+    "find": "Look for a tool that does a job.",
+    "examples": "List what every version must pass.",
+    "keep": "Keep a result.",
+    "drop": "Drop an example.",
+    "carry": "Rename parameters in the examples.",
+    "edges": "Try nasty inputs.",
+    "diff": "Compare two versions.",
+    "versions": "Show its history.",
+    "rollback": "Make an earlier version live.",
+    "why": "Explain recent failures.",
+    "export": "Write its file and tests to a folder.",
+    "agents": "List your agents.",
+    "agent": "Manage an agent.",
+    "retry": "Go on with an interrupted turn.",
+    "help": "Say how to ask.",
+}
 
 
 @dataclass(frozen=True)
@@ -12,6 +38,7 @@ class Completion:
     text: str
     """The whole message, once this is taken."""
     label: str
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -23,7 +50,11 @@ class Vocabulary:
     def complete(self, text: str) -> list[Completion]:
         if re.fullmatch(r"/\w*", text):
             typed = text[1:].lower()
-            return [Completion(f"/{name} ", usage) for name, usage in self.usage.items() if name.startswith(typed)]
+            return [
+                Completion(f"/{name} ", usage, PURPOSES.get(name, ""))
+                for name, usage in self.usage.items()
+                if name.startswith(typed)
+            ]
         if not (usage := self.usage_of(text)):
             return []
         before, _, word = text.rpartition(" ")

@@ -1,22 +1,32 @@
 """Where the user types: with earlier messages on the arrow keys, and completion on Tab."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
+from textual.events import Paste
+from textual.message import Message
 from textual.widgets import Static
 
 from toolkiln.tui.chat.completion import MOST_SHOWN, Completion, Vocabulary
-from toolkiln.tui.chat.welcome import REQUESTS
 from toolkiln.tui.fields import TextField
 from toolkiln.tui.plain import plain
+
+_LABEL_CELLS = 34
 
 
 class Composer(TextField):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Send", id="send", key_display="enter", show=False, tooltip="Send the message."),
-        Binding("tab", "complete", "Complete", id="complete", tooltip="Finish a slash command, or try a request."),
+        Binding(
+            "tab",
+            "complete",
+            "Complete",
+            id="complete",
+            tooltip="Finish a slash command, or offer a request or an answer.",
+        ),
         Binding(
             "ctrl+j,shift+enter", "newline", "New line", id="newline", key_display="^j", tooltip="Start another line."
         ),
@@ -24,15 +34,25 @@ class Composer(TextField):
         Binding("down", "step(1)", show=False),
     ]
 
+    @dataclass
+    class SecretOffered(Message):
+        text: str
+
     def __init__(self) -> None:
         self.menu = Static(id="completions")
         self.vocabulary = Vocabulary()
-        self.offers_requests = False
+        self._offers: Sequence[str] = ()
+        self._awaits_secret = False
         self._sent: list[str] = []
         self._steps_back = 0
         self._unsent = ""
         self._marked = 0
         super().__init__(compact=False)
+
+    def invite(self, hint: str, offers: Sequence[str] = (), *, awaits_secret: bool = False) -> None:
+        """Tab goes through the `offers`. While a secret is awaited, a paste is kept off the screen."""
+        self.placeholder, self._offers, self._awaits_secret = plain(hint), offers, awaits_secret
+        self.refresh_bindings()
 
     def remember(self, stored: Iterable[str]) -> None:
         """Takes messages only as the store holds them, where their secrets are masked."""
@@ -44,7 +64,12 @@ class Composer(TextField):
         self.insert(f"{text}\n" if self.text else text, (0, 0))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "complete" or bool(self._completions() or self._offers_request())
+        return action != "complete" or bool(self._completions() or self._has_offers())
+
+    def on_paste(self, event: Paste) -> None:
+        if self._awaits_secret and not self.text:
+            event.stop().prevent_default()
+            self.post_message(self.SecretOffered(event.text))
 
     def action_submit(self) -> None:
         is_unfinished = " " not in self.text and self.text[1:].lower() not in self.vocabulary.usage
@@ -53,13 +78,16 @@ class Composer(TextField):
         elif self.text.strip():
             super().action_submit()
             self._steps_back = 0
-            self._put("")
+            self.put("")
+        elif self._awaits_secret:
+            self.post_message(self.SecretOffered(""))
 
     def action_complete(self) -> None:
         if completions := self._completions():
-            self._put(completions[self._marked % len(completions)].text)
+            self.put(completions[self._marked % len(completions)].text)
         else:
-            self._put(REQUESTS[(REQUESTS.index(self.text) + 1) % len(REQUESTS) if self.text else 0])
+            offers = self._offers
+            self.put(offers[(offers.index(self.text) + 1) % len(offers) if self.text else 0])
 
     def action_step(self, direction: int) -> None:
         """Through the completions, else the lines of the message, else earlier messages."""
@@ -72,7 +100,7 @@ class Composer(TextField):
         elif 0 <= (steps := self._steps_back - direction) <= len(self._sent):
             self._unsent = self._unsent if self._steps_back else self.text
             self._steps_back = steps
-            self._put(self._sent[-steps] if steps else self._unsent)
+            self.put(self._sent[-steps] if steps else self._unsent)
 
     def update_suggestion(self) -> None:
         """Textual calls this after each edit, in step with the keys."""
@@ -80,11 +108,8 @@ class Composer(TextField):
         if self.is_mounted:
             self._show_menu()
 
-    def _put(self, text: str) -> None:
-        self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
-
-    def _offers_request(self) -> bool:
-        return self.offers_requests and self.text in ("", *REQUESTS)
+    def _has_offers(self) -> bool:
+        return bool(self._offers) and self.text in ("", *self._offers)
 
     def _completions(self) -> list[Completion]:
         # The arrows go on through earlier messages, even past one that could be completed.
@@ -92,14 +117,21 @@ class Composer(TextField):
         return [] if is_recalled else self.vocabulary.complete(self.text)
 
     def _show_menu(self) -> None:
-        first = max(0, self._marked - MOST_SHOWN + 1)
+        completions, first = self._completions(), max(0, self._marked - MOST_SHOWN + 1)
         lines = [
-            plain(f" {completion.label} ", "bold reverse" if index == self._marked else "")
-            for index, completion in enumerate(self._completions()[first : first + MOST_SHOWN], first)
+            Content.assemble(
+                plain(
+                    f" {one.label:{_LABEL_CELLS if one.note else 1}} ", "bold reverse" if index == self._marked else ""
+                ),
+                plain(f" {one.note}", "$text-muted"),
+            )
+            for index, one in enumerate(completions[first : first + MOST_SHOWN], first)
         ]
+        if len(completions) > MOST_SHOWN:
+            lines.append(plain(f" ↑↓ {self._marked + 1} of {len(completions)}", "$text-muted"))
         if usage := self.vocabulary.usage_of(self.text):
             lines.append(plain(f" {usage}", "$text-muted"))
-        if lines or self.menu.display or self.offers_requests:
+        if lines or self.menu.display or self._offers:
             self.menu.update(Content("\n").join(lines), layout=bool(lines))
             self.menu.display = bool(lines)
             self.refresh_bindings()

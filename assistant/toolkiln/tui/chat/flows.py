@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from toolkiln.domain.base import count
 from toolkiln.tui.dialogs import Choice, Picker
 from toolkiln.tui.page import Page
+from toolkiln.tui.plain import fenced_code
 
 
 async def choose_partner(page: Page) -> str | None:
@@ -17,15 +18,16 @@ async def choose_partner(page: Page) -> str | None:
     return await Picker("Talk to", [Choice("", "toolkiln", "Make, test and change tools"), *agents]).show()
 
 
-async def copy_code(page: Page, sources: Sequence[str]) -> None:
+async def copy(page: Page, sources: Sequence[str]) -> None:
     if not sources:
-        page.notify("This chat has no code yet.")
+        page.notify("This chat has nothing to copy yet.")
         return
     choices = [Choice(source, _heading(source), count(len(source.splitlines()), "line")) for source in sources]
-    if source := sources[0] if len(sources) == 1 else await Picker("Copy code, newest first", choices).show():
+    if source := sources[0] if len(sources) == 1 else await Picker("Copy, newest first", choices).show():
         page.copy(source)
 
 
 def _heading(source: str) -> str:
     lines = source.strip().splitlines() or [""]
-    return next((line for line in lines if line.startswith(("def ", "async def "))), lines[0])
+    definitions = (line for line in lines if line.startswith(("def ", "async def ")))
+    return lines[0] if fenced_code(source) else next(definitions, lines[0])

@@ -11,24 +11,24 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.events import Done, Event, Stage
-from toolkiln.domain.records import Approval
 from toolkiln.tui.background import explained, start
 from toolkiln.tui.chat import flows, side, welcome
-from toolkiln.tui.chat.approval import ApprovalDialog
+from toolkiln.tui.chat.approval import ApprovalBox, button_meant
+from toolkiln.tui.chat.blocks import Block
 from toolkiln.tui.chat.composer import Composer
 from toolkiln.tui.chat.session import Session
 from toolkiln.tui.chat.stages import StageStrip
 from toolkiln.tui.chat.status import StatusBar
-from toolkiln.tui.chat.transcript import Block, Transcript
+from toolkiln.tui.chat.transcript import Transcript
 from toolkiln.tui.dialogs import Picker
 from toolkiln.tui.dialogs.credential import credential_form
 from toolkiln.tui.page import Page
-from toolkiln.tui.plain import plain
 from toolkiln.workshop import Workshop
 
 _TURNS_PER_PAGE = 10
@@ -44,11 +44,10 @@ class ChatPage(Page):
     AUTO_FOCUS = "Composer"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel", id="cancel", tooltip="Stop the model or the tool that is running."),
-        Binding("ctrl+o", "question", "Answer", id="answer", tooltip="Open the question that is waiting."),
         Binding("ctrl+n", "new", "New chat", id="new", tooltip="Start another conversation."),
         Binding("ctrl+r", "past", "Past chats", id="past", tooltip="Go on with an earlier conversation."),
         Binding("ctrl+t", "partner", "Talk to", id="partner", tooltip="Switch between toolkiln and your agents."),
-        Binding("ctrl+g", "copy", "Copy code", id="copy", tooltip="Put code from this chat on the clipboard."),
+        Binding("ctrl+g", "copy", "Copy", id="copy", tooltip="Put code, or an agent's reply, on the clipboard."),
         Binding("pageup", "page(-1)", "Scroll up", id="up", show=False, priority=True, tooltip="Earlier messages."),
         Binding("pagedown", "page(1)", "Scroll down", id="down", show=False, priority=True, tooltip="Later ones."),
     ]
@@ -59,7 +58,6 @@ class ChatPage(Page):
         self.is_busy = False
         self._asked_for = conversation
         self._last_with: dict[str | None, Session] = {}
-        self._waiting: Approval | None = None
         self._strip, self._transcript = StageStrip(), Transcript()
         self._status, self._composer, self._side = StatusBar(shop), Composer(), Static()
 
@@ -72,22 +70,20 @@ class ChatPage(Page):
         self.act(self._open_first)
 
     async def reload(self) -> None:
-        self._status.redraw()
+        self._status.set_model(await asyncio.to_thread(self.session.agents_model))
+        for note in self._transcript.query(".note").results(Block):
+            note.update(self._welcome())
         self._composer.vocabulary = await asyncio.to_thread(self.session.vocabulary)
         self._composer.update_suggestion()
         self._side.update(await asyncio.to_thread(side.describe, self.shop, self.session.agent, self._strip.tool))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("question", "new", "past", "partner"):
-            return not self.is_busy and (action != "question" or self._waiting is not None)
+        if action in ("new", "past", "partner"):
+            return not self.is_busy
         return action != "cancel" or self.is_busy
 
     def action_cancel(self) -> None:
         start(self, partial(asyncio.to_thread, self.shop.chat.cancel, self.session.id))
-
-    def action_question(self) -> None:
-        if self._waiting and self.app.screen is self:
-            start(self, partial(self._put_question, self._waiting))
 
     def action_new(self) -> None:
         self.act(self._open, Session(self.shop, new_conversation(), self.session.agent))
@@ -99,7 +95,7 @@ class ChatPage(Page):
         self.act(self._open_partner)
 
     def action_copy(self) -> None:
-        self.act(flows.copy_code, self, self._transcript.code())
+        self.act(flows.copy, self, self._transcript.copyable())
 
     def action_page(self, direction: int) -> None:
         if direction < 0 and not self._transcript.scroll_y and not self.is_busy:
@@ -133,16 +129,27 @@ class ChatPage(Page):
             # A message was sent in the meantime, and its conversation stays.
             return
         self.session = self._last_with[session.agent] = session
-        agent = session.agent
-        self._strip.start_over(agent, [entry for entry in history if isinstance(entry, Stage)])
+        self._strip.start_over(session.agent, [entry for entry in history if isinstance(entry, Stage)])
+        self._transcript.is_with_agent = session.agent is not None
         self._transcript.start_over(history)
         if not history:
-            self._transcript.add(
-                welcome.to_agent(agent) if agent else welcome.to_toolkiln(self.shop.model_name), "note"
-            )
-        self._composer.offers_requests = not (history or agent)
-        self._composer.placeholder = plain(f"Ask {agent}" if agent else "Describe a tool, or type / for commands")
+            self._transcript.add(self._welcome(), "note")
+        self._invite()
         await self._find_question()
+
+    def _welcome(self) -> Content:
+        agent = self.session.agent
+        return welcome.to_agent(agent) if agent else welcome.to_toolkiln(self.shop.model_name)
+
+    def _invite(self) -> None:
+        """Say in the empty composer what it is for now."""
+        if box := self._transcript.waiting:
+            self._composer.invite(box.hint, box.answers, awaits_secret=box.credential is not None)
+        elif agent := self.session.agent:
+            self._composer.invite(f"Ask {agent}")
+        else:
+            requests = () if self._transcript.turns else welcome.REQUESTS
+            self._composer.invite("Describe a tool, or type / for commands", requests)
 
     async def _show_earlier(self) -> None:
         history = await asyncio.to_thread(self.session.history, self._transcript.turns + _TURNS_PER_PAGE)
@@ -155,15 +162,43 @@ class ChatPage(Page):
         if self.is_busy:
             self.notify("Still working. Press Escape to cancel.")
             self._composer.give_back(text)
+        elif self._transcript.waiting and (approve := button_meant(text)) is not None:
+            self._answer(approve)
         elif session.agent:
             self._start(self.shop.agents.chat(session.agent, text, session.id), text, is_typed=True)
         else:
             self._start(self.shop.chat.send(text, session.id), text, is_typed=True)
 
+    @on(Composer.Changed)
+    def _typed(self) -> None:
+        if box := self._transcript.waiting:
+            box.foresee(self._composer.text)
+
+    @on(Composer.SecretOffered)
+    def _offered(self, message: Composer.SecretOffered) -> None:
+        self._answer(True, message.text)
+
+    @on(ApprovalBox.Answered)
+    def _clicked(self, message: ApprovalBox.Answered) -> None:
+        self._answer(message.approve)
+
+    def _answer(self, approve: bool, pasted: str = "") -> None:
+        box = self._transcript.waiting
+        if box and approve and box.credential:
+            self.act(self._take_credential, box, pasted)
+        elif box:
+            self._start(self.shop.chat.decide(box.approval.id, approve), "yes" if approve else "no")
+
+    async def _take_credential(self, box: ApprovalBox, pasted: str) -> None:
+        if stored := await credential_form(self.shop, box.credential or "", pasted).show():
+            self._start(self.shop.chat.decide(box.approval.id, True), f"[{stored.name}]")
+
     def _start(self, events: AsyncGenerator[Event, None], said: str, *, is_typed: bool = False) -> None:
-        self._composer.offers_requests = False
+        self._transcript.ask(None)
+        echo = self._transcript.user(said, is_message=is_typed)
+        self._invite()
         self._set_busy(True)
-        start(self, partial(self._follow, events, self._transcript.user(said, is_message=is_typed), is_typed))
+        start(self, partial(self._follow, events, echo, is_typed))
 
     async def _follow(self, events: AsyncGenerator[Event, None], echo: Block, is_typed: bool) -> None:
         is_unstored = is_typed
@@ -191,25 +226,14 @@ class ChatPage(Page):
         return stored is not None
 
     async def _find_question(self) -> None:
-        self._waiting = await asyncio.to_thread(self.session.question)
-        self.refresh_bindings()
-        if not self._waiting or self.is_busy:
+        session = self.session
+        waiting = await asyncio.to_thread(session.question)
+        if self.is_busy or self.session is not session:
             return
-        if self.app.current_mode != self.NAME:
+        self._transcript.ask(waiting)
+        self._invite()
+        if waiting and self.app.current_mode != self.NAME:
             self.notify("A question is waiting in the chat (F2).")
-        elif self._waiting.kind != "input" and not self._composer.text:
-            self.action_question()
-
-    async def _put_question(self, approval: Approval) -> None:
-        self._transcript.make_room(0)
-        dialog = ApprovalDialog(approval, self._composer, self._transcript)
-        approve = await dialog.show()
-        if approve and approval.kind == "credential":
-            stored = await credential_form(self.shop, approval.subject["credential"], dialog.pasted).show()
-            approve = True if stored else None
-        self._transcript.make_room(None)
-        if approve is not None:
-            self._start(self.shop.chat.decide(approval.id, approve), "yes" if approve else "no")
 
     def _set_busy(self, busy: bool) -> None:
         self.is_busy = busy

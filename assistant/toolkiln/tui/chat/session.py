@@ -1,8 +1,10 @@
 """One conversation as the page needs it. Everything here blocks, and runs in a thread."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from toolkiln.domain.conversations import new_conversation
+from toolkiln.domain.errors import NotFound
 from toolkiln.domain.events import Done, StoredEvent, UserMessage
 from toolkiln.domain.records import Approval
 from toolkiln.tui.chat.completion import Vocabulary
@@ -30,10 +32,19 @@ class Session:
         return cls(shop, id or new_conversation())
 
     def history(self, turns: int) -> list[UserMessage | StoredEvent]:
-        return self.shop._services.conversations.transcript(self.id, turns)
+        return self.shop.chat.history(self.id, turns)
 
     def question(self) -> Approval | None:
-        return self.shop._services.questions.waiting_in(self.id)
+        """The one that waits for a yes or a no."""
+        waiting = self.shop._services.questions.waiting_in(self.id)
+        return waiting if waiting and waiting.kind != "input" else None
+
+    def agents_model(self) -> str | None:
+        """Its name, if this is a chat with an agent that has its own."""
+        with suppress(NotFound):
+            if self.agent and (own := self.shop.agents.get(self.agent).model):
+                return self.shop._models.get(own).name
+        return None
 
     def stored_message(self, *, is_over: bool) -> str | None:
         """This turn's message, with any secret masked. None if the turn `is_over` and never stored it."""
@@ -43,11 +54,9 @@ class Session:
 
     def recent_messages(self) -> list[str]:
         """From the user's last few conversations, oldest first."""
-        services = self.shop._services
-        recent = [one for one in services.conversations.list(_RECENT_CONVERSATIONS) if one.owner == services.actor.name]
-        entries = [
-            entry for one in recent[::-1] for entry in services.conversations.transcript(one.id, _RECENT_MESSAGES)
-        ]
+        chat, me = self.shop.chat, self.shop._services.actor.name
+        recent = [one for one in chat.list(_RECENT_CONVERSATIONS) if one.owner == me]
+        entries = [entry for one in recent[::-1] for entry in chat.history(one.id, _RECENT_MESSAGES)]
         return [entry.text for entry in entries if isinstance(entry, UserMessage)]
 
     def vocabulary(self) -> Vocabulary:

@@ -5,12 +5,14 @@ from contextlib import suppress
 from rich.console import Group
 from textual.visual import VisualType
 
+from toolkiln.domain.agents import Agent
+from toolkiln.domain.base import count
 from toolkiln.domain.errors import NotFound
 from toolkiln.tui import descriptions
 from toolkiln.tui.plain import facts, rich
 from toolkiln.workshop import Workshop
 
-_RECENT_TOOLS = 12
+_MOST_LISTED = 12
 
 
 def describe(shop: Workshop, agent: str | None, tool: str | None) -> VisualType:
@@ -22,6 +24,15 @@ def describe(shop: Workshop, agent: str | None, tool: str | None) -> VisualType:
             found, examples = shop.tools.get(tool), shop.tools.examples(tool)
             overview = descriptions.tool(found, shop.tools.usage([tool]).get(tool))
             return Group(overview, rich("\nExamples", "bold underline"), descriptions.examples(examples))
-    recent = shop.tools.list(order="-updated", limit=_RECENT_TOOLS)
-    listing = facts((one.name, one.state_in_words()) for one in recent) if recent else rich("None yet.")
-    return Group(rich("Recent tools\n", "bold"), listing)
+    recent = shop.tools.list(order="-updated", limit=_MOST_LISTED)
+    agents = shop.agents.list()[:_MOST_LISTED]
+    return Group(
+        rich("Recent tools", "bold underline"),
+        facts((one.name, one.state_in_words()) for one in recent) if recent else rich("None yet."),
+        rich("\nAgents", "bold underline"),
+        facts((one.name, _state(one)) for one in agents) if agents else rich("None yet."),
+    )
+
+
+def _state(agent: Agent) -> str:
+    return count(len(descriptions.tools_of(agent)), "tool") + ", paused" * agent.paused

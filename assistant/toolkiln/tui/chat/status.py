@@ -18,6 +18,7 @@ class StatusBar(Horizontal):
     def __init__(self, shop: Workshop) -> None:
         super().__init__()
         self._shop = shop
+        self._agents_model: str | None = None
         self._activity = Static(id="activity", markup=False)
         self._sandbox = Static(id="sandbox", markup=False)
         self._busy_since: float | None = None
@@ -29,6 +30,10 @@ class StatusBar(Horizontal):
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(0.5, self.redraw, pause=True)
+        self.redraw()
+
+    def set_model(self, agents_own: str | None) -> None:
+        self._agents_model = agents_own
         self.redraw()
 
     def set_busy(self, busy: bool) -> None:
@@ -59,7 +64,8 @@ class StatusBar(Horizontal):
 
     def _words(self) -> str:
         if self._busy_since is None:
-            return f"{self._shop.model_name} (F8)"
+            own = self._agents_model
+            return f"{own}, this agent's own model" if own else f"{self._shop.model_name} · F8 changes it"
         seconds = f"{time.monotonic() - self._busy_since:.0f} s"
         if self._progress is None:
             return f"Working, {seconds}" + (f", ~{self._tokens:,} tokens" if self._tokens else "")

@@ -1,52 +1,18 @@
 """The conversation, one widget for each block."""
 
+import re
 from collections.abc import Sequence
 
 from textual.containers import VerticalScroll
 from textual.visual import VisualType
-from textual.widgets import Static
 
 from toolkiln.domain.events import Call, Delta, Done, Event, Message, Pending, Stage, UserMessage
-from toolkiln.tui.plain import code, fenced_code, one_line, plain, prose, run_facts, state_of, verdict
+from toolkiln.domain.records import Approval
+from toolkiln.tui import runs
+from toolkiln.tui.chat.approval import ApprovalBox
+from toolkiln.tui.chat.blocks import Block, Kind
 
-_FENCE = "```"
-_SECONDS_PER_REDRAW = 0.08
-
-
-class Block(Static):
-    def __init__(self, content: VisualType, kind: str, title: str = "") -> None:
-        super().__init__(classes=kind)
-        self.text = ""
-        self._is_behind = False
-        if isinstance(content, str):
-            self.set_text(content)
-        else:
-            self.update(content)
-        self.set_title(title)
-
-    @property
-    def code(self) -> list[str]:
-        if self.has_class("code"):
-            return ["\n".join(line for line in self.text.split("\n") if not line.startswith(_FENCE))]
-        return fenced_code(self.text)
-
-    def set_text(self, text: str) -> None:
-        self.text = text
-        self._redraw()
-
-    def append(self, piece: str) -> None:
-        """Colouring the whole text again for each token would cost more than the model does."""
-        self.text += piece
-        if not self._is_behind:
-            self._is_behind = True
-            self.app.set_timer(_SECONDS_PER_REDRAW, self._redraw)
-
-    def set_title(self, title: str) -> None:
-        self.border_title = plain(one_line(title)) if title else None
-
-    def _redraw(self) -> None:
-        self._is_behind = False
-        self.update(code(self.code[0]) if self.has_class("code") else prose(self.text))
+_NUMBERED_RESULT = re.compile(r"^1\. .* gives ", re.MULTILINE)
 
 
 class Transcript(VerticalScroll, can_focus=False):
@@ -54,7 +20,10 @@ class Transcript(VerticalScroll, can_focus=False):
         super().__init__()
         self._draft: Block | None = None
         self._reply: Block | None = None
+        self.is_with_agent = False
+        self.waiting: ApprovalBox | None = None
         self._question: Block | None = None
+        self._last_words = ""
         self._messages: list[Block] = []
 
     @property
@@ -63,8 +32,8 @@ class Transcript(VerticalScroll, can_focus=False):
 
     def start_over(self, entries: Sequence[Event | UserMessage]) -> None:
         self.remove_children()
-        self._draft = self._reply = self._question = None
-        self._messages = []
+        self._draft = self._reply = self._question = self.waiting = None
+        self._messages, self._last_words = [], ""
         for entry in entries:
             self.show(entry)
 
@@ -72,17 +41,21 @@ class Transcript(VerticalScroll, can_focus=False):
         """Show a longer history, with the message that was first at the bottom of the view."""
         shown = self.turns
         if 0 < shown < sum(isinstance(entry, UserMessage) for entry in entries):
+            waiting = self.waiting
             self.start_over(entries)
+            if waiting:
+                self._put(waiting.approval)
             self.anchor(False)
             self.call_after_refresh(self._messages[-shown].scroll_visible, animate=False)
 
-    def code(self) -> list[str]:
+    def copyable(self) -> list[str]:
         """Newest first."""
-        return list(dict.fromkeys(one for block in reversed(self.query(Block)) for one in reversed(block.code)))
+        return list(dict.fromkeys(one for block in reversed(self.query(Block)) for one in reversed(block.copyable)))
 
     def user(self, text: str, *, is_message: bool = True) -> Block:
         """An answer that was given with a button is no message."""
         self.anchor()
+        self._last_words = ""
         block = self.add(text, "user")
         if is_message:
             self._messages.append(block)
@@ -95,15 +68,20 @@ class Transcript(VerticalScroll, can_focus=False):
     def error(self, text: str) -> None:
         self.add(text, "error")
 
-    def add(self, content: VisualType, kind: str, title: str = "") -> Block:
+    def add(self, content: VisualType, kind: Kind, title: str = "") -> Block:
         self.mount(block := Block(content, kind, title))
         return block
 
-    def make_room(self, rows: int | None) -> None:
-        """For the dialog that puts the last question, and so takes its place. None when that has closed."""
-        self.styles.margin = (0, 0, max(rows or 0, 0), 0)
+    def ask(self, approval: Approval | None) -> None:
+        """Put the question that is waiting, in the place of its record. With None, the record comes back."""
+        if self.waiting:
+            self.waiting.remove()
+        self.waiting = None
         if self._question:
-            self._question.display = rows is None
+            self._question.display = True
+        if approval:
+            self.anchor()
+            self.call_after_refresh(self._show_from_its_start, self._put(approval))
 
     def show(self, entry: Event | UserMessage) -> None:
         match entry:
@@ -124,23 +102,41 @@ class Transcript(VerticalScroll, can_focus=False):
                 if entry.status in ("failed", "cancelled"):
                     self.error(entry.error or "Cancelled.")
 
+    def _put(self, approval: Approval) -> ApprovalBox:
+        if self._question and self._question.text == approval.text:
+            self._question.display = False
+        self.waiting = ApprovalBox(approval, follows_results=bool(_NUMBERED_RESULT.search(self._last_words)))
+        self.mount(self.waiting)
+        return self.waiting
+
+    def _show_from_its_start(self, box: ApprovalBox) -> None:
+        """Nobody should agree to a long question having seen only its end."""
+        if box.outer_size.height > self.size.height > 0:
+            box.border_title = f"{box.border_title}: Page Down shows the rest"
+            self.release_anchor()
+            box.scroll_visible(animate=False, top=True, immediate=True)
+
+    def _open_reply(self) -> Block:
+        self._reply = self._reply or self.add("", "markdown" if self.is_with_agent else "reply")
+        return self._reply
+
     def _stream(self, delta: Delta) -> None:
         if delta.stage:
             block = self._draft = self._draft or self.add("", "code", "drafting")
         else:
-            block = self._reply = self._reply or self.add("", "reply")
+            block = self._open_reply()
         block.append(delta.text)
 
     def _message(self, message: Message) -> None:
         if message.source:
             self.add(message.source, "code")
-        (self._reply or self.add("", "reply")).set_text(message.text)
-        self._reply = None
+        self._open_reply().set_text(message.text)
+        self._reply, self._last_words = None, message.text
 
     def _call(self, call: Call) -> None:
         run, self._reply = call.run, None
         title = f"{'✓' if run.ok else '✗'} {call.tool}, {run.duration_ms:.0f} ms"
-        self.add(run_facts(run), "passed" if run.ok else "failed", title)
+        self.add(runs.describe(run), "passed" if run.ok else "failed", title)
 
     def _stage(self, event: Stage) -> None:
         title = f"{event.tool or 'draft'}, attempt {event.attempt}"
@@ -155,4 +151,4 @@ class Transcript(VerticalScroll, can_focus=False):
                 self._draft.set_title(f"{title}: refused")
             self.add("\n".join(map(str, event.findings)), "failed", f"✗ {event.stage}")
         if event.run:
-            self.add(run_facts(event.run), state_of(event.run), verdict(event.run))
+            self.add(runs.describe(event.run), runs.css_class(event.run), runs.verdict(event.run))

@@ -10,7 +10,7 @@ REQUESTS = (
     "A tool that adds VAT to a net amount; 100 at 19 percent gives 119",
 )
 
-_SMALL_MODEL = "A hosted or larger model drafts better than the embedded one. F8 chooses one."
+_SMALL_MODEL = "A hosted or larger model drafts better than this one. F8 chooses one."
 
 
 def to_toolkiln(model_name: str) -> Content:

@@ -80,7 +80,7 @@ class Form(Dialog[T]):
         field, options = self.focused, self._options()
         assert isinstance(field, TextField)
         index = options.index(field.text) + step if field.text in options else min(step, 0)
-        field.replace(options[index % len(options)], (0, 0), field.document.end, maintain_selection_offset=False)
+        field.put(options[index % len(options)])
 
     @on(TextField.Submitted)
     @on(Input.Submitted)

@@ -11,6 +11,10 @@ from toolkiln.tui.dialogs.base import Dialog
 from toolkiln.tui.plain import prose
 
 
+def yes_and_no(yes: str = "Yes (y, enter)") -> tuple[Button, Button]:
+    return Button(yes, id="yes", compact=True), Button("No (n, enter)", id="no", compact=True)
+
+
 class Question(Dialog[bool]):
     """Y and N only choose a button, and Enter presses it, so that no stray key agrees to anything."""
 
@@ -33,11 +37,7 @@ class Question(Dialog[bool]):
 
     def body(self) -> ComposeResult:
         yield self._text
-        yield Horizontal(*self.buttons())
-
-    def buttons(self) -> ComposeResult:
-        yield Button("Yes (y, enter)", id="yes", compact=True)
-        yield Button("No (n, enter)", id="no", compact=True)
+        yield Horizontal(*yes_and_no())
 
     def on_mount(self) -> None:
         self.watch(self._text, "show_vertical_scrollbar", self.refresh_bindings)
@@ -53,4 +53,4 @@ class Question(Dialog[bool]):
         self._text.scroll_relative(y=lines, animate=False)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
-        self.close({"yes": True, "no": False}.get(event.button.id or ""))
+        self.close(event.button.id == "yes")

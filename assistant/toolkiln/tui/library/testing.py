@@ -13,10 +13,10 @@ from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Tool
 from toolkiln.domain.traffic import replies
 from toolkiln.services.backend import Job
-from toolkiln.tui import schemas
+from toolkiln.tui import runs, schemas
 from toolkiln.tui.dialogs import Entry, Form, Question
 from toolkiln.tui.page import Page, cancellable
-from toolkiln.tui.plain import plain, run_facts, state_of, verdict
+from toolkiln.tui.plain import plain
 from toolkiln.workshop import Workshop
 
 # No parameter's name has a space.
@@ -112,9 +112,9 @@ class Tester(Form[None]):
 
     def _show(self, run: Run) -> None:
         self._run = run
-        self._result.update(run_facts(run))
-        self._panel.border_title = plain(verdict(run))
-        self._panel.set_classes(state_of(run))
+        self._result.update(runs.describe(run))
+        self._panel.border_title = plain(runs.verdict(run))
+        self._panel.set_classes(runs.css_class(run))
         self._panel.display = True
 
 
