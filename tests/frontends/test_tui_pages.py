@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shlex
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from tests.support.tools import ADD, files_holding, published, tool
 from tests.support.tui import using
 from toolkiln.tui import schemas
 from toolkiln.tui.descriptions import sparkline
+from toolkiln.tui.fields import typed_path
+from toolkiln.tui.table import fitted
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
 HOSTILE = "[/] [bold]x \x1b[2J"
@@ -82,6 +86,39 @@ async def test_a_refused_edit_is_kept_and_an_accepted_one_can_be_rolled_back(sho
         user.sees("add v1 is live")
         await user.press("escape", "d", "enter", "enter")
         user.sees("add: v2 -> v3")
+
+
+async def test_a_new_tool_is_marked_takes_no_name_unasked_and_imports_examples(shop, tmp_path, monkeypatch):
+    shop.tools.add(ADD)
+    written = tmp_path / "written.py"
+    (tmp_path / "my cases.csv").write_text("a,b,expect\n1,2,3\n2,2,5\n")
+    monkeypatch.setenv("VISUAL", f"cp {written}")
+    monkeypatch.chdir(tmp_path)
+    async with using(shop, "f3") as user:
+        monkeypatch.setattr(user.app, "suspend", nullcontext)
+        written.write_text(ADD.replace("a + b", "0"))
+        await user.press("n")
+        user.sees("A tool named add exists already")
+        await user.press("enter")
+        assert shop.tools.get("add").version == 1
+        written.write_text(ADD.replace("def add", "def total"))
+        await user.type("/", *"nothing", "enter")
+        await user.press("n", "enter", "i", "down", "enter")
+        user.sees("1 of 2 examples passed", "✗ total(a=2, b=2) returned 4")
+    assert len(shop.tools.examples("total")) == 2
+
+
+async def test_a_server_is_added_and_its_tools_attached(shop):
+    shop.agents.create("support")
+    async with using(shop, "f4", "s") as user:
+        await user.type(*"peer", "tab")
+        await user.send(shlex.join([sys.executable, str(SNAPSHOTS.parent / "mcp" / "peer.py")]))
+        user.sees("Added peer, with 10 tools")
+        await user.press("a")
+        await user.send("all peer")
+        assert len(shop.agents.get("support").remote_tools) == 10
+        await user.press("s", "enter", "down", "enter", "y", "enter")
+    assert (shop.servers.list(), shop.agents.get("support").remote_tools) == ([], ())
 
 
 async def test_a_write_is_held_until_the_user_sends_it(shop, site):
@@ -184,4 +221,15 @@ def test_typed_text_takes_the_type_of_its_parameter(part, text, value):
 
 
 def test_a_sparkline_tells_no_calls_from_few():
-    assert sparkline([0, 1, 50, 100]) == "·▁▄█"
+    assert sparkline([0, 1, 50, 100]) == "·▁▄▇"
+
+
+def test_columns_share_the_room_and_extra_ones_go_first():
+    assert fitted([10, 4, 6], 32, 2) == [12, 6, 8]
+    assert fitted([10, 4, 6], 18, 2) == [10, 4]
+    assert fitted([10, 4, 6], 14, 2) == [6, 4]
+
+
+@pytest.mark.parametrize("text", ["/a b/it.csv", "'/a b/it.csv' ", '"/a b/it.csv"', "/a\\ b/it.csv"])
+def test_a_path_may_be_typed_or_dragged(text):
+    assert typed_path(text) == Path("/a b/it.csv")

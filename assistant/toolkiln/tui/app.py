@@ -18,7 +18,7 @@ from toolkiln.workshop import Workshop
 # Imported on the first visit, to keep them out of the first frame.
 _LATER = {
     "tools": ("library.screen", "LibraryPage"),
-    "agents": ("agents", "AgentsPage"),
+    "agents": ("agents.screen", "AgentsPage"),
     "credentials": ("credentials", "CredentialsPage"),
     "audit": ("audit", "AuditPage"),
 }

@@ -15,6 +15,7 @@ from toolkiln.domain.records import AuditEntry
 from toolkiln.tui.browser import Browser
 from toolkiln.tui.dialogs import Entry, Form
 from toolkiln.tui.plain import ATTENTION, facts, one_line, plain
+from toolkiln.tui.table import Cell
 from toolkiln.workshop import Workshop
 
 _FILTERS = {
@@ -27,12 +28,14 @@ _FILTERS = {
 }
 _SINCE = "2026-01-31, or 2026-01-31 14:00"
 _EVERYTHING = "Everything, newest first"
+_NAMING = ("name", "server", "model")
 _GOOD = ("ok", "approved")
 
 
 class AuditPage(Browser[AuditEntry]):
     NAME = "audit"
-    COLUMNS: ClassVar = {"Time": 14, "Actor": 9, "Action": 14, "Subject": 21, "Outcome": 10}
+    COLUMNS = ("Time", "Actor", "Action", "Subject", "Outcome")
+    EXTRA_COLUMNS = ("Agent", "Took")
     WITHOUT_A_ROW: ClassVar = {"filter", "clear"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -63,21 +66,23 @@ class AuditPage(Browser[AuditEntry]):
                 ("Time", f"{item.at.astimezone():%Y-%m-%d %H:%M:%S %Z}"),
                 ("Actor", f"{item.actor} ({item.role})"),
                 ("Action", f"{item.action}: {item.outcome}"),
+                ("Error", str(item.detail.get("error") or "")),
                 ("Tool", _subject(item) if item.tool else ""),
                 ("Agent", item.agent or ""),
-                ("Took", "" if item.duration_ms is None else f"{item.duration_ms:.1f} ms"),
+                ("Took", _took(item)),
                 ("Memory", f"{item.peak_memory_mb:.0f} MB" if item.peak_memory_mb else ""),
                 ("Hosts", ", ".join(item.hosts)),
-                *((key, value if isinstance(value, str) else show(value, 2000)) for key, value in item.detail.items()),
+                *((key.capitalize(), _in_words(value)) for key, value in item.detail.items() if key != "error"),
             ]
         )
 
     def key(self, item: AuditEntry) -> str:
         return str(item.id)
 
-    def cells(self, item: AuditEntry) -> Sequence[str | tuple[str, str]]:
+    def cells(self, item: AuditEntry) -> Sequence[Cell]:
         outcome = (item.outcome, "" if item.outcome in _GOOD else ATTENTION)
-        return [f"{item.at.astimezone():%m-%d %H:%M:%S}", item.actor, item.action, _subject(item), outcome]
+        time = f"{item.at.astimezone():%m-%d %H:%M:%S}"
+        return [time, item.actor, item.action, _subject(item), outcome, item.agent or "", _took(item)]
 
     def when_empty(self) -> str:
         return "No row matches. Press c to clear the filters." if self._filters else "Nothing has happened yet."
@@ -124,4 +129,12 @@ def _read(values: dict[str, str]) -> dict[str, Any]:
 def _subject(entry: AuditEntry) -> str:
     if entry.tool:
         return f"{entry.tool} v{entry.version}" if entry.version else entry.tool
-    return entry.agent or str(entry.detail.get("name", ""))
+    return entry.agent or next((str(entry.detail[key]) for key in _NAMING if entry.detail.get(key)), "")
+
+
+def _took(entry: AuditEntry) -> str:
+    return "" if entry.duration_ms is None else f"{entry.duration_ms:.0f} ms"
+
+
+def _in_words(value: Any) -> str:
+    return value if isinstance(value, str) else show(value, 2000)

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-_PALETTE = "palette"
+_ALWAYS_LAST = ("palette", "close")
 
 
 def _clickable(content: Content, action: str) -> Content:
@@ -48,7 +48,7 @@ class KeyBar(Widget):
         applying = (active.binding for active in self.screen.active_bindings.values())
         # Textual's own bindings have no id.
         keys = {binding.id: self._key(binding) for binding in applying if binding.show and binding.id}
-        last = keys.pop(_PALETTE, Content(""))
+        last = Content("").join(keys.pop(id) for id in _ALWAYS_LAST if id in keys)
         line = Content("")
         for key in keys.values():
             if line.cell_length + key.cell_length + last.cell_length > self.size.width:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
-from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -15,7 +14,8 @@ from textual.widgets import DataTable, Static
 
 from toolkiln.tui.background import start
 from toolkiln.tui.page import Page
-from toolkiln.tui.plain import one_line, plain
+from toolkiln.tui.plain import plain
+from toolkiln.tui.table import Cell, FittedTable
 from toolkiln.workshop import Workshop
 
 T = TypeVar("T")
@@ -28,8 +28,9 @@ class Browser(Page, Generic[T]):
     """Rows are read a page at a time, as the user nears the end, so a long list opens as fast as a short one."""
 
     AUTO_FOCUS = "DataTable"
-    COLUMNS: ClassVar[dict[str, int]]
-    """Each heading, and its width."""
+    COLUMNS: ClassVar[tuple[str, ...]]
+    EXTRA_COLUMNS: ClassVar[tuple[str, ...]] = ()
+    """Shown only where they fit."""
     WITHOUT_A_ROW: ClassVar[set[str]] = set()
     """The actions that need no marked row."""
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -41,7 +42,7 @@ class Browser(Page, Generic[T]):
 
     def __init__(self, shop: Workshop) -> None:
         super().__init__(shop)
-        self.table: DataTable[Text] = DataTable(cursor_type="row", cursor_foreground_priority="css")
+        self.table = FittedTable(self.COLUMNS, self.EXTRA_COLUMNS)
         self._empty, self._detail = Static(id="empty"), Static()
         self._below = Static(id="below")
         self._reader = VerticalScroll(self._detail, self._below)
@@ -64,8 +65,7 @@ class Browser(Page, Generic[T]):
     def key(self, item: T) -> str:
         raise NotImplementedError
 
-    def cells(self, item: T) -> Sequence[str | tuple[str, str]]:
-        """Each as text, or as text and its style."""
+    def cells(self, item: T) -> Sequence[Cell]:
         raise NotImplementedError
 
     def when_empty(self) -> str:
@@ -87,8 +87,6 @@ class Browser(Page, Generic[T]):
             yield Vertical(*self.above_detail(), self._reader, id="detail")
 
     def on_mount(self) -> None:
-        for heading, width in self.COLUMNS.items():
-            self.table.add_column(heading, width=width)
         self.watch(self.table, "scroll_y", self._read_ahead, init=False)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -114,19 +112,20 @@ class Browser(Page, Generic[T]):
             limit = PAGE_SIZE if from_the_top else max(PAGE_SIZE, len(self._items))
             items = await asyncio.to_thread(self.fetch, limit, 0)
             marked, row = (None, 0) if from_the_top else (self.marked, self.table.cursor_row)
-            self._items = {}
-            self.table.clear()
-            self._add(items, limit)
+            self._items, self._has_more = {self.key(item): item for item in items}, len(items) >= limit
             if marked is not None and self.key(marked) in self._items:
                 row = list(self._items).index(self.key(marked))
-            self.table.move_cursor(row=row)
+            self.table.show(map(self.cells, self._items.values()), row)
         self._empty.update(plain(self.when_empty()))
         self.set_class(not items, "-empty")
         self.show_marked()
 
-    def mark(self, key: str) -> None:
+    async def mark(self, key: str) -> bool:
+        """Go to a row that has just been made. False if it is not among those that are listed."""
+        await self.reload()
         if key in self._items:
             self.table.move_cursor(row=list(self._items).index(key))
+        return key in self._items
 
     @on(DataTable.RowHighlighted)
     def show_marked(self) -> None:
@@ -155,17 +154,9 @@ class Browser(Page, Generic[T]):
 
     async def _read_more(self) -> None:
         async with self._reading:
-            self._add(await asyncio.to_thread(self.fetch, PAGE_SIZE, len(self._items)), PAGE_SIZE)
-
-    def _add(self, items: Sequence[T], asked_for: int) -> None:
-        self._has_more = len(items) >= asked_for
-        for item in items:
+            items = await asyncio.to_thread(self.fetch, PAGE_SIZE, len(self._items))
+            self._has_more = len(items) >= PAGE_SIZE
             # Rows that were added meanwhile push others into the next page.
-            if (key := self.key(item)) not in self._items:
-                self._items[key] = item
-                self.table.add_row(*map(_cell, self.cells(item)))
-
-
-def _cell(cell: str | tuple[str, str]) -> Text:
-    text, style = (cell, "") if isinstance(cell, str) else cell
-    return Text(one_line(text), style, no_wrap=True, overflow="ellipsis")
+            unseen = {self.key(item): item for item in items if self.key(item) not in self._items}
+            self._items |= unseen
+            self.table.extend(map(self.cells, unseen.values()))

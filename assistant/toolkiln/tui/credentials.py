@@ -16,7 +16,7 @@ from toolkiln.tui.plain import facts, when
 
 class CredentialsPage(Browser[Credential]):
     NAME = "credentials"
-    COLUMNS: ClassVar = {"Credential": 28, "Changed": 16, "Tools": 26}
+    COLUMNS = ("Credential", "Changed", "Used by")
     WITHOUT_A_ROW: ClassVar = {"new"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New", id="new", tooltip="Store a secret for tools."),
@@ -34,7 +34,7 @@ class CredentialsPage(Browser[Credential]):
                 ("Value", "stored encrypted, and never shown"),
                 ("Changed", when(item.updated_at)),
                 ("Granted to", ", ".join(item.tools) or "no tool"),
-                *([("MCP servers", ", ".join(item.servers))] if item.servers else []),
+                ("MCP servers", ", ".join(item.servers)),
             ]
         )
 
@@ -42,7 +42,7 @@ class CredentialsPage(Browser[Credential]):
         return item.name
 
     def cells(self, item: Credential) -> Sequence[str]:
-        return [item.name, when(item.updated_at), ", ".join(item.tools)]
+        return [item.name, when(item.updated_at), ", ".join([*item.tools, *item.servers])]
 
     def when_empty(self) -> str:
         return "No credentials yet. Press n to store one. A tool gets it only if you grant it."
@@ -60,8 +60,7 @@ class CredentialsPage(Browser[Credential]):
     async def _set(self, name: str) -> None:
         if credential := await credential_form(self.shop, name).show():
             self.notify(f"Stored {credential.name}.")
-            await self.reload()
-            self.mark(credential.name)
+            await self.mark(credential.name)
 
     async def _delete(self, credential: Credential) -> None:
         losers = f" These tools need it: {', '.join(credential.tools)}." if credential.tools else ""

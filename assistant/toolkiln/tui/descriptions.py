@@ -14,7 +14,8 @@ from toolkiln.domain.tools import Tool
 from toolkiln.tui import schemas
 from toolkiln.tui.plain import ATTENTION, facts, rich, when
 
-_BARS = "▁▂▃▄▅▆▇█"
+# No full block, which would run into the row above.
+_BARS = "▁▂▃▄▅▆▇"
 _MOST_LISTED = 100
 
 
@@ -80,7 +81,7 @@ def _input(name: str, schema: dict[str, Any]) -> Text:
     part = schema["properties"][name]
     default = f" = {show(part['default'], 40)}" if "default" in part else ""
     signature = f"{name}: {schemas.type_in_words(part, schema)}{default}"
-    return Text.assemble(rich(signature), rich(f"  {part.get('description', '')}", "italic"))
+    return Text.assemble(rich(signature), rich(f"  {part.get('description', '')}", "dim"))
 
 
 def _last_test(usage: Usage | None) -> Text:

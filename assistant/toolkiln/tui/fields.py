@@ -1,6 +1,10 @@
 """Places to type."""
 
+import os
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -65,6 +69,15 @@ class SecretField(Input):
         # An Input keeps only the first line, and a private key has many.
         event.stop().prevent_default()
         self.replace(_with_newlines(event.text), *self.selection)
+
+
+def typed_path(text: str) -> Path:
+    """A terminal quotes or escapes a file that is dragged onto it."""
+    path = text.strip()
+    if path.startswith(("'", '"')) or "\\ " in path:
+        with suppress(ValueError):
+            (path,) = shlex.split(path)
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
 def _with_newlines(pasted: str) -> str:

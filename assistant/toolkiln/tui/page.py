@@ -1,7 +1,8 @@
 """A whole screen: the tabs above, the keys below, and one action at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
@@ -28,10 +29,12 @@ PAGES = {
 }
 
 
-async def cancellable(shop: Workshop, job: Job, work: Callable[[Desk], T]) -> T:
-    """Call services in a thread. Whatever they run is killed if the caller is cancelled."""
+@contextmanager
+def stoppable(shop: Workshop, job: Job | None = None) -> Iterator[Desk]:
+    """A desk to call in threads. Whatever it still runs is killed when the block is left."""
+    job = job or Job()
     try:
-        return await asyncio.to_thread(work, shop._desk_of(shop._services.actor, job))
+        yield shop._desk_of(shop._services.actor, job)
     finally:
         job.cancel.set()
 
@@ -94,6 +97,7 @@ class Page(Screen[None]):
         self.job, self._doing.display = Job(report), True
         report(doing)
         try:
-            return await cancellable(self.shop, self.job, work)
+            with stoppable(self.shop, self.job) as desk:
+                return await asyncio.to_thread(work, desk)
         finally:
             self.job, self._doing.display = None, False

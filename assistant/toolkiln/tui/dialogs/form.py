@@ -31,6 +31,8 @@ class Entry:
     secret: bool = False
     options: tuple[str, ...] = ()
     """Values that the arrow keys go through."""
+    help: str = ""
+    """Shown below the fields while this one has the focus. The hint goes as soon as something is typed."""
 
 
 class Form(Dialog[T]):
@@ -53,7 +55,7 @@ class Form(Dialog[T]):
         self._fields = {
             entry: (SecretField if entry.secret else TextField)(entry.value, entry.hint) for entry in entries
         }
-        self._outcome = Static(classes="outcome")
+        self._help, self._outcome = Static(classes="help"), Static(classes="outcome")
 
     @property
     def values(self) -> dict[str, str]:
@@ -68,10 +70,17 @@ class Form(Dialog[T]):
                 label = Static(plain(one_line(entry.label)), classes="label")
                 label.styles.width = width
                 yield Horizontal(label, field, classes="entry")
+            if any(entry.help for entry in self._fields):
+                self._help.styles.padding = (0, 0, 0, width + 1)
+                yield self._help
             yield self._outcome
 
     def on_mount(self) -> None:
         self.set_focus(self._first_missing() or next(iter(self._fields.values())))
+
+    def on_descendant_focus(self) -> None:
+        if entry := self._focused_entry():
+            self._help.update(plain(entry.help))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "option" or bool(self._options())
@@ -113,5 +122,8 @@ class Form(Dialog[T]):
     def _first_missing(self) -> SecretField | TextField | None:
         return next((field for entry, field in self._fields.items() if entry.required and not field.value), None)
 
+    def _focused_entry(self) -> Entry | None:
+        return next((entry for entry, field in self._fields.items() if field is self.focused), None)
+
     def _options(self) -> tuple[str, ...]:
-        return next((entry.options for entry, field in self._fields.items() if field is self.focused), ())
+        return entry.options if (entry := self._focused_entry()) else ()

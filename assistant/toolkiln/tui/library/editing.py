@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 from textual.app import SuspendNotSupported
 
+from toolkiln.desk import Desk
 from toolkiln.domain.errors import Refused, ToolkilnError
 from toolkiln.domain.tools import Tool
+from toolkiln.services import sources
 from toolkiln.tui.dialogs import Choice, Picker, Question
 from toolkiln.tui.page import Page
 
@@ -23,43 +25,57 @@ def my_tool(text: str) -> str:
     """
     return text
 '''
+_TAKEN = "A tool named {} exists already. Make this its next version?"
 _UNSAVED = [Choice(False, "Go on with it"), Choice(True, "Discard it, and start from the saved code")]
 
 
-async def edit(page: Page, tool: Tool | None) -> None:
+async def edit(page: Page, tool: Tool | None) -> Tool | None:
+    """With no `tool`, write a new one. Gives what was saved."""
     # No tool's name has a space.
     file = page.shop._backend.settings.home / "edits" / f"{tool.name if tool else 'new tool'}.py"
     start_afresh: bool | None = True
     if await asyncio.to_thread(file.exists):
         start_afresh = await Picker("An earlier edit was never saved", _UNSAVED).show()
     if start_afresh is None:
-        return
+        return None
     source = tool.source if tool else _TEMPLATE
     if start_afresh:
         await asyncio.to_thread(_write, file, source)
     try:
-        saved = await _edit_until_accepted(page, file, source)
+        saved = await _edit_until_accepted(page, file, source, tool)
     except ToolkilnError as error:
         raise ToolkilnError(f"{error}\nYour edit is kept in {file}.") from None
     if saved:
         await _offer_to_carry_examples(page, saved)
+    return saved
 
 
-async def _edit_until_accepted(page: Page, file: Path, source: str) -> Tool | None:
+async def _edit_until_accepted(page: Page, file: Path, source: str, tool: Tool | None) -> Tool | None:
     while True:
         _open_editor(page, file)
         if await asyncio.to_thread(_discard_if_unchanged, file, source):
             page.notify("Nothing was changed.")
             return None
         try:
-            saved = await page.slowly("Screening", lambda desk: desk.tools.add(file))
+            taken = await page.slowly("Screening", lambda desk: _name_taken(desk, file, tool))
+            if taken and not await Question("Name taken", _TAKEN.format(taken)).show():
+                page.notify(f"Nothing was saved. Press {'e' if tool else 'n'} to go on with your edit, and rename it.")
+                return None
+            saved = await page.slowly("Saving", lambda desk: desk.tools.add(file))
         except Refused as refusal:
             if await Question("Refused", f"{refusal}\n\nEdit it again? Either way, your edit is kept.").show():
                 continue
             return None
         await asyncio.to_thread(file.unlink)
-        page.notify(f"Saved {saved.name}: {saved.state_in_words()}. Test it (t), then publish it (p).")
+        page.notify(f"Saved {saved.name} v{saved.version}. Test it (t), then publish it (p).")
         return saved
+
+
+def _name_taken(desk: Desk, file: Path, edited: Tool | None) -> str | None:
+    """The other tool that this code would become a version of."""
+    authoring = desk._services.authoring
+    name = authoring.prepare(sources.text_of(file), [Path.cwd(), file.parent]).name
+    return name if name != (edited and edited.name) and authoring.head(name) else None
 
 
 async def _offer_to_carry_examples(page: Page, tool: Tool) -> None:

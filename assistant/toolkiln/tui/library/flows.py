@@ -3,10 +3,11 @@
 import asyncio
 from pathlib import Path
 
-from toolkiln.domain.base import count, show
-from toolkiln.domain.runs import Run
+from toolkiln.domain.base import count
 from toolkiln.domain.tools import Tool, Version
+from toolkiln.tui.agents import flows as agents
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, Viewer
+from toolkiln.tui.fields import typed_path
 from toolkiln.tui.page import Page
 from toolkiln.tui.plain import when
 
@@ -24,24 +25,18 @@ async def publish(page: Page, tool: Tool) -> None:
 
 
 async def attach(page: Page, tool: Tool) -> None:
+    if tool.live_version is None:
+        page.notify(f"Only a published tool can be attached. Test {tool.name} (t), then publish it (p).")
+        return
     choices = [
         Choice(one.name, f"Detach from {one.name}" if one.name in tool.agents else f"Attach to {one.name}")
         for one in await asyncio.to_thread(page.shop.agents.list)
     ]
     agent = await Picker(tool.name, [*choices, Choice("", "Attach to a new agent")]).show() if choices else ""
     if agent == "":
-        entries = [Entry("name", "Name", hint="Such as billing", required=True)]
-        agent = await Form(
-            "New agent", entries, lambda typed: page.shop.agents.create(typed["name"].strip()).name
-        ).show()
-    if agent is None:
-        return
-    if agent in tool.agents:
-        await asyncio.to_thread(page.shop.agents.detach, agent, tool.name)
-        page.notify(f"Detached {tool.name} from {agent}.")
-    else:
-        await page.slowly("Attaching", lambda desk: desk.agents.attach(agent, tool.name))
-        page.notify(f"Attached {tool.name} to {agent}. F4, then t, talks to it.")
+        agent = await agents.create(page)
+    if agent is not None:
+        await (agents.detach if agent in tool.agents else agents.attach)(page, agent, tool.name)
 
 
 async def diff(page: Page, tool: Tool) -> None:
@@ -62,7 +57,7 @@ async def rollback(page: Page, tool: Tool) -> None:
     if not (earlier := [one for one in versions if one.published_at and not (one.is_live and one.is_head)]):
         page.notify(f"No other version of {tool.name} was ever published.")
         return
-    if not (version := await Picker("Roll back to", _choices(earlier)).show()):
+    if not (version := await Picker(f"Roll {tool.name} back to", _choices(earlier)).show()):
         return
     start = tool.version if version == tool.live_version else tool.live_version
     changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, start, version))
@@ -73,7 +68,7 @@ async def rollback(page: Page, tool: Tool) -> None:
 
 async def export(page: Page, tool: Tool) -> None:
     def write(values: dict[str, str]) -> Path:
-        folder = Path(values["folder"].strip()).expanduser()
+        folder = typed_path(values["folder"])
         page.shop.tools.export(tool.name, folder, overwrite=values["overwrite"].strip().lower() == "yes")
         return folder.resolve()
 
@@ -86,28 +81,8 @@ async def export(page: Page, tool: Tool) -> None:
         page.notify(f"Exported to {folder}.")
 
 
-async def import_examples(page: Page, tool: Tool) -> None:
-    def test(values: dict[str, str]) -> list[Run]:
-        return page.shop.tools.test_examples(tool.name, Path(values["file"].strip()).expanduser())
-
-    note = "JSON, JSON Lines or CSV, with a column for each parameter and one named expect."
-    entries = [Entry("file", "File", required=True)]
-    if runs := await Form(f"Examples for {tool.name}", entries, test, note=note).show():
-        failed = [run.in_words() for run in runs if not run.passed]
-        await Viewer("Examples", "\n".join([f"{len(runs) - len(failed)} of {len(runs)} passed.", *failed])).show()
-
-
 async def copy(page: Page, tool: Tool) -> None:
     page.copy(tool.source)
-
-
-async def drop_example(page: Page, tool: Tool) -> None:
-    examples = await asyncio.to_thread(page.shop.tools.examples, tool.name)
-    choices = [Choice(one, f"{one.id}  {show(one.input)} → {one.expectation}") for one in examples]
-    if not (example := await Picker("Drop an example", choices).show()):
-        return
-    if await Question("Drop", f"Drop {example.in_words()}?\nLater versions will not have to pass it.").show():
-        await asyncio.to_thread(page.shop.tools.drop_example, tool.name, example.id)
 
 
 async def delete(page: Page, tool: Tool) -> None:

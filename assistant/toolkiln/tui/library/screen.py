@@ -19,35 +19,37 @@ from toolkiln.tui.browser import Browser
 from toolkiln.tui.descriptions import sparkline
 from toolkiln.tui.dialogs import Choice, Picker
 from toolkiln.tui.fields import TextField
-from toolkiln.tui.library import editing, flows, testing
+from toolkiln.tui.library import editing, examples, flows, testing
 from toolkiln.tui.library.views import VIEWS
 from toolkiln.tui.plain import ATTENTION, code, plain
+from toolkiln.tui.table import Cell
 from toolkiln.workshop import Workshop
 
 Row = tuple[Tool, Usage | None]
 
+_EVERY_CATEGORY = "all categories"
 _FLOWS = {
     "test": testing.test,
-    "edit": editing.edit,
     "publish": flows.publish,
     "attach": flows.attach,
     "diff": flows.diff,
     "rollback": flows.rollback,
     "export": flows.export,
     "copy": flows.copy,
-    "import": flows.import_examples,
-    "drop": flows.drop_example,
+    "import": examples.import_file,
+    "drop": examples.drop,
     "delete": flows.delete,
 }
 
 
 class LibraryPage(Browser[Row]):
     NAME = "tools"
-    COLUMNS: ClassVar = {"Tool": 22, "Status": 17, "Category": 10, "Test": 4, "Calls, 14 days": 14}
+    COLUMNS = ("Tool", "Status", "Category", "Test", "Calls, 14 days")
+    EXTRA_COLUMNS = ("Agents",)
     WITHOUT_A_ROW: ClassVar = {"search", "category", "new", "leave_search"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "flow('test')", "Test", id="test", tooltip="Run it on input from a form."),
-        Binding("e", "flow('edit')", "Edit", id="edit", tooltip="Change its code in $EDITOR."),
+        Binding("e", "edit", "Edit", id="edit", tooltip="Change its code in $EDITOR."),
         Binding("p", "flow('publish')", "Publish", id="publish", tooltip="Make the draft live."),
         Binding("a", "flow('attach')", "Attach", id="attach", tooltip="Attach it to an agent, or detach it."),
         Binding("d", "flow('diff')", "Diff", id="diff", tooltip="Compare two versions: code, inputs and results."),
@@ -72,7 +74,7 @@ class LibraryPage(Browser[Row]):
     def __init__(self, shop: Workshop) -> None:
         super().__init__(shop)
         self._search, self._category = TextField(hint="/ searches"), ""
-        self._scope = Static("c: all categories", id="scope")
+        self._scope = Static(f"c: {_EVERY_CATEGORY}", id="scope")
         tabs = [(name, f"screen.view({index})") for index, name in enumerate(VIEWS)]
         self._tabs = TabBar([*tabs, ("←→", "screen.step(1)")], 0, id="views")
 
@@ -100,7 +102,7 @@ class LibraryPage(Browser[Row]):
     def key(self, item: Row) -> str:
         return item[0].name
 
-    def cells(self, item: Row) -> Sequence[str | tuple[str, str]]:
+    def cells(self, item: Row) -> Sequence[Cell]:
         tool, usage = item
         test = usage.last_test if usage and usage.last_test and usage.last_test.version == tool.version else None
         live = f", v{tool.live_version} live" if tool.live_version else ""
@@ -109,7 +111,8 @@ class LibraryPage(Browser[Row]):
             f"v{tool.version} published" if tool.status == "published" else (f"v{tool.version} draft{live}", ATTENTION),
             tool.category,
             "" if test is None else ("✓", "green") if test.passed else ("✗", "red"),
-            sparkline(usage.per_day) if usage and usage.calls else "",
+            (sparkline(usage.per_day), "cyan") if usage and usage.calls else "",
+            ", ".join(tool.agents),
         ]
 
     def when_empty(self) -> str:
@@ -130,7 +133,11 @@ class LibraryPage(Browser[Row]):
             self.act(_FLOWS[name], self, row[0])
 
     def action_new(self) -> None:
-        self.act(editing.edit, self, None)
+        self.act(self._edit, None)
+
+    def action_edit(self) -> None:
+        if row := self.marked:
+            self.act(self._edit, row[0])
 
     def action_search(self) -> None:
         self.set_focus(self._search)
@@ -155,8 +162,19 @@ class LibraryPage(Browser[Row]):
     async def _choose_category(self) -> None:
         counts = await asyncio.to_thread(self.shop.tools.categories)
         choices = [Choice(name, name, count(number, "tool")) for name, number in counts.items()]
-        everything = Choice("", "all categories", count(sum(counts.values()), "tool"))
+        everything = Choice("", _EVERY_CATEGORY, count(sum(counts.values()), "tool"))
         if (chosen := await Picker("Category", [everything, *choices]).show()) is not None:
-            self._category = chosen
-            self._scope.update(plain(f"c: {chosen or everything.label}"))
+            self._set_category(chosen)
             await self.reload(from_the_top=True)
+
+    def _set_category(self, category: str) -> None:
+        self._category = category
+        self._scope.update(plain(f"c: {category or _EVERY_CATEGORY}"))
+
+    async def _edit(self, tool: Tool | None) -> None:
+        """The keys that follow must act on what was saved, so the list goes to it."""
+        if (saved := await editing.edit(self, tool)) and not await self.mark(saved.name):
+            self._set_category("")
+            with self._search.prevent(TextField.Changed):
+                self._search.put(saved.name)
+            await self.mark(saved.name)

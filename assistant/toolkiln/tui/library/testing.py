@@ -12,10 +12,9 @@ from toolkiln.domain.base import show
 from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Tool
 from toolkiln.domain.traffic import replies
-from toolkiln.services.backend import Job
 from toolkiln.tui import runs, schemas
 from toolkiln.tui.dialogs import Entry, Form, Question
-from toolkiln.tui.page import Page, cancellable
+from toolkiln.tui.page import Page, stoppable
 from toolkiln.tui.plain import plain
 from toolkiln.workshop import Workshop
 
@@ -40,7 +39,9 @@ class Tester(Form[None]):
     def __init__(self, shop: Workshop, tool: Tool) -> None:
         schema = tool.input_schema
         entries = [_entry(name, schema) for name in schema["properties"]]
-        expected = Entry(_EXPECTED, "expected", hint="Optional. With it, the case is kept as an example")
+        expected = Entry(
+            _EXPECTED, "expected", hint="optional", help="With a value here, the case is kept as an example."
+        )
         super().__init__(f"Test {tool.name} v{tool.version}", [*entries, expected], lambda _values: None)
         self._shop, self._tool = shop, tool
         self._run: Run | None = None
@@ -101,8 +102,9 @@ class Tester(Form[None]):
     async def _test(self, **network: Any) -> None:
         self._run, self._panel.display = None, False
         self.tell("Running…", "$text-muted")
-        name, options = self._tool.name, self._case | network
-        self._show(run := await cancellable(self._shop, Job(), lambda desk: desk.tools.test(name, **options)))
+        with stoppable(self._shop) as desk:
+            run = await asyncio.to_thread(desk.tools.test, self._tool.name, **self._case | network)
+        self._show(run)
         self.tell("Kept as an example." if run.matched is not None and not run.held else "")
 
     async def _confirm(self) -> None:
@@ -121,5 +123,11 @@ class Tester(Form[None]):
 def _entry(name: str, schema: schemas.Schema) -> Entry:
     part = schema["properties"][name]
     default = f", default {show(part['default'], 30)}" if "default" in part else ""
-    hint = f"{schemas.type_in_words(part, schema)}{default}. {part.get('description', '')}"
-    return Entry(name, name, hint=hint, required=name in schema["required"], options=schemas.options(part, schema))
+    return Entry(
+        name,
+        name,
+        hint=f"{schemas.type_in_words(part, schema)}{default}",
+        help=part.get("description", ""),
+        required=name in schema["required"],
+        options=schemas.options(part, schema),
+    )

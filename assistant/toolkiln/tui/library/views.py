@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from rich.console import Group
+from rich.text import Text
 from textual.visual import VisualType
 
-from toolkiln.domain.activity import Usage
+from toolkiln.domain.activity import RecentCall, Usage
+from toolkiln.domain.base import show
 from toolkiln.domain.tools import Tool
 from toolkiln.tui import descriptions
 from toolkiln.tui.plain import code, facts, rich, when
@@ -29,7 +31,17 @@ def _history(shop: Workshop, tool: Tool, _usage: Usage | None) -> VisualType:
 
 def _failures(shop: Workshop, tool: Tool, _usage: Usage | None) -> VisualType:
     calls = shop.tools.failures(tool.name)
-    return Group(*(rich(f"{call.in_words()}\n") for call in calls)) if calls else rich("No recent call has failed.")
+    if not calls:
+        return rich("No recent call has failed.")
+    return Group(*map(_failure, calls), rich(f"In the chat, /why {tool.name} explains these.", "italic"))
+
+
+def _failure(call: RecentCall) -> Text:
+    return Text.assemble(
+        rich(f"{when(call.at)}  v{call.version}  {call.agent or call.actor}\n", "bold"),
+        rich(f"{show(call.input, 1000)}\n" if call.input or call.is_repeatable else "Its input was not kept.\n"),
+        rich(f"{call.error}\n", "red"),
+    )
 
 
 VIEWS: dict[str, Callable[[Workshop, Tool, Usage | None], VisualType]] = {
