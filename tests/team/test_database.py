@@ -73,6 +73,18 @@ def test_a_replica_whose_clock_is_ahead_cannot_take_state_that_is_held(stores, m
     assert store.state.take("a", "lapsed", "second", 60) == {}
 
 
+def test_a_look_up_sees_its_own_transaction_and_another_replicas_commit_and_explains_a_failure(stores):
+    one, other = stores(0), stores(1)
+    assert not other.clearances.has("digest\0\ud800")
+    with one.transaction():
+        one.clearances.add("digest", "ann")
+        assert (one.clearances.has("digest"), other.clearances.has("digest")) == (True, False)
+    assert other.clearances.has("digest")
+    one.database.change(text("DROP TABLE clearances"))
+    with pytest.raises(Unavailable, match=r"The database at .* failed: .*clearances"):
+        other.clearances.has("digest")
+
+
 def test_odd_text_huge_numbers_and_order_are_the_same_on_both_databases(stores):
     store = stores()
     store.conversations.add("c", "a\0b\ud800")

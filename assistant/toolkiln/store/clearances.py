@@ -11,7 +11,7 @@ _ONE = select(clearances.c.digest).where(clearances.c.digest == bindparam("diges
 
 class ClearanceStore(Queries):
     def has(self, digest: str) -> bool:
-        return bool(self._db.rows(_ONE, {"digest": digest}))
+        return bool(self._db.look_up(_ONE, digest=digest))
 
     def add(self, digest: str, admin: str) -> None:
         if not self.has(digest):

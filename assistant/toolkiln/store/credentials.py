@@ -13,7 +13,7 @@ _SEALED = select(credentials.c.name, credentials.c.sealed)
 
 class CredentialStore(Queries):
     def sealed(self) -> dict[str, str]:
-        return {row.name: row.sealed for row in self._db.rows(_SEALED)}
+        return dict(self._db.look_up(_SEALED))
 
     def updated(self) -> dict[str, datetime]:
         return {row.name: row.updated_at for row in self._db.rows(select(credentials).order_by("name"))}

@@ -1,8 +1,10 @@
 """Connections, transactions and migrations."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +30,15 @@ class Database:
     def __init__(self, location: str | Path) -> None:
         self._kind = engines.for_location(location)
         self.engine, self.file = self._kind.engine, self._kind.file
-        event.listen(self.engine, "before_cursor_execute", _with_storable_text, retval=True)
+        # The dialect's event. One on the engine would make every statement a third dearer.
+        event.listen(self.engine, "do_execute", _execute_with_storable_text)
         self._current = threading.local()
         # Threads queue here. In the database they would each tie up a connection, and SQLite would have them sleep.
         self._writer = threading.Lock()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        if current := getattr(self._current, "connection", None):
+        if current := self._in_progress():
             yield current
             return
         with self._writing(), self._connection() as connection:
@@ -57,6 +60,18 @@ class Database:
     def column(self, statement: Executable) -> list[Any]:
         return [row[0] for row in self.rows(statement)]
 
+    def look_up(self, query: Executable, **values: str) -> Sequence[Any]:
+        """For the reads that every call makes. `query` is built once, and both takes and gives only text.
+
+        SQLite answers these in a fraction of the time that SQLAlchemy takes to ask, so it is asked directly.
+        """
+        if not self.file or self._in_progress():
+            return self.rows(query, values)
+        with self._explained(), closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(_as_text(query), _cleaned(values))
+            return cursor.fetchall()
+
     def change(self, statement: Executable, values: Mapping[str, Any] | None = None) -> int:
         """Returns how many rows it touched."""
         with self.transaction() as connection:
@@ -64,7 +79,7 @@ class Database:
 
     def change_out_of_turn(self, statement: Executable, values: Mapping[str, Any] | None = None) -> int:
         """For a write that no transaction's decision rests on. On PostgreSQL it is one round trip, with no lock."""
-        must_queue = self.file and not getattr(self._current, "connection", None)
+        must_queue = self.file and not self._in_progress()
         with self._writing() if must_queue else nullcontext(), self._connection() as connection:
             return connection.execute(statement, values).rowcount
 
@@ -103,6 +118,10 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _in_progress(self) -> Connection | None:
+        """This thread's transaction."""
+        return getattr(self._current, "connection", None)
+
     def _version(self) -> str | None:
         with self._connection() as connection:
             if not inspect(connection).has_table("alembic_version"):
@@ -120,22 +139,26 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
-        if current := getattr(self._current, "connection", None):
+        if current := self._in_progress():
             yield current
             return
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with self.engine.connect() as connection:
-                yield connection
+            yield
         except exc.IntegrityError:
             raise Conflict("Something else changed this at the same time. Try again.") from None
         except (exc.DataError, OverflowError):
             raise ToolkilnError("A number is out of the range that the database can hold. Check it.") from None
         except exc.TimeoutError:
             raise self._too_busy() from None
-        except exc.DBAPIError as error:
+        except (exc.DBAPIError, sqlite3.Error) as error:
             # A connection may break after the commit and before its answer.
-            fate = "may not have been" if error.connection_invalidated else "was not"
-            reason = str(error.orig).partition("\n")[0].rstrip(".")
+            fate = "may not have been" if getattr(error, "connection_invalidated", False) else "was not"
+            reason = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
             raise Unavailable(
                 f"The database at {self._kind.where} failed: {reason}. This change {fate} made. {self._kind.advice}"
             ) from None
@@ -149,10 +172,14 @@ class Queries:
         self._db = database
 
 
-def _with_storable_text(
-    _connection: Any, _cursor: Any, statement: str, parameters: Any, _context: Any, _many: bool
-) -> tuple[str, Any]:
-    return statement, _cleaned(parameters)
+@cache
+def _as_text(query: Executable) -> str:
+    return str(query)
+
+
+def _execute_with_storable_text(cursor: Any, statement: str, parameters: Any, _context: Any) -> bool:
+    cursor.execute(statement, _cleaned(parameters))
+    return True
 
 
 def _cleaned(value: Any) -> Any:

@@ -17,8 +17,7 @@ _HOLDER = select(tokens.c.actor, tokens.c.role).where(
 
 class TokenStore(Queries):
     def holder(self, digest: str) -> Actor | None:
-        row = self._db.row(_HOLDER, {"digest": digest})
-        return Actor(name=row.actor, role=row.role) if row else None
+        return next((Actor(name=name, role=role) for name, role in self._db.look_up(_HOLDER, digest=digest)), None)
 
     def all(self) -> list[Token]:
         rows = self._db.rows(select(tokens).order_by(tokens.c.created_at, tokens.c.actor))

@@ -29,12 +29,10 @@ _WITH_LIVE = select(tools, revisions.c.content).where(_OF_TOOL, _IS_LIVE)
 
 class ToolStore(Queries):
     def head(self, name: str) -> Revision | None:
-        row = self._db.row(_HEAD, {"name": name})
-        return _revision(row.content) if row else None
+        return next((_revision(content) for (content,) in self._db.look_up(_HEAD, name=name)), None)
 
     def live(self, name: str) -> Revision | None:
-        row = self._db.row(_LIVE, {"name": name})
-        return _revision(row.content) if row else None
+        return next((_revision(content) for (content,) in self._db.look_up(_LIVE, name=name)), None)
 
     def history(self, name: str) -> list[Revision]:
         """Newest first."""
