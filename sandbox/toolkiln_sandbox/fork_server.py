@@ -23,6 +23,8 @@ _START_SECONDS = 120
 _SPARES = 2
 _ENVIRONMENT = {
     "LANG": "C.UTF-8",
+    # Symbols are looked up once, in the server, and not again in each child.
+    "LD_BIND_NOW": "1",
     "PYDANTIC_DISABLE_PLUGINS": "1",
     # Thread pools and arenas reserve address space, which the memory limit counts.
     "OPENBLAS_NUM_THREADS": "1",

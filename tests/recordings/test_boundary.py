@@ -9,12 +9,11 @@ from toolkiln.domain.runs import Case
 # Asks the host for a connection directly, as `guest.network` would.
 BY_HAND = """
 import _socket, socket
-from toolkiln_sandbox.guest import wire
+from toolkiln_sandbox.guest import host
 
 def {name}():
-    channel = socket.socket.connect.__closure__[0].cell_contents
-    wire.send(channel, {{"connect": ["127.0.0.1", {port}]}})
-    raw = _socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, wire.receive(channel, descriptors=1)[1][0])
+    _, [descriptor] = host.ask({{"connect": ["127.0.0.1", {port}]}}, descriptors=1)
+    raw = _socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, descriptor)
     raw.setblocking(True)
 {body}
 """

@@ -11,7 +11,7 @@ import threading
 from typing import Any, NoReturn
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest import context, jobs, network, results, scratch, scripts, stand_ins, wire
+from toolkiln_sandbox.guest import context, host, jobs, network, results, scratch, scripts, stand_ins, wire
 from toolkiln_sandbox.guest.confinement import Confinement, lower_limit
 from toolkiln_sandbox.guest.failures import Rejected
 
@@ -23,6 +23,7 @@ def warm_up() -> None:
     site.setquit()
     threading.stack_size(limits.MB)
     stand_ins.install()
+    network.install()
     jobs.warm_up()
 
 
@@ -44,7 +45,7 @@ def live(
         except OSError as error:
             wire.send(channel, {"unready": str(error)})
             raise
-        network.route_through(channel)
+        host.channel = channel
         _reseed()
         wire.send(channel, {"pid": os.getpid(), "scratch": folder})
         if request["rehearse"]:
@@ -57,13 +58,14 @@ def live(
 
 
 def _answer(channel: socket.socket, job: dict[str, Any], mapped: int | None) -> None:
-    os.environ.update(job["environment"])
+    for name, value in job["environment"].items():
+        os.environ[name] = value
     if mapped is not None:
         lower_limit(resource.RLIMIT_AS, mapped + job["memory_mb"] * limits.MB)
     if job["relayed"]:
-        importlib.import_module("toolkiln_sandbox.guest.relayed").install(channel, job["relayed"])
+        importlib.import_module("toolkiln_sandbox.guest.relayed").install(job["relayed"])
     context.carried = job["state"]
-    reply = jobs.perform(job) if job["entry"] else scripts.perform(job, channel)
+    reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
     if context.carried and "value" in reply:
         reply = _with_state(reply, context.carried)
     for stream in (sys.stdout, sys.stderr):
@@ -74,7 +76,7 @@ def _answer(channel: socket.socket, job: dict[str, Any], mapped: int | None) -> 
         data = wire.frame(reply)
     except MemoryError:
         data = wire.frame({"failure": "limit", "error": limits.out_of_memory(job["memory_mb"])})
-    with network.channel_lock:
+    with host.turn:
         channel.sendall(data)
 
 

@@ -8,12 +8,9 @@ import errno
 import os
 import socket
 import sys
-import threading
 from typing import Any
 
-from toolkiln_sandbox.guest import wire
-
-channel_lock = threading.Lock()
+from toolkiln_sandbox.guest import host
 
 _real_init = socket.socket.__init__
 _real_connect = socket.socket.connect
@@ -21,23 +18,23 @@ _real_setsockopt = socket.socket.setsockopt
 _INTERNET = (-1, socket.AF_INET, socket.AF_INET6)
 
 
-def route_through(channel: socket.socket) -> None:
-    def connect(self: socket.socket, address: Any) -> None:
-        if not isinstance(address, tuple):
-            return _real_connect(self, address)
-        with channel_lock:
-            wire.send(channel, {"connect": [as_text(address[0]), address[1]], "is_mail": _called_by("smtplib")})
-            refusal, descriptors = wire.receive(channel, descriptors=1)
-        if refusal:
-            raise OSError(refusal["errno"], refusal["error"])
-        os.dup2(descriptors[0], self.fileno(), inheritable=False)
-        os.close(descriptors[0])
-        return self.settimeout(self.gettimeout())
-
+def install() -> None:
     # Patched in place, because `ssl.SSLSocket` may already have subclassed it.
-    for name, method in (("__init__", _init), ("connect", connect), ("setsockopt", _setsockopt)):
+    for name, method in (("__init__", _init), ("connect", _connect), ("setsockopt", _setsockopt)):
         setattr(socket.socket, name, method)
     vars(socket)["getaddrinfo"] = _getaddrinfo
+
+
+def _connect(self: socket.socket, address: Any) -> None:
+    if not isinstance(address, tuple):
+        return _real_connect(self, address)
+    question = {"connect": [as_text(address[0]), address[1]], "is_mail": _called_by("smtplib")}
+    refusal, descriptors = host.ask(question, descriptors=1)
+    if refusal:
+        raise OSError(refusal["errno"], refusal["error"])
+    os.dup2(descriptors[0], self.fileno(), inheritable=False)
+    os.close(descriptors[0])
+    return self.settimeout(self.gettimeout())
 
 
 def _init(self: socket.socket, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None) -> None:
@@ -64,8 +61,8 @@ def _getaddrinfo(host: Any, port: Any, *_args: Any, **_kwargs: Any) -> list[Any]
     return [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (as_text(host), int(port or 0)))]
 
 
-def as_text(host: Any) -> str:
-    return host.decode() if isinstance(host, bytes) else str(host)
+def as_text(name: Any) -> str:
+    return name.decode() if isinstance(name, bytes) else str(name)
 
 
 def _called_by(module: str) -> bool:

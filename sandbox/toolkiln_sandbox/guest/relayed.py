@@ -12,17 +12,17 @@ import ssl
 import weakref
 from typing import Any
 
-from toolkiln_sandbox.guest import network, wire
+from toolkiln_sandbox.guest import host, network
 
 _real_load_cert_chain = ssl.SSLContext.load_cert_chain
 _with_identity: weakref.WeakSet[ssl.SSLContext] = weakref.WeakSet()
 
 
-def install(channel: socket.socket, seed: str) -> None:
+def install(seed: str) -> None:
     _repeat_randomness(seed)
     setattr(ssl.SSLContext, "load_cert_chain", _load_cert_chain)  # noqa: B010 - a method, which mypy guards
     for method, name_position in (("wrap_socket", 4), ("wrap_bio", 3)):
-        _redirect(channel, method, name_position)
+        _redirect(method, name_position)
     for method in ("getpeername", "getsockname"):
         _give_an_address(method)
 
@@ -37,23 +37,23 @@ def _give_an_address(method: str) -> None:
     setattr(socket.socket, method, address)
 
 
-def _redirect(channel: socket.socket, method: str, name_position: int) -> None:
+def _redirect(method: str, name_position: int) -> None:
     real = getattr(ssl.SSLContext, method)
 
     def wrap(self: ssl.SSLContext, *args: Any, **kwargs: Any) -> Any:
         name = args[name_position] if len(args) > name_position else kwargs.get("server_hostname")
-        return real(_context_for(channel, self, name or ""), *args, **kwargs)
+        return real(_context_for(self, name or ""), *args, **kwargs)
 
     setattr(ssl.SSLContext, method, wrap)
 
 
-def _context_for(channel: socket.socket, own: ssl.SSLContext, name: str | bytes) -> ssl.SSLContext:
+def _context_for(own: ssl.SSLContext, name: str | bytes) -> ssl.SSLContext:
     """Tell the host whom the tool trusts, since it is the host that will meet the server."""
     authorities = "".join(map(ssl.DER_cert_to_PEM_cert, own.get_ca_certs(binary_form=True)))
     checks = own.verify_mode != ssl.CERT_NONE
-    with network.channel_lock:
-        wire.send(channel, {"secure": [network.as_text(name), authorities if checks else None, own in _with_identity]})
-        certificate, _ = wire.receive(channel)
+    certificate, _ = host.ask(
+        {"secure": [network.as_text(name), authorities if checks else None, own in _with_identity]}
+    )
     if certificate is None:
         return own
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -1,13 +1,12 @@
 """Runs the code interpreter's script. Its tools are functions that ask the host to make the call."""
 
 import ast
-import socket
 import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from toolkiln_sandbox.guest import failures, network, results, wire
+from toolkiln_sandbox.guest import failures, host, results
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 
 
@@ -17,9 +16,9 @@ class ToolError(Exception):
     __module__ = "builtins"
 
 
-def perform(job: dict[str, Any], channel: socket.socket) -> dict[str, Any]:
+def perform(job: dict[str, Any]) -> dict[str, Any]:
     module = sys.modules[MODULE] = sys.modules["__main__"] = ModuleType(MODULE)
-    functions = {name.replace("-", "_"): _function(name, names, channel) for name, names in job["functions"].items()}
+    functions = {name.replace("-", "_"): _function(name, names) for name, names in job["functions"].items()}
     # A script expects to be `__main__`, and dataclasses look their module up by that name.
     vars(module).update(functions, ToolError=ToolError, __name__="__main__")
     try:
@@ -37,14 +36,12 @@ def _run(code: str, names: dict[str, Any]) -> Any:
     return eval(compile(ast.Expression(last.value), FILENAME, "eval", dont_inherit=True), names)
 
 
-def _function(name: str, parameters: list[str], channel: socket.socket) -> Callable[..., Any]:
+def _function(name: str, parameters: list[str]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         by_position = dict(zip(parameters, args, strict=False))
         if len(args) > len(parameters) or by_position.keys() & kwargs.keys():
             raise TypeError(f"{name} takes each of these once: {', '.join(parameters) or 'nothing'}.")
-        with network.channel_lock:
-            wire.send(channel, {"call": [name, results.encode(by_position | kwargs)]})
-            reply, _ = wire.receive(channel)
+        reply, _ = host.ask({"call": [name, results.encode(by_position | kwargs)]})
         if reply.get("error"):
             raise ToolError(f"{name} failed: {reply['error']}")
         return reply["result"]

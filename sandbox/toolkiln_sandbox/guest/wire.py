@@ -13,13 +13,15 @@ ENDS_PER_CHILD = 3
 
 T = TypeVar("T")
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+
 
 def per_child(ends: Sequence[T]) -> list[Sequence[T]]:
     return [ends[start : start + ENDS_PER_CHILD] for start in range(0, len(ends), ENDS_PER_CHILD)]
 
 
 def frame(message: Any) -> bytes:
-    body = json.dumps(message, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+    body = _ENCODER.encode(message).encode(errors="replace")
     return len(body).to_bytes(HEADER_BYTES) + body
 
 
@@ -32,7 +34,7 @@ def send(channel: socket.socket, message: Any, descriptors: Sequence[int] = ()) 
 
 def receive(channel: socket.socket, descriptors: int = 0) -> tuple[Any, list[int]]:
     """Wait for one message from a trusted sender. Raises EOFError once the sender has gone."""
-    header, received, _, _ = socket.recv_fds(channel, HEADER_BYTES, descriptors)
+    header, received = socket.recv_fds(channel, HEADER_BYTES, descriptors)[:2] if descriptors else (b"", [])
     header += _exactly(channel, HEADER_BYTES - len(header))
     return json.loads(_exactly(channel, int.from_bytes(header))), received
 
