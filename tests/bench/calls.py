@@ -14,19 +14,10 @@ import venv
 from pathlib import Path
 
 import psutil
+from sample import ADD, MAIN
 
 from toolkiln import Workshop
 
-ADD = '''
-def add(a: int, b: int) -> int:
-    """Add two whole numbers.
-
-    Args:
-        a: The first number.
-        b: The second number.
-    """
-    return a + b
-'''
 TOTALS = '''
 import pandas as pd
 
@@ -38,7 +29,6 @@ def totals(rows: list[dict]) -> dict:
     """
     return pd.DataFrame(rows).groupby("boat")["kilos"].sum().to_dict()
 '''
-MAIN = '\nif __name__ == "__main__":\n    import json, sys\n    print(json.dumps({}(**json.loads(sys.argv[1]))))\n'
 ROWS = [{"boat": f"b{number % 2}", "kilos": number} for number in range(100)]
 TOOLS = {"add": (ADD, {"a": 1, "b": 2}, 3), "totals": (TOTALS, {"rows": ROWS}, {"b0": 2450, "b1": 2500})}
 # A warm process that forks for each line of input, with no confinement, validation or audit: the floor.

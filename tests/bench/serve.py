@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 import uvloop
-from calls import ADD, MAIN
+from sample import ADD, MAIN
 
 REQUEST = (
     "POST /v1/tools/add/calls HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n"
