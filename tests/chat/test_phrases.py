@@ -153,7 +153,8 @@ def judged(text, *, runs=(), questions=(-5, 0, 7)):
     [
         ("1 is right", [(-5, True)]),
         ("/keep 1 3", [(-5, True), (7, True)]),
-        ("All right!", [(-5, True), (0, True), (7, True)]),
+        ("All correct!", [(-5, True), (0, True), (7, True)]),
+        ("All right!", "which?"),
         ("1 and 2 are correct, but 3 is wrong", [(-5, True), (0, True), (7, False)]),
         ("1 should be 3, 2 should fail", ["f(n=-5) gives 3", "f(n=0) raises an error"]),
         ("1 should be 3, 2 ok", ["f(n=-5) gives 3", (0, True)]),

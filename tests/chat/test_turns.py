@@ -200,6 +200,8 @@ async def test_only_a_value_answers_the_credential_question(say, shop, model_ser
         assert (await say(text))[-2].kind == "credential"
     assert (shop.credentials.list(), len(model_server.requests), files_holding(home, "plain-looking")) == ([], 1, [])
     assert (await say("plain-looking-words"))[-2].kind == "publish"
+    answers = [row.outcome for row in shop.audit.list(action="approval") if row.detail["kind"] == "credential"]
+    assert answers == ["approved", "cancelled", "cancelled"]
 
 
 async def test_asking_to_be_asked_turns_approval_on(say, shop):
@@ -208,8 +210,8 @@ async def test_asking_to_be_asked_turns_approval_on(say, shop):
     assert [tool.approval for tool in shop.tools.list()] == [True, False]
 
 
-async def test_a_small_models_second_draft_raises_a_question_where_the_two_disagree(say, shop, monkeypatch):
-    monkeypatch.setattr(shop._model, "is_small", True)
-    events = await say(NEW, fenced(ADD), fenced(ADD.replace("a + b", "abs(a) + b")))
-    assert "add(a=-1, b=2) gives 1 (another draft gives 3)" in events[-3].text
-    assert (shop.tools.get("add").source, len(shop.tools.examples("add"))) == (ADD, 1)
+async def test_rename_it_means_a_parameter_that_was_just_named(say):
+    await say(NEW, fenced(ADD))
+    assert "keeps its name" in (await say("/edit add rename it to plus"))[-1].error
+    renamed = ADD.replace("b:", "other:").replace("a + b", "a + other")
+    assert (await say("/edit add b is unclear, rename it to other", fenced(renamed)))[-2].kind == "carry"

@@ -18,7 +18,7 @@ _NOT_LITERAL = object()
 
 def find(draft: Revision, cases: Iterable[Case], request: str) -> list[Finding]:
     tree = reader.parse(draft.code)
-    function = [node for node in tree.body if isinstance(node, reader.Function) and node.name == draft.entry][-1]
+    function = reader.function_named(tree, draft.entry)
     returned = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
     cases = [case for case in cases if case.has_expect and case.input and case.kind in ("value", "fields")]
     ignores_parameters = not reader.names_used(function.body) & {*draft.parameters, "locals", "kwargs"}

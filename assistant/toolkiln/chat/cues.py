@@ -39,7 +39,8 @@ _THE_TOOL = (
     r"| (?:[\w-]+ ){1,3}(?:tool|version|change|edit|yet)\b)"
 )
 _A_NEW_TOOL = re.compile(
-    r"(?i)\W*(?:(?:hi|hello|please|now|can you|could you|i|we|i['\u2019]d|i would)[, ]+){0,4}"
+    r"(?i)\b(?:make|turn|wrap|convert) (?:it|this|that) (?:into |to |as )?an? (?:\w+ )?tool\b"
+    r"|^\W*(?:(?:hi|hello|please|now|can you|could you|i|we|i['\u2019]d|i would)[, ]+){0,4}"
     r"(?:make|create|build|write|need|want|like) (?:me |us )?(?:an?|another) (?:(?!of |for )[\w-]+ ){0,3}?"
     r"(?:tool|function)(?: (?:that|which|to|for|called|named)\b|[:.,])"
 )
@@ -79,12 +80,16 @@ def asks_for_a_tool(text: str) -> bool:
     return _has(r"(?:make|create|build|write|need|want) (?:me )?(?:an?|one|something)", text)
 
 
-def opens_with_a_new_tool(text: str) -> bool:
-    return bool(_A_NEW_TOOL.match(text))
+def describes_a_new_tool(text: str) -> bool:
+    """Beyond doubt, so that the message's other verbs are taken for that tool's job."""
+    return bool(_A_NEW_TOOL.search(text))
 
 
-def turns_into_a_tool(text: str) -> bool:
-    return _has(r"(?:make|turn|wrap|convert) (?:it|this|that) (?:into |to |as )?an? (?:\w+ )?tool", text)
+def may_hand_over(text: str) -> bool:
+    return _has(
+        r"agents?|\w*bots?|assistants?|attach\w*|(?:give|hand|add|assign|put) (?:it|this|that)|let|use it|available",
+        text,
+    )
 
 
 def asks_for_a_fix(text: str) -> bool:

@@ -106,11 +106,6 @@ def from_json(case: dict[str, Any]) -> Given:
     return given
 
 
-def _entry_of(revision: Revision) -> reader.Function:
-    statements = reader.parse(revision.code).body
-    return [node for node in statements if isinstance(node, reader.Function) and node.name == revision.entry][-1]
-
-
 def _returns_text(revision: Revision) -> bool:
-    returns = _entry_of(revision).returns
+    returns = reader.function_named(reader.parse(revision.code), revision.entry).returns
     return isinstance(returns, ast.Name) and returns.id == "str"

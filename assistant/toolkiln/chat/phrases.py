@@ -128,7 +128,7 @@ def _about_an_agent(text: str, at: int, tools: list[str], agents: list[str]) -> 
                 continue
             # "Add a user agent" is about a header, and "show the booking agent" may be what a new tool does.
             is_known = any(naming.words(name or "") <= naming.words(agent) for agent in agents)
-            is_described = verb != "create" and at > 0 and cues.opens_with_a_new_tool(text)
+            is_described = verb != "create" and at > 0 and cues.describes_a_new_tool(text)
             if not is_known and (is_described or re.search(r"(?i)\buser agent$", found[0])):
                 continue
             if is_called_an_agent or (name in agents and name not in tools):

@@ -31,7 +31,7 @@ def actions_in(reply: Any) -> list[Action]:
 def checked(proposed: list[Action], message: str, tools: list[str], *, has_code: bool) -> list[Action]:
     """Keep what the message bears out, in a form that the steps can rely on."""
     actions: list[Action] = []
-    is_new = cues.opens_with_a_new_tool(message)
+    is_new = cues.describes_a_new_tool(message)
     for action in proposed:
         action.text = message
         action.agent = _agent_named(action.agent, message)
@@ -41,9 +41,7 @@ def checked(proposed: list[Action], message: str, tools: list[str], *, has_code:
         _correct(action, message, may_be_built_in=not authored)
         if (action.do == "edit" and not tools) or (has_code and action.do == "test" and not authored):
             action.do = "new"
-        if not actions and cues.turns_into_a_tool(message) and action.tool not in tools:
-            action.do, action.tool = "new", None
-        if is_new and _only_describes(action, message, tools):
+        if is_new and (_only_describes(action, message, tools) or not (actions or action.tool in tools)):
             action.do, action.tool = "new", None
         # Writing a tool tests it, shows it and offers to publish it.
         is_implied = authored and action.do in ("new", "edit", "test", "show", "publish", "answer")
@@ -58,7 +56,7 @@ def merged(guessed: list[Action], plain: list[Action], rest: str, message: str, 
     """Where code has read part of the message, the model's actions must rest on the other part."""
     kinds = {action.do for action in plain}
     # The other words may hold a condition, or describe a tool that works on agents, so a change is asked about.
-    may_create = not cues.opens_with_a_new_tool(message)
+    may_create = not cues.describes_a_new_tool(message)
     for action in plain:
         action.is_plain = not (rest and action.do == "agents") or (action.verb == "create" and may_create)
     if plain:

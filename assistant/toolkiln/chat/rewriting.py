@@ -56,8 +56,7 @@ def renamed(source: str, old: str, new: str) -> str:
 
 
 def with_docstring(source: str, function_name: str, docs: docstrings.Docs) -> str:
-    tree = reader.parse(source)
-    function = [node for node in tree.body if isinstance(node, reader.Function) and node.name == function_name][-1]
+    function = reader.function_named(reader.parse(source), function_name)
     first, lines = function.body[0], source.split("\n")
     start = reader.first_line(first) - 1
     before = lines[start].encode()[: first.col_offset].decode()

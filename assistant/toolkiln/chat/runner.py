@@ -58,9 +58,7 @@ class ChatRunner(Runner[Turn]):
             await self._hear(text)
             return await self._retry(waiting)
         if waiting and waiting.kind == "publish" and verdicts.read(text, turn.notes):
-            # The plan stands, so the publish question comes back once the answers have been taken.
-            turn.plan = await self._paused_plan(waiting)
-            await turn.run(turn.services.questions.settle, waiting, "cancelled")
+            await self._ask_again_later(waiting)
         elif waiting:
             await self._pass_over(waiting, text)
         if yes_or_no(text) is not None:
@@ -81,10 +79,16 @@ class ChatRunner(Runner[Turn]):
         if answering.is_credential_value(text):
             await turn.run(turn.services.credentials.set, name, text)
             await self._hear(f"[{name}]")
-        else:
-            await self._hear("[not kept]")
-            await turn.say(f"That was not kept, in case it holds {name}. Send the value alone, or say no.")
-        return await self._resume(Answer(waiting, True, turn.services.actor))
+            return await self._resume(Answer(waiting, True, turn.services.actor))
+        await self._hear("[not kept]")
+        await turn.say(f"That was not kept, in case it holds {name}. Send the value alone, or say no.")
+        await self._ask_again_later(waiting)
+        return True
+
+    async def _ask_again_later(self, waiting: Approval) -> None:
+        """The plan stands, so the question comes back when the flow reaches it."""
+        self.turn.plan = await self._paused_plan(waiting)
+        await self.turn.run(self.turn.services.questions.settle, waiting, "cancelled")
 
     async def _retry(self, waiting: Approval | None) -> bool:
         if waiting:

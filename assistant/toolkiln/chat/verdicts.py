@@ -56,6 +56,10 @@ def read(message: str, notes: Notes) -> list[Verdict] | Unclear | None:
         return None
     if command:
         text = _spelled_out(command[1])
+    elif re.fullmatch(r"(?i)all right[.!]*", text.strip()):
+        return Unclear(
+            '"All right" may mean two things. "All correct" keeps these results as examples; "yes" does not.'
+        )
     if that := _THAT.match(text):
         return _correction(text, that.end(), notes, is_sure=bool(command or that["no"]))
     at = _skip(text, 0)
@@ -130,7 +134,7 @@ def _which(notes: Notes) -> Unclear:
     if notes.runs:
         return Unclear(f"Which result? Give its input too: /test {notes.runs[0].tool} INPUT gives VALUE.")
     first = min(notes.questions)
-    return Unclear(f'Which result? Say "all right", or give its number: "{first} is right", "{first} should be ...".')
+    return Unclear(f'Which result? Say "all correct", or give its number: "{first} is right", "{first} should be ...".')
 
 
 def _skip(text: str, at: int) -> int:

@@ -64,3 +64,8 @@ def names_used(nodes: list[ast.stmt]) -> set[str]:
 
 def first_line(statement: ast.stmt) -> int:
     return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+
+
+def function_named(tree: ast.Module, name: str) -> Function:
+    """The last definition, which is the one that runs."""
+    return [node for node in tree.body if isinstance(node, Function) and node.name == name][-1]

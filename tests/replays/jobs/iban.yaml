@@ -26,7 +26,7 @@ turns:
     expect:
       - {type: message, text: 'check_iban(iban="de89370400440532013000") gives true'}
       - {type: pending, kind: publish}
-  - say: all right
+  - say: all correct
     expect:
       - {type: message, text: 'check_iban(iban="") should give false'}
       - {type: pending, kind: publish}

@@ -10,13 +10,14 @@ from toolkiln.chat.plan import Work
 from toolkiln.chat.steps.library import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.tools import Tool
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, header
 from toolkiln_sandbox.screen import source as reader
 
 _NAMED = re.compile(r"(?i)\b(?:tool|function|one|it) (?:named|called)\s+[`'\"]?([a-z]\w{0,63})\b(?![ -]tool)")
 _CALL_IT = re.compile(r"(?i)\b(?:call|name) it\s+[`'\"]?([a-z]\w{0,63})[`'\"]?\s*(?:[.,;!]|and\b|$)")
-_RENAME = re.compile(r"(?i)\brename (?:it|the tool|the function) to\b")
+_RENAME = re.compile(r"(?i)\brename (it|the tool|the function) to\b")
 _NO_NAMES = {"tool", *dir(builtins)}
 
 
@@ -31,9 +32,9 @@ async def begin(turn: Turn) -> str:
         turn.plan.work = Work(request=words, only_test=True, name=tool.name, source=tool.source, given=given)
         return "test"
     if action.do == "edit" and (action.tool or not pasted):
-        if _RENAME.search(words):
-            raise ToolkilnError("A tool keeps its name, since agents call it by that. Ask for a new tool instead.")
         tool = await target(turn)
+        if _renames_the_tool(words, tool):
+            raise ToolkilnError("A tool keeps its name, since agents call it by that. Ask for a new tool instead.")
         work.name, work.base, work.head_digest = tool.name, tool.source, tool.digest
         work.pasted = pasted
     elif action.do == "edit":
@@ -88,6 +89,15 @@ async def repair(turn: Turn) -> str:
             hosts=work.contacted,
         )
     return "again"
+
+
+def _renames_the_tool(words: str, tool: Tool) -> bool:
+    """In "net is unclear, rename it to amount", the parameter is meant."""
+    if not (wish := _RENAME.search(words)):
+        return False
+    return wish[1].lower() != "it" or tool.input_schema["properties"].keys().isdisjoint(
+        re.findall(r"\w+", words[: wish.start()])
+    )
 
 
 def _with_name(code: str, name: str | None) -> str:

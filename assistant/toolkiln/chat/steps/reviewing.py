@@ -72,7 +72,7 @@ async def _ask_about_edges(turn: Turn, head: Revision, work: Work | None, *, is_
         return
     notes.runs = [run for run in own if run.matched is None or run.expect_kind == "runs"]
     lines = [f"{number}. {run.as_call} gives {run.outcome}{note}" for number, (run, note) in enumerate(asked, 1)]
-    question, everything = ("Is this right?", "") if len(lines) == 1 else ("Are these right?", '"all right", ')
+    question, everything = ("Is this right?", "") if len(lines) == 1 else ("Are these right?", '"all correct", ')
     ways = (
         f'You need not answer. To keep an example, say {everything}"1 is right", "1 should be ..." or "1 should fail".'
     )

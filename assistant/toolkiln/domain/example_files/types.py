@@ -39,9 +39,7 @@ def of_column(column: Column, revision: Revision) -> Options:
     if column.name in _OF_KIND:
         return _OF_KIND[column.name]
     # From the syntax tree, because resolving an annotation would run it.
-    statements = reader.parse(revision.code).body
-    entries = [node for node in statements if isinstance(node, reader.Function) and node.name == revision.entry]
-    return _of_annotation(entries[-1].returns) if entries else _ANY
+    return _of_annotation(reader.function_named(reader.parse(revision.code), revision.entry).returns)
 
 
 def _of_annotation(node: ast.expr | None) -> Options:

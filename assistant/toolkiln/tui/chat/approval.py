@@ -12,7 +12,7 @@ from toolkiln.tui.dialogs.question import yes_and_no
 from toolkiln.tui.plain import prose
 
 _BUTTON_WORDS = {"y": True, "yes": True, "n": False, "no": False}
-_VERDICTS = ("all right", "1 is right", "1 should be ", "1 should fail")
+_VERDICTS = ("all correct", "1 is right", "1 should be ", "1 should fail")
 
 
 def button_meant(typed: str) -> bool | None:
