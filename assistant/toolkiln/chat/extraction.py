@@ -34,7 +34,7 @@ async def extract(turn: Turn, text: str, tool: Revision) -> tuple[list[Given], l
     schemas = tool.input_schema["properties"]
     signature = ", ".join(f"{name}: {part.get('type', 'any')}" for name, part in schemas.items())
     prompt = render("examples", signature=f"{tool.name}({signature})", message=text)
-    reply = await turn.complete_json(Request("examples", prompt, _schema(tool), max_tokens=300))
+    reply = await turn.complete_json(Request("examples", prompt, _schema(tool), max_tokens=300, is_optional=True))
     cases = reply.get("examples") if isinstance(reply, dict) else None
     if not isinstance(cases, list) or problem_with(cases, limits.INPUT_BYTES):
         return [], []

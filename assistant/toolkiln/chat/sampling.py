@@ -1,28 +1,28 @@
-"""How a draft is asked for. A small model is treated differently, since it rarely learns from a fault."""
+"""How a draft is asked for. A small model answers at once the first time, and thinks before each later attempt."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from keyword import iskeyword
 
 from toolkiln.chat import imports, literals, replies, rewriting
 from toolkiln.chat.plan import Work
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
 from toolkiln.model import CutOff, Request
+from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS
 from toolkiln_prompts import render
 
 _OUTSIDE = re.compile(r"(?i)https?://|\[[A-Z_]+\d*\]|\b(api|get /|post /|curl|token|files?|csv|environ|requests)\b")
 _FENCE = "```python\n"
-_RESAMPLE_TEMPERATURE = 0.8
-_REGEX_OPENING = "import re\n"
+_RETRY_TEMPERATURE = 0.6
+_RIVAL_TEMPERATURE = 0.8
+_THINKING_TOKENS = 450
 _TO_DOCSTRING_END = re.compile(r'(?s).*?""".*?"""')
 _LONGEST_RIVAL = 150
 
 
 async def write(turn: Turn, work: Work) -> str | None:
-    request = await turn.run(_request, turn, work)
-    code = await _code(turn, request, shown=True)
-    is_unused = code and request.prefill.endswith(_REGEX_OPENING) and not re.search(r"\bre\.", code)
-    return code.removeprefix(_REGEX_OPENING).lstrip() if code and is_unused else code
+    return await _code(turn, await turn.run(_request, turn, work), shown=True)
 
 
 async def rival(turn: Turn, work: Work) -> str | None:
@@ -31,7 +31,7 @@ async def rival(turn: Turn, work: Work) -> str | None:
     if not (turn.model.is_small and opening) or work.base or work.pasted or work.only_test:
         return None
     first = await turn.run(_request, turn, work.model_copy(update={"attempt": 1}))
-    request = Request("rival", first.messages, None, _RESAMPLE_TEMPERATURE, _LONGEST_RIVAL, _FENCE + opening[0])
+    request = Request("rival", first.messages, None, _RIVAL_TEMPERATURE, _LONGEST_RIVAL, _FENCE + opening[0])
     try:
         code = await _code(turn, request, shown=False)
     except ModelError:
@@ -39,18 +39,31 @@ async def rival(turn: Turn, work: Work) -> str | None:
     return code and imports.completed(rewriting.without_demo(code))
 
 
+@dataclass
+class _Listener:
+    turn: Turn
+    is_shown: bool
+    is_thinking: bool = False
+    reply: list[str] = field(default_factory=list)
+
+    def hear(self, piece: str) -> bool:
+        """True once a small model's code is whole. Whatever it would add costs seconds, and is never used."""
+        if piece in (OPEN_THOUGHTS, CLOSE_THOUGHTS):
+            self.is_thinking = piece == OPEN_THOUGHTS
+            piece = "# " if self.is_thinking else "\n"
+        elif self.is_thinking:
+            # Thoughts are shown in the draft's place, so they are made comments.
+            piece = re.sub(r"\n+", "\n# ", piece)
+        else:
+            self.reply.append(piece)
+        if self.is_shown:
+            self.turn.stream_out(piece, draft=True)
+        return self.turn.model.is_small and "`" in piece and replies.fenced_code("".join(self.reply)) is not None
+
+
 async def _code(turn: Turn, request: Request, *, shown: bool) -> str | None:
-    pieces: list[str] = []
-
-    def listen(piece: str) -> bool:
-        if shown:
-            turn.stream_out(piece, draft=True)
-        pieces.append(piece)
-        # Whatever a small model adds after the code costs seconds and is never used.
-        return turn.model.is_small and "`" in piece and replies.fenced_code("".join(pieces)) is not None
-
     try:
-        return replies.code_in(await turn.complete(request, listen))
+        return replies.code_in(await turn.complete(request, _Listener(turn, shown).hear))
     except CutOff:
         if turn.model.is_small:
             return None
@@ -67,21 +80,21 @@ def _request(turn: Turn, work: Work) -> Request:
     is_outside = not turn.model.is_small or _OUTSIDE.search(f"{text}\n{base}")
     outside = render("outside")[0].text if is_outside else ""
     previous = work.attempt > 1 and (turn.unscreened or work.source)
-    # A small model repeats a fault that it is shown, mostly word for word, so it gets fresh samples where it can.
-    needs_telling = (base or turn.unscreened) and work.attempt % 2 == 0
-    shows_fault = previous and (not turn.model.is_small or needs_telling or work.pasted)
-    names = ["author", "edit" if base else "draft", *(["repair"] if shows_fault else [])]
+    # A small model often clings to a draft that it is shown, so it starts afresh every other time.
+    is_told_first = bool(base or turn.unscreened)
+    is_fresh = turn.model.is_small and not work.pasted and work.attempt % 2 == is_told_first
+    names = ["author", "edit" if base else "draft", *(["repair"] if previous and not is_fresh else [])]
     problems = "\n".join(f"- {problem}" for problem in work.problems)
     messages = render(*names, outside=outside, request=text, source=base, attempt=previous, problems=problems)
-    request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=_FENCE)
+    prefill = _FENCE + ("" if base or is_outside else _opening(work))
+    request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=prefill)
     if work.attempt == 1:
         return request
-    opening = "" if base or shows_fault else _opening(work)
-    return replace(request, purpose="repair", temperature=_RESAMPLE_TEMPERATURE, prefill=_FENCE + opening)
+    return replace(request, purpose="repair", temperature=_RETRY_TEMPERATURE, thinking_tokens=_THINKING_TOKENS)
 
 
 def _opening(work: Work) -> str:
-    """The first line settles a draft's approach, so retries take turns: with no import, with `re`, and as they like."""
-    has_text = any(isinstance(written.value, str) for given in work.given for written in given.values)
-    openings = ["def", _REGEX_OPENING, ""] if has_text else ["def", "def", ""]
-    return openings[(work.attempt - 2) % len(openings)]
+    """A small model picks names of its own, unless its code starts with the user's. Imports are added afterwards."""
+    first = next((name for given in work.given if not given.positional for name in given.named), "")
+    is_usable = all(name.isidentifier() and not iskeyword(name) for name in (work.name or "", first))
+    return f"def {work.name}({first}:" if is_usable else ""

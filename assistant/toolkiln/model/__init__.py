@@ -26,6 +26,10 @@ class Request:
     temperature: float = 0
     max_tokens: int = 400
     prefill: str = ""
+    thinking_tokens: int = 0
+    """How long the model may think first, if it can. The thoughts come between `OPEN_THOUGHTS` and `CLOSE_THOUGHTS`."""
+    is_optional: bool = False
+    """The flow can do without the reply, so a script may leave it out."""
 
 
 @dataclass(frozen=True)

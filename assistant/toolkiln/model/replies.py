@@ -5,13 +5,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
+OPEN_THOUGHTS, CLOSE_THOUGHTS = "<think>", "</think>"
 _MOST_TRIES = 20
 
 
 def without_thoughts(reply: str) -> str:
     """Some servers send a reasoning model's thoughts inline, and some drop the opening tag."""
-    thoughts, closed, rest = reply.partition("</think>")
-    is_thinking = thoughts.lstrip().startswith("<think>")
+    thoughts, closed, rest = reply.partition(CLOSE_THOUGHTS)
+    is_thinking = thoughts.lstrip().startswith(OPEN_THOUGHTS)
     if closed and (is_thinking or not rest.startswith(("'", '"'))):
         return rest.lstrip()
     return "" if is_thinking else reply

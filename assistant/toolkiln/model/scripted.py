@@ -8,9 +8,6 @@ from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError
 from toolkiln.model import Dialogue, Purpose, Report, Request
 
-# The flow does without these, so a script written before one existed still plays.
-_OPTIONAL: tuple[Purpose, ...] = ("examples", "document")
-
 
 class ScriptedModel:
     name = "scripted replies (not a real model)"
@@ -36,7 +33,7 @@ class ScriptedModel:
                 raise reply
             for line in reply.splitlines(keepends=True):
                 yield line
-        elif request.purpose not in _OPTIONAL:
+        elif not request.is_optional:
             raise ModelError(f"The script has no `{request.purpose}` reply left. Add one under `model`.")
 
     def converse(self, dialogue: Dialogue) -> AsyncGenerator[str | Said, None]:

@@ -75,7 +75,9 @@ async def _documented(turn: Turn, draft: Revision) -> Revision:
     names = draft.parameters
     prompt = render("document", source=draft.source, function=draft.entry, parameters=", ".join(names) or "none")
     schema = _object({"summary": _TEXT, "parameters": _object(dict.fromkeys(names, _TEXT)), "returns": _TEXT})
-    match await turn.complete_json(Request("document", prompt, schema, max_tokens=120 + 50 * len(names))):
+    match await turn.complete_json(
+        Request("document", prompt, schema, max_tokens=120 + 50 * len(names), is_optional=True)
+    ):
         case {"summary": str(summary), "parameters": dict(parameters), "returns": str(returns)}:
             offered = {name: " ".join(str(parameters.get(name) or "").split()) for name in names}
             fresh = docstrings.Docs(" ".join(summary.split()), offered, " ".join(returns.split()))

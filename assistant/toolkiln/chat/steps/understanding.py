@@ -1,6 +1,8 @@
 """From a message to a short list of actions, and through that list."""
 
-from toolkiln.chat import commands, naming, phrases, proposals, verdicts
+import re
+
+from toolkiln.chat import commands, cues, naming, phrases, proposals, verdicts
 from toolkiln.chat.plan import Action, Kind
 from toolkiln.chat.replies import pasted_code
 from toolkiln.chat.turn import Turn
@@ -50,7 +52,8 @@ async def understand(turn: Turn) -> str:
     else:
         agents = [agent.name for agent in await turn.run(turn.services.agents.list)]
         plain, rest = await turn.run(phrases.read, words, tools, agents)
-        proposed = await _ask_the_model(turn, tools, words, has_code=bool(code)) if rest or code or not plain else []
+        is_read = plain and not (rest or code)
+        proposed = [] if is_read else await _propose(turn, tools, agents, words, has_code=bool(code))
         guessed = proposals.checked(proposed, message, tools, has_code=bool(code))
         plan.actions = proposals.merged(guessed, plain, rest, message, has_code=bool(code))
         plan.is_thorough = any(action.do == "edges" for action in plain)
@@ -84,9 +87,19 @@ def _has_tool_to_show(turn: Turn, tools: list[str]) -> bool:
     return bool(turn.focus) or len(tools) == 1
 
 
-async def _ask_the_model(turn: Turn, tools: list[str], words: str, *, has_code: bool) -> list[Action]:
+def _is_only_a_new_tool(words: str, names: list[str]) -> bool:
+    said = set(re.findall(r"[\w-]+", words.lower()))
+    return cues.describes_a_new_tool(words) and not cues.may_hand_over(words) and said.isdisjoint(map(str.lower, names))
+
+
+async def _propose(turn: Turn, tools: list[str], agents: list[str], words: str, *, has_code: bool) -> list[Action]:
+    is_obvious = _is_only_a_new_tool(words, [*tools, *agents])
+    # On a CPU, asking would take longer than the draft.
+    if is_obvious and turn.model.is_small:
+        return [Action(do="new")]
     if len(words) > _CHARACTERS_READ:
         words = f"{words[: _CHARACTERS_READ // 2]} ... {words[-_CHARACTERS_READ // 2 :]}"
     said = f"{words}\n(with a pasted Python function)" if has_code else words
     prompt = render("understand", context=_context(turn.focus, tools, words), message=said)
-    return proposals.actions_in(await turn.complete_json(Request("understand", prompt, _SCHEMA, max_tokens=160)))
+    reply = await turn.complete_json(Request("understand", prompt, _SCHEMA, max_tokens=160, is_optional=is_obvious))
+    return [Action(do="new")] if is_obvious and reply is None else proposals.actions_in(reply)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from toolkiln.model.client import Client
     from toolkiln.model.embedded.files import ModelFiles
 
-DEFAULT = "ibm-granite/granite-3.3-2b-instruct"
+DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 ADVICE = "A hosted or larger model drafts better: set OPENAI_BASE_URL, OPENAI_API_KEY and TOOLKILN_MODEL."
 
 # A long prompt is read for minutes on two cores before the first token comes.
@@ -54,20 +53,11 @@ class EmbeddedModel:
             timeout = max(self._settings.model_timeout, _SHORTEST_TIMEOUT)
             self._client = Client(self._engine.url, self._engine.key, timeout, use_proxy=False)
 
-    async def stream(self, request: Request) -> AsyncGenerator[str, None]:
+    def stream(self, request: Request) -> AsyncGenerator[str, None]:
+        from toolkiln.model.embedded.replying import reply
+
         assert self._client is not None
-        # llama.cpp continues a last assistant message, and streams only what it adds.
-        prefill = [{"role": "assistant", "content": request.prefill}] if request.prefill else []
-        options = {
-            "temperature": request.temperature,
-            "max_tokens": request.max_tokens,
-            "more_messages": prefill,
-        }
-        if request.prefill:
-            yield request.prefill
-        async with aclosing(self._client.stream(self.name, request, **options)) as pieces:
-            async for piece in pieces:
-                yield piece
+        return reply(self._client, self.name, request)
 
     def converse(self, dialogue: Dialogue) -> AsyncGenerator[str | Said, None]:
         from toolkiln.model.calling import by_schema

@@ -18,6 +18,12 @@ from toolkiln.domain.errors import ModelError
 CONTEXT_TOKENS = 8192
 _READY = "listening at "
 _POLL_SECONDS = 0.1
+_TUNING = {
+    # Threads that spin for long crawl on a busy machine, and those that sleep at once are slow to wake.
+    "GOMP_SPINCOUNT": "30000",
+    # Each token reads every weight, which is quicker from huge pages.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 class Engine:
@@ -26,7 +32,7 @@ class Engine:
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", __file__, str(model)],
-                env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
+                env=_TUNING | dict(os.environ),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -77,8 +83,6 @@ def _serve(model: str) -> None:
     params.api_keys = [sys.stdin.readline().strip()]
     params.n_ctx, params.n_parallel, params.verbosity, params.ui = CONTEXT_TOKENS, 1, 1, False
     params.cache_ram_mib = 512
-    # At a few tokens a second, thinking first would take minutes.
-    params.enable_reasoning, params.default_template_kwargs = 0, {"enable_thinking": "false"}
     # Generation is bound by memory, so it gains nothing from more threads than cores.
     params.cpuparams.n_threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 4))
     params.cpuparams_batch.n_threads = usable

@@ -1,0 +1,74 @@
+"""How the embedded model is steered, with a server on loopback in its engine's place."""
+
+import pytest
+
+from tests.support.servers import chunk, streamed
+from tests.support.tools import ADD, collect
+from toolkiln.model.client import Client
+from toolkiln.model.embedded import EmbeddedModel
+
+NEW = "Make a tool called add. add(a=1, b=2) gives 3"
+OPENING = "def add(a:"
+WRONG = ADD.replace("a + b", "a - b")
+
+
+def after(opening, source):
+    """What the engine streams once its reply has been started with `opening`."""
+    return f"{source.partition(opening)[2]}```"
+
+
+def thinks(*thoughts):
+    pieces = [chunk(reasoning_content=thought) for thought in thoughts]
+    return streamed("".join([*pieces, chunk(finish="length"), "data: [DONE]\n\n"]))
+
+
+@pytest.fixture
+def say(model_server, shop, monkeypatch):
+    model = EmbeddedModel(shop._services.backend.settings)
+    model._client = Client(f"{model_server.url}/v1", "key", 60)
+    monkeypatch.setattr(model, "make_ready", lambda *_, **__: None)
+    monkeypatch.setattr(shop, "_model", model)
+
+    async def say(text, *replies):
+        model_server.will_say(*replies)
+        return await collect(shop.chat.send(text, conversation="c"))
+
+    return say
+
+
+async def test_it_answers_at_once_and_thinks_only_after_a_failure(say, shop, model_server):
+    code_in_thought = "\n```python\ndef add(a, b): pass\n```\n"
+    thoughts = thinks(" sum them.", code_in_thought, "But wh")
+    events = await say(NEW, after(OPENING, WRONG), thoughts, after(OPENING, ADD))
+    assert (events[-2].kind, shop.tools.get("add").source.strip()) == ("publish", ADD.strip())
+    first, thinking, second, _rival = model_server.requests
+    assert [one["chat_template_kwargs"]["enable_thinking"] for one in (first, thinking, second)] == [False, True, True]
+    assert second["messages"][-1] == {
+        "role": "assistant",
+        "reasoning_content": f"\nOkay, sum them.{code_in_thought}",
+        "content": f"\n```python\n{OPENING}",
+    }
+    assert "# Okay, sum them.\n# ```python\n" in "".join(event.text for event in events if event.type == "delta")
+
+
+async def test_fresh_attempts_take_turns_with_repairs(say, model_server):
+    await say(NEW, after(OPENING, WRONG), *["One that cannot think just answers.", after(OPENING, WRONG)] * 5)
+    is_told = ["returned -1" in request["messages"][-2]["content"] for request in model_server.requests[::2]]
+    assert is_told == [False, False, True, False, True, False]
+
+
+@pytest.mark.parametrize(("rest", "is_asked"), [("", False), (". Give it to the sales agent", True)])
+async def test_it_is_not_asked_what_a_plain_request_means(say, model_server, rest, is_asked):
+    await say(NEW + rest)
+    assert ("List the actions" in model_server.requests[0]["messages"][0]["content"]) == is_asked
+
+
+async def test_a_name_that_python_reserves_does_not_start_the_code(say, model_server):
+    await say('Make a tool called route. Test it with {"from": "A"}')
+    assert model_server.requests[0]["messages"][-1]["content"] == "\n```python\n"
+
+
+async def test_a_second_draft_raises_a_question_where_the_two_disagree(say, shop):
+    events = await say(NEW, after(OPENING, ADD), "\n    return abs(a) + b\n```")
+    assert "add(a=-1, b=2) gives 1 (another draft gives 3)" in events[-3].text
+    assert (shop.tools.get("add").source.strip(), len(shop.tools.examples("add"))) == (ADD.strip(), 1)
