@@ -38,15 +38,22 @@ async def test_the_main_job_with_typing_over_its_question(model_server, shop):
 
 
 async def test_numbered_results_stay_in_view_and_tab_answers_them(model_server, shop):
-    model_server.will_say(fenced(ADD.replace("a + b", "a + b + 0 // a")))
+    model_server.will_say(fenced(ADD), fenced(ADD.replace("return", "assert a > 0\n    return")))
     async with using(shop) as user:
         await user.send(NEW)
-        user.sees("1. add(a=0, b=2) gives error", "Publish add v1?", "Yes (y, enter)", "Tab offers answers")
+        user.sees_snapshot("question.txt")
         await user.type(*["tab"] * 6)
         assert user.typed == "1 should fail"
         await user.press("enter")
-        user.sees("add v1 passed 2 tests", "Publish add v1?", "Yes (y, enter)")
+        user.sees("passed 2 tests", "Publish add v2?", "Yes (y, enter)")
     assert shop.tools.examples("add")[-1].kind == "error"
+
+
+async def test_the_input_says_when_it_waits_for_test_input(model_server, shop):
+    model_server.will_say(fenced(ADD))
+    async with using(shop) as user:
+        await user.send("/new add two numbers")
+        user.sees("What input should I test add with?", "Type the input")
 
 
 async def test_it_takes_keys_while_the_model_works_and_escape_cancels(model_server, shop):
@@ -112,7 +119,7 @@ async def test_typing_completing_and_refusals(shop, monkeypatch):
         await user.type("tab", "tab")
         assert user.typed == REQUESTS[1]
         await user.type("ctrl+u", *"/lisx", "backspace", "tab", "enter", *"ne", "ctrl+j", *"xt")
-        assert (shop.chat.history(user.app.chat.session.id)[0].text, user.typed) == ("/list", "ne\nxt")
+        assert (shop.chat.history(user.app.chat.pane.session.id)[0].text, user.typed) == ("/list", "ne\nxt")
         with monkeypatch.context() as patch:
             patch.setattr("toolkiln.turns.runner.LONGEST_MESSAGE", 4)
             await user.press("enter")
@@ -122,7 +129,7 @@ async def test_typing_completing_and_refusals(shop, monkeypatch):
             patch.setattr("toolkiln.chat.checked_message", lambda _text: 1 / 0)
             await user.press("enter")
         user.sees("ZeroDivisionError")
-        assert not user.app.chat.is_busy
+        assert not user.app.chat.pane.is_busy
 
 
 def test_completion_knows_commands_tools_and_agents():

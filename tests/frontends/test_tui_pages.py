@@ -1,8 +1,6 @@
 """The tools, agents, credentials and audit pages."""
 
 import json
-import os
-import re
 import shlex
 import sys
 from contextlib import nullcontext
@@ -17,25 +15,19 @@ from toolkiln.tui.descriptions import sparkline
 from toolkiln.tui.fields import typed_path
 from toolkiln.tui.table import fitted
 
-SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
+PEER = Path(__file__).parents[1] / "mcp" / "peer.py"
 HOSTILE = "[/] [bold]x \x1b[2J"
-
-
-def assert_looks_like(user, name):
-    """UPDATE_SNAPSHOTS=1 rewrites the files."""
-    screen, file = re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm", user.screen) + "\n", SNAPSHOTS / name
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        file.write_text(screen, encoding="utf-8")
-    assert screen == file.read_text(encoding="utf-8")
 
 
 async def test_a_tool_is_tested_confirmed_published_attached_exported_and_deleted(model_server, shop, tmp_path):
     shop.tools.add(ADD)
     async with using(shop) as user:
-        assert_looks_like(user, "chat.txt")
-        await user.press("f3", "t")
+        user.sees_snapshot("chat.txt")
+        await user.press("f3", "p")
+        user.sees("Test it first")
+        await user.press("escape", "t")
         await user.type("1", "tab", "2", "enter")
-        user.sees("result 3", "That's right")
+        user.sees("result 3", "That's right", "b: The second number.")
         await user.press("ctrl+t", "escape")
         assert [example.in_words() for example in shop.tools.examples("add")] == [
             'example 1: {"a": 1, "b": 2} should give 3'
@@ -45,7 +37,7 @@ async def test_a_tool_is_tested_confirmed_published_attached_exported_and_delete
         shop.tools.call("add", {"a": 1, "b": "x"})
         user.app.clear_notifications()
         await user.press("ctrl+r")
-        assert_looks_like(user, "tools.txt")
+        user.sees_snapshot("tools.txt")
         await user.press("o", "ctrl+u")
         await user.send(str(tmp_path / "out"))
         assert (tmp_path / "out" / "add.py").read_text() == ADD
@@ -86,6 +78,10 @@ async def test_a_refused_edit_is_kept_and_an_accepted_one_can_be_rolled_back(sho
         user.sees("add v1 is live")
         await user.press("escape", "d", "enter", "enter")
         user.sees("add: v2 -> v3")
+        await user.press("escape", "left", "left")
+        await user.pilot.resize_terminal(160, 50)
+        await user.settle()
+        user.sees("+++ v3", "+ return 0")
 
 
 async def test_a_new_tool_is_marked_takes_no_name_unasked_and_imports_examples(shop, tmp_path, monkeypatch):
@@ -112,7 +108,7 @@ async def test_a_server_is_added_and_its_tools_attached(shop):
     shop.agents.create("support")
     async with using(shop, "f4", "s") as user:
         await user.type(*"peer", "tab")
-        await user.send(shlex.join([sys.executable, str(SNAPSHOTS.parent / "mcp" / "peer.py")]))
+        await user.send(shlex.join([sys.executable, str(PEER)]))
         user.sees("Added peer, with 10 tools")
         await user.press("a")
         await user.send("all peer")
@@ -144,7 +140,10 @@ async def test_agents_and_credentials_are_managed(shop, home):
         await user.type("shift+tab", "backspace", "backspace", "enter")
         await user.press("p", "a")
         await user.send("calcul")
+        user.sees("Attached calculate to a")
+        user.app.clear_notifications()
         await user.press("e")
+        user.sees_snapshot("agent_form.txt")
         await user.type("!", "enter")
         agent = shop.agents.get("a")
         assert (agent.instructions, agent.paused, agent.builtins) == ("Hi!", True, ("calculate",))

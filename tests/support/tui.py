@@ -2,13 +2,17 @@
 
 import asyncio
 import gc
+import os
+import re
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from textual.events import Key, Paste
 
 from toolkiln.tui.app import KilnApp
 from toolkiln.tui.dialogs import Dialog
 
+_SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
 _NAMES = {"/": "slash", "?": "question_mark", " ": "space"}
 
 
@@ -28,6 +32,14 @@ class User:
         """However the terminal's columns space them."""
         shown = " ".join(self.screen.split())
         assert not [text for text in texts if " ".join(text.split()) not in shown], self.screen
+
+    def sees_snapshot(self, name):
+        """UPDATE_SNAPSHOTS=1 rewrites the files."""
+        screen = re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm", self.screen) + "\n"
+        screen = re.sub(r"\d+ ms ─+", lambda time: "N ms ".ljust(len(time[0]), "─"), screen)
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            (_SNAPSHOTS / name).write_text(screen, encoding="utf-8")
+        assert screen == (_SNAPSHOTS / name).read_text(encoding="utf-8")
 
     def hit(self, *keys):
         """As a fast typist's keys arrive: all queued before the first is handled."""

@@ -59,7 +59,7 @@ class KilnApp(App[None]):
         super().notify(printable(message), **options)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "model" and self.chat.is_busy:
+        if action == "model" and self.chat.pane.is_busy:
             return False
         return action not in ("palette", "go") or isinstance(self.screen, Page)
 
@@ -79,7 +79,7 @@ class KilnApp(App[None]):
         self._act(commands.choose_theme)
 
     def action_help_quit(self) -> None:
-        if self.chat.is_busy:
+        if self.chat.pane.is_busy:
             self.chat.action_cancel()
         else:
             self.notify("Ctrl+Q quits.")

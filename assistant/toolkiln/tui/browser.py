@@ -89,6 +89,10 @@ class Browser(Page, Generic[T]):
     def on_mount(self) -> None:
         self.watch(self.table, "scroll_y", self._read_ahead, init=False)
 
+    def on_resize(self) -> None:
+        if self._items:
+            self.call_after_refresh(self.show_marked)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._items) or action in {"back", "reload", *self.WITHOUT_A_ROW}
 
@@ -138,7 +142,10 @@ class Browser(Page, Generic[T]):
         self.set_focus(self._reader)
 
     def on_descendant_focus(self) -> None:
-        self.set_class(self.focused is self._reader, "-reading")
+        self.set_class(is_reading := self.focused is self._reader, "-reading")
+        self.query_one("#detail").border_title = (
+            "Escape goes back to the list" if is_reading else "Enter opens the details"
+        )
 
     async def _describe_marked(self) -> None:
         item = self.marked

@@ -45,7 +45,7 @@ class CredentialsPage(Browser[Credential]):
         return [item.name, when(item.updated_at), ", ".join([*item.tools, *item.servers])]
 
     def when_empty(self) -> str:
-        return "No credentials yet. Press n to store one. A tool gets it only if you grant it."
+        return "No credentials yet. Press n to store one.\nA tool gets it only if you grant it."
 
     def action_new(self) -> None:
         self.act(self._set, "")

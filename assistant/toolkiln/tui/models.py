@@ -52,7 +52,8 @@ async def _endpoint(page: Page) -> bool:
         Entry("key", "API key", hint="Empty keeps this endpoint's key, if it has one", secret=True),
         Entry("model", "Model", hint="Empty lists the endpoint's models"),
     ]
-    form = Form("Endpoint", entries, submit, note="The key is stored encrypted, and sent to this endpoint only.")
+    note = "The URL usually ends in /v1. The key is stored encrypted, and sent to this endpoint only."
+    form = Form("Endpoint", entries, submit, note=note)
     if not (endpoint := await form.show()):
         return False
     if form.values["model"].strip():

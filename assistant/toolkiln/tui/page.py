@@ -47,7 +47,7 @@ class Page(Screen[None]):
         self.shop = shop
         self.job: Job | None = None
         self.is_acting = False
-        self._doing = Static(id="doing")
+        self._doing, self._keys = Static(id="doing"), KeyBar()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -61,9 +61,14 @@ class Page(Screen[None]):
             [("F1 Help", "app.help"), *tabs, ("^q Quit", "app.quit")], list(PAGES).index(self.NAME) + 1, id="pages"
         )
         yield from self.body()
-        yield from (self._doing, KeyBar())
+        yield from (self._doing, self._keys)
+
+    def on_screen_suspend(self) -> None:
+        # It would show through a dialog, where its keys do not apply.
+        self._keys.visible = False
 
     def on_screen_resume(self) -> None:
+        self._keys.visible = True
         if not self.is_acting:
             start(self, self.reload, replacing="reload")
 

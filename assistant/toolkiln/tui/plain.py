@@ -1,5 +1,6 @@
 """Turns text from users, tools and models into something to draw. None of it is ever parsed as markup."""
 
+import os
 import re
 from collections.abc import Iterable
 from datetime import datetime
@@ -10,14 +11,14 @@ from textual.content import Content, Span
 
 from toolkiln.domain.text import printable
 
-# For Rich, which knows no theme. Unlike yellow, it reads on light and dark alike.
-ATTENTION = "bold dark_orange3"
+# For Rich, which knows no theme. Unlike yellow, it reads on light and dark alike. As a grey it would be faint.
+ATTENTION = "bold" if os.environ.get("NO_COLOR") else "bold dark_orange3"
 
 _LONGEST = 20_000
 _FENCED = re.compile(r"^```([\w+-]*)[ \t]*\n(.*?)^```[ \t]*$", re.DOTALL | re.MULTILINE)
 _DIFF = re.compile(r"^--- .*\n\+\+\+ .*\n@@.*(?:\n[ +@\\-].*)*", re.MULTILINE)
 _QUESTION_OVER_A_LIST = re.compile(r"^.*\?(?=\n1\. )", re.MULTILINE)
-_DIFF_STYLES = {"+": "$text-success", "-": "$text-error", "@": "$text-muted"}
+_DIFF_STYLES = {"+": "$text-success", "-": "$text-error", "@": "dim"}
 
 
 def plain(text: str, style: str = "") -> Content:

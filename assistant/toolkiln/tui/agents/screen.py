@@ -42,7 +42,7 @@ class AgentsPage(Browser[Agent]):
 
     def describe_further(self, item: Agent) -> VisualType:
         calls = self.shop.audit.list(agent=item.name, action="call", limit=_RECENT_CALLS)
-        listed = facts((when(one.at), f"{one.outcome:9}{one.tool}") for one in calls)
+        listed = facts((when(one.at), f"{one.outcome:10}  {one.tool}") for one in calls)
         return Group(rich("Recent calls", "bold underline"), listed if calls else rich("None yet."))
 
     def key(self, item: Agent) -> str:

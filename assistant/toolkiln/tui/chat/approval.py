@@ -45,8 +45,8 @@ class ApprovalBox(VerticalGroup):
         if self.credential:
             return "Enter, or a paste, opens a masked field"
         if self._takes_verdicts:
-            return 'y or n, or judge a result: "1 is right". Tab offers answers'
-        return "y or n, or type " + ("the reply to test with" if self.approval.kind == "send" else "something else")
+            return 'Type y or n, or judge a result: "1 is right". Tab offers answers'
+        return "Type y or n, or " + ("the reply to test with" if self.approval.kind == "send" else "something else")
 
     def compose(self) -> ComposeResult:
         needs = f"{self.approval.subject.get('tool', 'The tool')} needs the credential {self.credential}."

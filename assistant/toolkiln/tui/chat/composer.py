@@ -25,7 +25,7 @@ class Composer(TextField):
             "complete",
             "Complete",
             id="complete",
-            tooltip="Finish a slash command, or offer a request or an answer.",
+            tooltip="Finish a command, or offer what to say.",
         ),
         Binding(
             "ctrl+j,shift+enter", "newline", "New line", id="newline", key_display="^j", tooltip="Start another line."
@@ -123,14 +123,14 @@ class Composer(TextField):
                 plain(
                     f" {one.label:{_LABEL_CELLS if one.note else 1}} ", "bold reverse" if index == self._marked else ""
                 ),
-                plain(f" {one.note}", "$text-muted"),
+                plain(f" {one.note}", "dim"),
             )
             for index, one in enumerate(completions[first : first + MOST_SHOWN], first)
         ]
         if len(completions) > MOST_SHOWN:
-            lines.append(plain(f" ↑↓ {self._marked + 1} of {len(completions)}", "$text-muted"))
+            lines.append(plain(f" ↑↓ {self._marked + 1} of {len(completions)}", "dim"))
         if usage := self.vocabulary.usage_of(self.text):
-            lines.append(plain(f" {usage}", "$text-muted"))
+            lines.append(plain(f" {usage}", "dim"))
         if lines or self.menu.display or self._offers:
             self.menu.update(Content("\n").join(lines), layout=bool(lines))
             self.menu.display = bool(lines)

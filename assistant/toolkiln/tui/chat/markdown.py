@@ -17,7 +17,15 @@ from toolkiln.tui.plain import shown
 # Links, images and HTML stay as they were written: each would hide text, or spell a character that `shown` never saw.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.disable(["link", "autolink", "reference", "image", "entity"])
-_STYLES = {"code": "bold cyan", "h1": "bold underline", "h2": "bold underline", "h3": "bold", "table.header": "bold"}
+_STYLES = {
+    "code": "bold cyan",
+    "h1": "bold underline",
+    "h2": "bold underline",
+    "h3": "bold",
+    "h4": "bold",
+    "block_quote": "italic",
+    "table.header": "bold",
+}
 _THEME = Theme({f"markdown.{name}": style for name, style in _STYLES.items()})
 
 

@@ -35,9 +35,7 @@ class Session:
         return self.shop.chat.history(self.id, turns)
 
     def question(self) -> Approval | None:
-        """The one that waits for a yes or a no."""
-        waiting = self.shop._services.questions.waiting_in(self.id)
-        return waiting if waiting and waiting.kind != "input" else None
+        return self.shop._services.questions.waiting_in(self.id)
 
     def agents_model(self) -> str | None:
         """Its name, if this is a chat with an agent that has its own."""

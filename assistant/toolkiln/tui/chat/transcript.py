@@ -32,6 +32,8 @@ class Transcript(VerticalScroll, can_focus=False):
 
     def start_over(self, entries: Sequence[Event | UserMessage]) -> None:
         self.remove_children()
+        self.anchor(False)
+        self.scroll_home(animate=False, immediate=True)
         self._draft = self._reply = self._question = self.waiting = None
         self._messages, self._last_words = [], ""
         for entry in entries:

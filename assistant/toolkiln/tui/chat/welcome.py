@@ -20,7 +20,7 @@ def to_toolkiln(model_name: str) -> Content:
         "You can also paste a function or a curl command.\n\n",
         "Press Tab to try one of these, or type / for commands:\n",
         *((f"\n  {request}", "$text-primary") for request in REQUESTS),
-        (f"\n\n{_SMALL_MODEL}" if model_name.endswith("(embedded)") else "", "$text-muted"),
+        (f"\n\n{_SMALL_MODEL}" if model_name.endswith("(embedded)") else "", "dim"),
     )
 
 

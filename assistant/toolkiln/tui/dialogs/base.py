@@ -1,4 +1,4 @@
-"""The frame that every dialog shares, and the plainest one."""
+"""The frame that every dialog shares, and the plainest ones."""
 
 from typing import ClassVar, TypeVar
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 class Dialog(ModalScreen[T | None]):
     """Gives None if it is closed with Escape."""
 
-    FIXED_ROWS = 4
+    FIXED_ROWS = 5
     """The rows of the terminal that the parts which scroll must leave free."""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", "Close", id="close", priority=True, tooltip="Close the dialog."),
@@ -35,7 +35,7 @@ class Dialog(ModalScreen[T | None]):
         with Vertical(classes="dialog") as frame:
             frame.border_title = plain(one_line(self._heading))
             yield from self.body()
-        yield KeyBar()
+            yield KeyBar()
 
     def on_mount(self) -> None:
         self.on_resize()
@@ -57,12 +57,32 @@ class Dialog(ModalScreen[T | None]):
         self.close()
 
 
-class Viewer(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q", "close", show=False)]
+class TextDialog(Dialog[T]):
+    """Its text scrolls, and the key bar says so when there is more."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "scroll(-1)", show=False),
+        Binding("down", "scroll(1)", "Scroll", id="scroll", key_display="↑↓", tooltip="Read the rest."),
+        Binding("pageup", "scroll(-10)", show=False),
+        Binding("pagedown", "scroll(10)", show=False),
+    ]
 
     def __init__(self, title: str, content: VisualType) -> None:
         super().__init__(title)
-        self._content = prose(content) if isinstance(content, str) else content
+        self._text = VerticalScroll(Static(prose(content) if isinstance(content, str) else content), can_focus=False)
 
     def body(self) -> ComposeResult:
-        yield VerticalScroll(Static(self._content))
+        yield self._text
+
+    def on_mount(self) -> None:
+        self.watch(self._text, "show_vertical_scrollbar", self.refresh_bindings)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "scroll" or self._text.show_vertical_scrollbar
+
+    def action_scroll(self, lines: int) -> None:
+        self._text.scroll_relative(y=lines, animate=False)
+
+
+class Viewer(TextDialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q", "close", show=False)]

@@ -41,8 +41,8 @@ class Form(Dialog[T]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "submit", "Done", id="done", key_display="enter", tooltip="Submit the form."),
-        Binding("tab", "app.focus_next", "Next field", id="next", priority=True, tooltip="Shift+Tab goes back."),
-        Binding("shift+tab", "app.focus_previous", show=False, priority=True),
+        Binding("tab", "field(1)", "Next", id="next", priority=True, tooltip="Shift+Tab goes back."),
+        Binding("shift+tab", "field(-1)", show=False, priority=True),
         Binding("up", "option(-1)", show=False, priority=True),
         Binding("down", "option(1)", "Values", id="values", key_display="↑↓", priority=True, tooltip="Pick one."),
     ]
@@ -71,7 +71,6 @@ class Form(Dialog[T]):
                 label.styles.width = width
                 yield Horizontal(label, field, classes="entry")
             if any(entry.help for entry in self._fields):
-                self._help.styles.padding = (0, 0, 0, width + 1)
                 yield self._help
             yield self._outcome
 
@@ -80,10 +79,15 @@ class Form(Dialog[T]):
 
     def on_descendant_focus(self) -> None:
         if entry := self._focused_entry():
-            self._help.update(plain(entry.help))
+            self._help.update(plain(entry.help and f"{entry.label}: {entry.help}"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "field":
+            return len(self._fields) > 1
         return action != "option" or bool(self._options())
+
+    def action_field(self, step: int) -> None:
+        (self.focus_next if step > 0 else self.focus_previous)()
 
     def action_option(self, step: int) -> None:
         field, options = self.focused, self._options()
@@ -111,7 +115,7 @@ class Form(Dialog[T]):
 
         if not self._is_working:
             self._is_working = True
-            self.tell("Working…", "$text-muted")
+            self.tell("Working…", "dim")
             start(self, once)
 
     def tell(self, text: str, style: str = "") -> None:

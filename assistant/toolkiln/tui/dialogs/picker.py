@@ -40,7 +40,7 @@ def matching(choices: Sequence[Choice[T]], words: str) -> list[Choice[T]]:
 class Picker(Dialog[T]):
     """`choices` may be a search, which is run in a thread with what has been typed."""
 
-    FIXED_ROWS = 8
+    FIXED_ROWS = 9
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move('cursor_up')", show=False, priority=True),
         Binding("down", "move('cursor_down')", "Move", id="move", key_display="↑↓", priority=True, tooltip="Mark."),

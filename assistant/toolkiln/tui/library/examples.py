@@ -31,7 +31,7 @@ async def import_file(page: Page, tool: Tool) -> None:
 
 async def drop(page: Page, tool: Tool) -> None:
     examples = await asyncio.to_thread(page.shop.tools.examples, tool.name)
-    choices = [Choice(one, f"{one.id}  {show(one.input)} → {one.expectation}") for one in examples]
+    choices = [Choice(one, f"{one.id:<3} {show(one.input)} → {one.expectation}") for one in examples]
     if not choices:
         page.notify(f"{tool.name} has no examples.")
     elif example := await Picker("Drop an example", choices).show():

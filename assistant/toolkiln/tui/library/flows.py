@@ -13,6 +13,8 @@ from toolkiln.tui.plain import when
 
 
 async def publish(page: Page, tool: Tool) -> None:
+    # Nobody is asked about a draft that would then be refused.
+    await page.slowly("Running its examples", lambda desk: desk._services.proof.prove(tool.name, tool.digest))
     question = f"Publish {tool.name} v{tool.version}?"
     if tool.live_version:
         changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, new=tool.version))
@@ -20,7 +22,7 @@ async def publish(page: Page, tool: Tool) -> None:
     else:
         details = "\n".join(tool.facts())
     if await Question("Publish", f"{question}\n\n{details}").show():
-        live = await page.slowly("Running its examples", lambda desk: desk.tools.publish(tool.name, digest=tool.digest))
+        live = await page.slowly("Publishing", lambda desk: desk.tools.publish(tool.name, digest=tool.digest))
         page.notify("\n".join([f"Published {live.name} v{live.version}.", *live.warnings]))
 
 
@@ -63,6 +65,7 @@ async def rollback(page: Page, tool: Tool) -> None:
     changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, start, version))
     if await Question("Roll back", f"Roll {tool.name} back to v{version}?\n\n{changes.in_words()}").show():
         done = await page.slowly("Rolling back", lambda desk: desk.tools.rollback(tool.name, version))
+        await page.reload()
         await Viewer("Rolled back", done.in_words()).show()
 
 

@@ -20,8 +20,8 @@ from toolkiln.tui.descriptions import sparkline
 from toolkiln.tui.dialogs import Choice, Picker
 from toolkiln.tui.fields import TextField
 from toolkiln.tui.library import editing, examples, flows, testing
-from toolkiln.tui.library.views import VIEWS
-from toolkiln.tui.plain import ATTENTION, code, plain
+from toolkiln.tui.library.views import FURTHER, VIEWS
+from toolkiln.tui.plain import ATTENTION, plain
 from toolkiln.tui.table import Cell
 from toolkiln.workshop import Workshop
 
@@ -97,7 +97,7 @@ class LibraryPage(Browser[Row]):
         return VIEWS[self._view](self.shop, *item)
 
     def describe_further(self, item: Row) -> VisualType:
-        return code(item[0].source) if self._view == "Overview" else ""
+        return further(self.shop, item[0]) if (further := FURTHER.get(self._view)) else ""
 
     def key(self, item: Row) -> str:
         return item[0].name
@@ -118,7 +118,7 @@ class LibraryPage(Browser[Row]):
     def when_empty(self) -> str:
         if self._search.text or self._category:
             return "No tool matches. Change the search (/) or the category (c)."
-        return "No tools yet. Describe one in the chat (F2), or press n to write one in your editor."
+        return "No tools yet.\nDescribe one in the chat (F2), or press n to write one in your editor."
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_searching, row = self.focused is self._search, self.marked

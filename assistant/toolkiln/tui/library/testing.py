@@ -30,7 +30,7 @@ class Tester(Form[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "submit", "Run", id="done", key_display="enter", tooltip="Run the tool in the sandbox."),
         Binding("ctrl+t", "confirm", "That's right", id="confirm", tooltip="Keep this run as an example."),
-        Binding("ctrl+r", "reply", "Supply the reply", id="reply", tooltip="Go on without sending the write."),
+        Binding("ctrl+r", "reply", "Give a reply", id="reply", tooltip="Go on without sending the write."),
         Binding("ctrl+o", "send", "Send it", id="send", tooltip="Send the write for real."),
         Binding("pageup", "scroll(-5)", show=False, priority=True),
         Binding("pagedown", "scroll(5)", show=False, priority=True),
@@ -101,7 +101,7 @@ class Tester(Form[None]):
 
     async def _test(self, **network: Any) -> None:
         self._run, self._panel.display = None, False
-        self.tell("Running…", "$text-muted")
+        self.tell("Running…", "dim")
         with stoppable(self._shop) as desk:
             run = await asyncio.to_thread(desk.tools.test, self._tool.name, **self._case | network)
         self._show(run)

@@ -1,19 +1,21 @@
 """The tabs of a tool's details. Each blocks."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from rich.console import Group
 from rich.text import Text
 from textual.visual import VisualType
 
+from toolkiln.domain import diffs
 from toolkiln.domain.activity import RecentCall, Usage
 from toolkiln.domain.base import show
 from toolkiln.domain.tools import Tool
 from toolkiln.tui import descriptions
-from toolkiln.tui.plain import code, facts, rich, when
+from toolkiln.tui.plain import code, facts, prose, rich, when
 from toolkiln.workshop import Workshop
 
-_MOST_VERSIONS = 100
+_MOST_VERSIONS, _MOST_CHANGES = 100, 5
 
 
 def _examples(shop: Workshop, tool: Tool, _usage: Usage | None) -> VisualType:
@@ -40,7 +42,8 @@ def _failure(call: RecentCall) -> Text:
     return Text.assemble(
         rich(f"{when(call.at)}  v{call.version}  {call.agent or call.actor}\n", "bold"),
         rich(f"{show(call.input, 1000)}\n" if call.input or call.is_repeatable else "Its input was not kept.\n"),
-        rich(f"{call.error}\n", "red"),
+        ("✗ ", "red"),
+        rich(f"{call.error}\n"),
     )
 
 
@@ -50,4 +53,18 @@ VIEWS: dict[str, Callable[[Workshop, Tool, Usage | None], VisualType]] = {
     "Examples": _examples,
     "History": _history,
     "Failures": _failures,
+}
+
+
+def _code_changes(shop: Workshop, tool: Tool) -> VisualType:
+    """From the source alone: a full comparison runs both versions."""
+    numbers = [one.version for one in shop.tools.versions(tool.name)[: _MOST_CHANGES + 1]]
+    revisions = [shop._services.history.revision(tool.name, number) for number in numbers]
+    return prose("\n\n".join(diffs.of_code(old, new) for new, old in pairwise(revisions)))
+
+
+# What a wide terminal has room for below a tab.
+FURTHER: dict[str, Callable[[Workshop, Tool], VisualType]] = {
+    "Overview": lambda _shop, tool: code(tool.source),
+    "History": _code_changes,
 }
