@@ -20,7 +20,8 @@ _READY = "listening at "
 _POLL_SECONDS = 0.1
 _TUNING = {
     # Threads that spin for long crawl on a busy machine, and those that sleep at once are slow to wake.
-    "GOMP_SPINCOUNT": "30000",
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "GOMP_SPINCOUNT": "3000",
     # Each token reads every weight, which is quicker from huge pages.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
