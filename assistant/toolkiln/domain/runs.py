@@ -46,7 +46,7 @@ class Case(Value):
         """From a caller's own values. What is wrong inside `input` makes a failed run, so it is not checked here."""
         if not isinstance(input, Mapping | None):
             given = type(input).__name__
-            raise ToolkilnError(f'The input is a {given}. Give an object of arguments, like {{"a": 1}}.')
+            raise ToolkilnError(f'The input has the type {given}. Give an object of arguments, like {{"a": 1}}.')
         stated = _stated(expect, expect_error, expect_fields, expect_runs)
         if not stated:
             return cls.model_construct(input=dict(input or {}))
