@@ -17,7 +17,8 @@ def home_folder(given: Path | str | None = None) -> Path:
 
 
 def absolute(path: Path | str) -> Path:
-    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path.expanduser raises for an unknown user
+    """pathlib would raise for an unknown ~user, and for a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def replace_files(contents: Mapping[Path, bytes], *, private: bool = False) -> None:

@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from toolkiln.cli.output import json_option, minute, open_shop, result, table
+from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.domain.text import when
 
 _MOST_BYTES_READ = 256 * 1024
 
@@ -29,7 +30,7 @@ def set_(name: str) -> None:
 def list_() -> None:
     """List credentials by name, and what uses each."""
     found = open_shop().credentials.list()
-    rows = [(item.name, minute(item.updated_at), ", ".join(item.tools), ", ".join(item.servers)) for item in found]
+    rows = [(item.name, when(item.updated_at), ", ".join(item.tools), ", ".join(item.servers)) for item in found]
     result(found, table(("NAME", "SET", "TOOLS", "SERVERS"), rows, empty="No credentials."))
 
 

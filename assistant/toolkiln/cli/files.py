@@ -38,11 +38,11 @@ def test_file(name: str, file: Path) -> NoReturn:
 
 
 def show_runs(runs: "list[Run]") -> NoReturn:
-    from toolkiln.domain.base import show
+    from toolkiln.domain.base import show_arguments
 
     rows = []
     for run in runs:
-        input = ", ".join(f"{key}={show(value)}" for key, value in run.input.items())
+        input = show_arguments(run.input)
         # What went wrong is shown whole, since the difference may be at its end.
         cells = [_short(cell) if run.passed or run.held else cell for cell in (run.expectation, run.outcome)]
         rows.append(("ok" if run.passed else "HELD" if run.held else "FAILED", _short(input), *cells))

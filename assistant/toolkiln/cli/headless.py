@@ -1,7 +1,6 @@
 """Drives a chat from arguments or stdin, and answers what `--yes` and `--allow` cover."""
 
 import asyncio
-import os
 import signal
 import sys
 from collections.abc import AsyncGenerator, Iterable, Iterator
@@ -14,6 +13,7 @@ import click
 
 from toolkiln.cli.output import FAILED, WAITING, note, wants_json
 from toolkiln.cli.printer import EventPrinter
+from toolkiln.disk import absolute
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Done, Event
@@ -124,7 +124,7 @@ class Headless:
 def _covers(given: str, needed: str) -> bool:
     (kind, allowed), (needed_kind, wanted) = given.partition("=")[::2], needed.partition("=")[::2]
     if kind == needed_kind == "read":
-        return Path(wanted).is_relative_to(os.path.realpath(os.path.expanduser(allowed)))  # noqa: PTH111
+        return Path(wanted).is_relative_to(absolute(allowed))
     if kind == needed_kind == "host":
         with suppress(ValueError):
             grant, host = HostGrant.parse(allowed), HostGrant.parse(wanted)

@@ -2,8 +2,9 @@
 
 import click
 
-from toolkiln.cli.output import json_option, minute, open_shop, result, table
+from toolkiln.cli.output import json_option, open_shop, result, table
 from toolkiln.domain.errors import NotFound
+from toolkiln.domain.text import when
 
 
 def version_number(text: str) -> int:
@@ -21,7 +22,7 @@ def versions(name: str, shown: int | None) -> None:
     """List a tool's versions, newest first."""
     found = open_shop().tools.versions(name)
     if shown is None:
-        rows = [(f"v{one.version}", one.state, minute(one.created_at), one.author) for one in found]
+        rows = [(f"v{one.version}", one.state, when(one.created_at), one.author) for one in found]
         result(found, table(("VERSION", "STATE", "WRITTEN", "BY"), rows, empty=""))
     elif chosen := next((one for one in found if one.version == shown), None):
         result(chosen, chosen.source.rstrip("\n"))

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from datetime import datetime
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -55,10 +54,6 @@ def result(value: Any, text: str) -> None:
         say(json.dumps(value, default=lambda model: model.model_dump(mode="json"), ensure_ascii=False))
     elif text:
         say(text)
-
-
-def minute(moment: datetime | None) -> str | None:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else None
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> str:

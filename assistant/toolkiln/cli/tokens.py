@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from toolkiln.cli.output import json_option, minute, open_shop, result, table
+from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.domain.text import when
 
 
 @click.group()
@@ -32,7 +33,10 @@ def create(name: str, role: Any) -> None:
 def list_() -> None:
     """List tokens, the revoked ones too."""
     found = open_shop().tokens.list()
-    rows = [(item.name, item.role, item.actor, minute(item.created_at), minute(item.revoked_at)) for item in found]
+    rows = [
+        (item.name, item.role, item.actor, when(item.created_at), item.revoked_at and when(item.revoked_at))
+        for item in found
+    ]
     result(found, table(("NAME", "ROLE", "ACTS AS", "CREATED", "REVOKED"), rows, empty="No tokens."))
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from toolkiln.domain.base import Value, show, show_arguments
+from toolkiln.domain.text import when
 from toolkiln_sandbox.outcome import Failure
 
 
@@ -28,7 +29,7 @@ class RecentCall(Value):
     def in_words(self) -> str:
         call = f"{self.tool}({show_arguments(self.input) or ('' if self.is_repeatable else '...')})"
         outcome = f"returned {show(self.result)}" if self.ok else f"failed: {self.error}"
-        return f"{self.at.astimezone():%Y-%m-%d %H:%M}, v{self.version}, {self.agent or self.actor}: {call} {outcome}"
+        return f"{when(self.at)}, v{self.version}, {self.agent or self.actor}: {call} {outcome}"
 
 
 class LastTest(Value):

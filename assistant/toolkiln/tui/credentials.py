@@ -7,11 +7,12 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.visual import VisualType
 
+from toolkiln.domain.text import when
 from toolkiln.domain.tools import Credential
 from toolkiln.tui.browser import Browser
 from toolkiln.tui.dialogs import Question
 from toolkiln.tui.dialogs.credential import credential_form
-from toolkiln.tui.plain import facts, when
+from toolkiln.tui.plain import facts
 
 
 class CredentialsPage(Browser[Credential]):

@@ -10,9 +10,10 @@ from toolkiln.domain.activity import Usage
 from toolkiln.domain.agents import Agent
 from toolkiln.domain.base import count, show
 from toolkiln.domain.runs import Example
+from toolkiln.domain.text import when
 from toolkiln.domain.tools import Tool
 from toolkiln.tui import schemas
-from toolkiln.tui.plain import ATTENTION, facts, rich, when
+from toolkiln.tui.plain import ATTENTION, facts, rich
 
 # No full block, which would run into the row above.
 _BARS = "▁▂▃▄▅▆▇"

@@ -1,6 +1,5 @@
 """Places to type."""
 
-import os
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from textual.message import Message
 from textual.widgets import Input, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
+from toolkiln.disk import absolute
 from toolkiln.domain.text import printable
 from toolkiln.tui.plain import plain
 
@@ -77,7 +77,7 @@ def typed_path(text: str) -> Path:
     if path.startswith(("'", '"')) or "\\ " in path:
         with suppress(ValueError):
             (path,) = shlex.split(path)
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+    return absolute(path)
 
 
 def _with_newlines(pasted: str) -> str:

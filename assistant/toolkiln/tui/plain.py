@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from datetime import datetime
 
 from rich.table import Table
 from rich.text import Text
@@ -67,10 +66,6 @@ def facts(rows: Iterable[tuple[str, str | Text]]) -> Table:
         if value:
             table.add_row(rich(label), rich(value) if isinstance(value, str) else value)
     return table
-
-
-def when(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
 def shown(text: str) -> str:

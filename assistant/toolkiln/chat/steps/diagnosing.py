@@ -13,6 +13,7 @@ from toolkiln.domain.activity import RecentCall
 from toolkiln.domain.base import count, show
 from toolkiln.domain.errors import ModelError
 from toolkiln.domain.runs import Case, without_lines
+from toolkiln.domain.text import when
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.model import NeedsDownload, Request
 from toolkiln.model.replies import without_thoughts
@@ -60,7 +61,7 @@ def _cause(call: RecentCall) -> str:
 def _summary(tool: Tool, failures: list[RecentCall]) -> str:
     causes, newest = Counter(map(_cause, failures)), {_cause(call): call for call in reversed(failures)}
     amount = count(len(failures), "call") + " or more" * (len(failures) == _READ)
-    lines = [f"{amount} to {tool.name} failed since {failures[-1].at.astimezone():%Y-%m-%d %H:%M}."]
+    lines = [f"{amount} to {tool.name} failed since {when(failures[-1].at)}."]
     for cause, times in causes.most_common(_KINDS_SHOWN):
         call = newest[cause]
         lines.append(f"- {count(times, 'time')}, last on v{call.version} with {show(call.input)}: {show(cause)}")

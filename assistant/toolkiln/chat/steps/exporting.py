@@ -1,11 +1,10 @@
 """Taking a tool elsewhere."""
 
-import os
 import re
-from pathlib import Path
 
 from toolkiln.chat.steps.library import target
 from toolkiln.chat.turn import Paused, Turn
+from toolkiln.disk import absolute
 from toolkiln.domain.errors import Conflict, Forbidden
 from toolkiln.domain.tools import Tool
 
@@ -15,7 +14,7 @@ async def export(turn: Turn) -> None:
     if not turn.services.actor.is_local:
         raise Forbidden(f"Only the local user may write to this machine's disk. Use GET /v1/tools/{tool.name}/export.")
     answer = turn.answer_to("change")
-    folder = _absolute(answer.approval.subject["folder"] if answer else action.value or tool.name)
+    folder = absolute(answer.approval.subject["folder"] if answer else action.value or tool.name)
     if answer and not await turn.settle(answer):
         await turn.say(f"Nothing was written. To choose the folder: /export {tool.name} FOLDER")
         return
@@ -31,11 +30,6 @@ async def export(turn: Turn) -> None:
     names = ", ".join(file.name for file in files)
     wrote = f"Exported {tool.name} v{tool.version} to {folder}: {names}. `pytest` there needs no toolkiln."
     await turn.say("\n".join([wrote, *_pointers(tool, action.text)]))
-
-
-def _absolute(written: str) -> Path:
-    # pathlib's own raises for an unknown ~user.
-    return Path(os.path.expanduser(written)).absolute()  # noqa: PTH111
 
 
 def _pointers(tool: Tool, message: str) -> list[str]:

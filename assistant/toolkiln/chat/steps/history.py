@@ -5,13 +5,14 @@ from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.diffs import Diff
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.text import when
 from toolkiln.domain.tools import Tool
 
 
 async def versions(turn: Turn) -> None:
     tool = await target(turn)
     lines = [
-        f"- v{one.version}, {one.state}: written {one.created_at.astimezone():%Y-%m-%d %H:%M} by {one.author}"
+        f"- v{one.version}, {one.state}: written {when(one.created_at)} by {one.author}"
         for one in await turn.run(turn.services.history.versions, tool.name)
     ]
     await turn.say("\n".join([f"Versions of {tool.name}:", *lines]))

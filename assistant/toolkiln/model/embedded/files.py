@@ -1,7 +1,6 @@
 """Finds, downloads and converts the embedded model's file."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
+from toolkiln.disk import absolute
 from toolkiln.domain.errors import ModelError
 from toolkiln.model import Report
 
@@ -20,9 +20,9 @@ class ModelFiles:
     """`spec` is a GGUF file, a checkpoint's folder, `REPO` or `REPO/FILE.gguf`."""
 
     def __init__(self, spec: str, cache: Path) -> None:
-        path = Path(os.path.expanduser(spec))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+        path = absolute(spec)
         self._spec = spec
-        self._local = path.resolve() if spec and path.exists() else None
+        self._local = path if spec and path.exists() else None
         if self._local is None and (spec.startswith(("/", ".", "~")) or "/" not in spec):
             raise ModelError(
                 f"There is no model file at {spec!r}. Set TOOLKILN_MODEL to local:PATH, local:REPO or "

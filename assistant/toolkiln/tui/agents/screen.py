@@ -9,11 +9,12 @@ from textual.binding import Binding, BindingType
 from textual.visual import VisualType
 
 from toolkiln.domain.agents import Agent
+from toolkiln.domain.text import when
 from toolkiln.tui import descriptions
 from toolkiln.tui.agents import flows, servers
 from toolkiln.tui.browser import Browser
 from toolkiln.tui.chat.screen import TalkTo
-from toolkiln.tui.plain import ATTENTION, facts, rich, when
+from toolkiln.tui.plain import ATTENTION, facts, rich
 from toolkiln.tui.table import Cell
 
 _RECENT_CALLS = 15

@@ -7,9 +7,9 @@ from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import NotFound
 from toolkiln.domain.events import Done, StoredEvent, UserMessage
 from toolkiln.domain.records import Approval
+from toolkiln.domain.text import when
 from toolkiln.tui.chat.completion import Vocabulary
 from toolkiln.tui.dialogs import Choice
-from toolkiln.tui.plain import when
 from toolkiln.workshop import Workshop
 
 _RECENT_CONVERSATIONS, _RECENT_MESSAGES = 5, 10

@@ -4,12 +4,12 @@ import asyncio
 from pathlib import Path
 
 from toolkiln.domain.base import count
+from toolkiln.domain.text import when
 from toolkiln.domain.tools import Tool, Version
 from toolkiln.tui.agents import flows as agents
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, Viewer
 from toolkiln.tui.fields import typed_path
 from toolkiln.tui.page import Page
-from toolkiln.tui.plain import when
 
 
 async def publish(page: Page, tool: Tool) -> None:

@@ -10,9 +10,10 @@ from textual.visual import VisualType
 from toolkiln.domain import diffs
 from toolkiln.domain.activity import RecentCall, Usage
 from toolkiln.domain.base import show
+from toolkiln.domain.text import when
 from toolkiln.domain.tools import Tool
 from toolkiln.tui import descriptions
-from toolkiln.tui.plain import code, facts, prose, rich, when
+from toolkiln.tui.plain import code, facts, prose, rich
 from toolkiln.workshop import Workshop
 
 _MOST_VERSIONS, _MOST_CHANGES = 100, 5
