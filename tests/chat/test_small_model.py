@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.servers import chunk, streamed
-from tests.support.tools import ADD, collect
+from tests.support.tools import ADD, collect, published
 from toolkiln.model.client import Client
 from toolkiln.model.embedded import EmbeddedModel
 
@@ -72,3 +72,10 @@ async def test_a_second_draft_raises_a_question_where_the_two_disagree(say, shop
     events = await say(NEW, after(OPENING, ADD), "\n    return abs(a) + b\n```")
     assert "add(a=-1, b=2) gives 1 (another draft gives 3)" in events[-3].text
     assert (shop.tools.get("add").source.strip(), len(shop.tools.examples("add"))) == (ADD.strip(), 1)
+
+
+async def test_its_reading_of_a_failure_ends_with_its_first_paragraph(say, shop):
+    published(shop)
+    shop.tools.call("add", {"a": "one", "b": 2})
+    events = await say("/why add", "It was given text.\n\nHere is a long rewrite")
+    assert "The model's reading: It was given text." in [event.text for event in events if event.type == "message"]

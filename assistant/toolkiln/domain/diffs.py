@@ -39,9 +39,10 @@ class Comparison(Value):
         start = f"{self.label} {show(self.input)}"
         if not (self.old and self.new):
             return f"{start}: {self.reason}"
-        outcome = f"was {self.old.outcome.removesuffix('.')}, now" if self.verdict == "changed" else "still gives"
+        old, new = (run.outcome.removesuffix(".") for run in (self.old, self.new))
+        outcome = f"was {old}, now" if self.verdict == "changed" else "still gives"
         verdict = f"; it should give {self.new.expectation}" if self.fails else ", as expected" * bool(self.new.matched)
-        return f"{start}: {outcome} {self.new.outcome}{verdict}"
+        return f"{start}: {outcome} {new}{verdict}"
 
 
 class Diff(Value):

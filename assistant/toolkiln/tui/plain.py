@@ -25,10 +25,12 @@ def plain(text: str, style: str = "") -> Content:
 
 
 def code(source: str, language: str = "python") -> Content:
+    if _DIFF.match(source):
+        return _with_diffs_coloured(plain(source.strip("\n")))
     # Pygments takes a while to load, and the first frame has no code.
     from textual.highlight import highlight
 
-    return highlight(shown(source).strip("\n"), language="diff" if _DIFF.match(source) else language)
+    return highlight(shown(source).strip("\n"), language=language)
 
 
 def prose(text: str) -> Content:
@@ -38,6 +40,10 @@ def prose(text: str) -> Content:
         if (coloured := code(fenced[2], fenced[1] or "python")).plain == fenced[2].rstrip("\n"):
             at = fenced.start(2)
             content = content.add_spans([Span(at + start, at + end, style) for start, end, style in coloured.spans])
+    return _with_diffs_coloured(content)
+
+
+def _with_diffs_coloured(content: Content) -> Content:
     for diff in _DIFF.finditer(content.plain):
         for line in re.finditer(r"^[+@-].*", diff[0], re.MULTILINE):
             content = content.stylize(_DIFF_STYLES[line[0][0]], diff.start() + line.start(), diff.start() + line.end())

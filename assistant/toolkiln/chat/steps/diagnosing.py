@@ -75,10 +75,18 @@ async def _explain(turn: Turn, live: Revision, failures: list[RecentCall]) -> No
     examples = list({_cause(call): call for call in failures}.values())[:_KINDS_SHOWN]
     data = [{"input": show(call.input), "error": (call.error or "")[:500]} for call in examples]
     prompt = render("why", source=live.source[:2000], failures=json.dumps(data, ensure_ascii=False))
-    # The facts stand without it.
+    pieces: list[str] = []
+
+    def listen(piece: str) -> bool:
+        """A small model runs on after its first paragraph, for half a minute."""
+        pieces.append(piece)
+        return turn.model.is_small and ".\n\n" in "".join(pieces)
+
+    # The facts stand without it, and what came before a failure is still worth reading.
     with suppress(ModelError, NeedsDownload):
-        if reply := without_thoughts(await turn.complete(Request("answer", prompt, max_tokens=200))).strip():
-            await turn.say(f"The model's reading: {reply}")
+        await turn.complete(Request("answer", prompt, max_tokens=200), listen)
+    if reply := without_thoughts("".join(pieces)).strip():
+        await turn.say(f"The model's reading: {reply}")
 
 
 async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) -> Case | None:
