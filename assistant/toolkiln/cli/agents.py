@@ -152,4 +152,6 @@ def _state(agent: "Agent") -> str:
 
 
 def _tools(agent: "Agent") -> str:
-    return ", ".join(dict.fromkeys((*agent.tools, *agent.builtins, *agent.remote_tools)))
+    from toolkiln.domain.agents import tools_of
+
+    return ", ".join(dict.fromkeys(tools_of(agent)))

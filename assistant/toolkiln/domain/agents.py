@@ -20,6 +20,11 @@ class Agent(Value):
     created_at: datetime
 
 
+def tools_of(agent: Agent) -> list[str]:
+    """Everything that it can call, wherever that comes from."""
+    return [*agent.tools, *agent.builtins, *agent.remote_tools]
+
+
 class Offer(Value):
     """A tool as an agent sees it, wherever it comes from."""
 

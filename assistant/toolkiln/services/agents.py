@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from toolkiln.domain.agents import Agent, Offer
+from toolkiln.domain.agents import Agent, Offer, tools_of
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
 from toolkiln.domain.runs import Run
@@ -104,7 +104,7 @@ class Agents(Service):
                 self._store.servers.detach(agent, *tool.split("/", 1))
                 self._audit("detach", tool=tool, agent=agent)
             else:
-                has = ", ".join([*before.tools, *before.builtins, *before.remote_tools]) or "no tools"
+                has = ", ".join(tools_of(before)) or "no tools"
                 raise NotFound(f"{agent} does not have {tool[:80]!r}. It has: {has}.")
             return self.get(agent)
 

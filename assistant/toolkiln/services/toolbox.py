@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from toolkiln.domain.agents import Agent, Consent, Offer
+from toolkiln.domain.agents import Agent, Consent, Offer, tools_of
 from toolkiln.domain.errors import Conflict, NotFound
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.servers import RemoteTool
@@ -85,7 +85,7 @@ class Toolbox(Service):
 
     def _audited_name(self, agent: Agent, tool: str) -> str | None:
         """None for a name that the agent does not have, which could be any text."""
-        if tool in (*agent.tools, *agent.builtins, *agent.remote_tools):
+        if tool in tools_of(agent):
             return tool
         remote = self._remote(agent).get(tool)
         return remote.path if remote else None

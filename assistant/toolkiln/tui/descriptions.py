@@ -68,10 +68,6 @@ def agent(agent: Agent) -> RenderableType:
     )
 
 
-def tools_of(agent: Agent) -> tuple[str, ...]:
-    return (*agent.tools, *agent.builtins, *agent.remote_tools)
-
-
 def sparkline(counts: Sequence[int]) -> str:
     """A day with no calls is a dot, so that it differs from a quiet one."""
     peak = max(counts, default=0)

@@ -6,7 +6,7 @@ from toolkiln.chat import commands
 from toolkiln.chat.plan import Action
 from toolkiln.chat.steps.library import existing_agent
 from toolkiln.chat.turn import Paused, Turn
-from toolkiln.domain.agents import Agent
+from toolkiln.domain.agents import Agent, tools_of
 from toolkiln.domain.base import show
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.records import PendingKind
@@ -39,7 +39,7 @@ async def manage_agents(turn: Turn) -> None:
     elif action.verb in ("instructions", "model") and not action.value:
         raise ToolkilnError(f"I could not tell what to set. {commands.wrong_use('agent')}")
     else:
-        await _change(turn, agent.name, _tools_of(agent))
+        await _change(turn, agent.name, tools_of(agent))
 
 
 async def _change(turn: Turn, name: str, tools: list[str]) -> None:
@@ -75,8 +75,4 @@ def _question(action: Action, name: str, tools: list[str]) -> str:
 
 
 def _in_short(agent: Agent) -> str:
-    return f"{agent.name}{' (paused)' * agent.paused}: {', '.join(_tools_of(agent)) or 'no tools'}"
-
-
-def _tools_of(agent: Agent) -> list[str]:
-    return [*agent.tools, *agent.builtins, *agent.remote_tools]
+    return f"{agent.name}{' (paused)' * agent.paused}: {', '.join(tools_of(agent)) or 'no tools'}"

@@ -4,10 +4,9 @@ import asyncio
 from functools import partial
 
 from toolkiln.desk import Desk
-from toolkiln.domain.agents import Agent
+from toolkiln.domain.agents import Agent, tools_of
 from toolkiln.domain.base import count
 from toolkiln.domain.text import printable
-from toolkiln.tui.descriptions import tools_of
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, matching
 from toolkiln.tui.page import Page
 
@@ -83,7 +82,7 @@ def _choices(desk: Desk, agent: Agent, words: str) -> list[Choice[Names]]:
     ]
 
 
-def _remote(desk: Desk, has: Names) -> list[Choice[Names]]:
+def _remote(desk: Desk, has: list[str]) -> list[Choice[Names]]:
     choices: list[Choice[Names]] = []
     for server in desk.servers.list():
         tools = [one for one in desk.servers.tools(server.name) if one.path not in has]

@@ -8,7 +8,7 @@ from rich.console import Group
 from textual.binding import Binding, BindingType
 from textual.visual import VisualType
 
-from toolkiln.domain.agents import Agent
+from toolkiln.domain.agents import Agent, tools_of
 from toolkiln.domain.text import when
 from toolkiln.tui import descriptions
 from toolkiln.tui.agents import flows, servers
@@ -51,7 +51,7 @@ class AgentsPage(Browser[Agent]):
 
     def cells(self, item: Agent) -> Sequence[Cell]:
         state = ("paused", ATTENTION) if item.paused else "active"
-        return [item.name, state, item.model or "the default", ", ".join(descriptions.tools_of(item))]
+        return [item.name, state, item.model or "the default", ", ".join(tools_of(item))]
 
     def when_empty(self) -> str:
         return "No agents yet. Press n to create one, then give it tools and talk to it."

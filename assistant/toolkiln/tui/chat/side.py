@@ -5,7 +5,7 @@ from contextlib import suppress
 from rich.console import Group
 from textual.visual import VisualType
 
-from toolkiln.domain.agents import Agent
+from toolkiln.domain.agents import Agent, tools_of
 from toolkiln.domain.base import count
 from toolkiln.domain.errors import NotFound
 from toolkiln.tui import descriptions
@@ -35,4 +35,4 @@ def describe(shop: Workshop, agent: str | None, tool: str | None) -> VisualType:
 
 
 def _state(agent: Agent) -> str:
-    return count(len(descriptions.tools_of(agent)), "tool") + ", paused" * agent.paused
+    return count(len(tools_of(agent)), "tool") + ", paused" * agent.paused

@@ -73,7 +73,7 @@ async def export(page: Page, tool: Tool) -> None:
     def write(values: dict[str, str]) -> Path:
         folder = typed_path(values["folder"])
         page.shop.tools.export(tool.name, folder, overwrite=values["overwrite"].strip().lower() == "yes")
-        return folder.resolve()
+        return folder
 
     note = "Writes the tool, its examples and a pytest file that passes without toolkiln."
     entries = [
