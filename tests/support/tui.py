@@ -39,7 +39,7 @@ class User:
         screen = re.sub(r"\d+ ms ─+", lambda time: "N ms ".ljust(len(time[0]), "─"), screen)
         if os.environ.get("UPDATE_SNAPSHOTS"):
             (_SNAPSHOTS / name).write_text(screen, encoding="utf-8")
-        assert screen == (_SNAPSHOTS / name).read_text(encoding="utf-8")
+        assert screen == (_SNAPSHOTS / name).read_text(encoding="utf-8"), screen
 
     def hit(self, *keys):
         """As a fast typist's keys arrive: all queued before the first is handled."""
