@@ -80,7 +80,7 @@ async def _explain(turn: Turn, live: Revision, failures: list[RecentCall]) -> No
     def listen(piece: str) -> bool:
         """A small model runs on after its first paragraph, for half a minute."""
         pieces.append(piece)
-        return turn.model.is_small and ".\n\n" in "".join(pieces)
+        return turn.model.is_small and "\n\n" in "".join(pieces).lstrip()
 
     # The facts stand without it, and what came before a failure is still worth reading.
     with suppress(ModelError, NeedsDownload):
