@@ -20,6 +20,8 @@ class Outcome:
     blocked: tuple[str, ...] = ()
     state: dict[str, Any] | None = None
     """What `ToolContext` held at the end, if the run succeeded and it held anything."""
+    is_slip: bool = False
+    """The exception is a mistake in the code, such as a misspelt name, and so never an expected error."""
 
 
 class RunFailed(Exception):

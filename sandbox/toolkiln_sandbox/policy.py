@@ -31,6 +31,8 @@ class Policy:
     read: Mapping[str, str] = field(default_factory=dict)
     """Each readable path as the tool spells it, and the real path behind it."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    is_test: bool = False
+    """A run that returns still fails if it did not really do its job."""
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,13 @@ class Redactor:
             return self.text(value)
         return f"[{self._names[str(value)]}]" if str(value) in self._names else value
 
+    def names_in(self, value: Any) -> tuple[str, ...]:
+        """The secrets that `value` holds."""
+        if not self._names or (masked := self.value(value)) == value:
+            return ()
+        text = json.dumps(masked)
+        return tuple(name for name in dict.fromkeys(self._names.values()) if f"[{name}]" in text)
+
     def _whole_in(self, text: str) -> Iterator[Span]:
         # Substring search is far quicker than compiling a pattern, and nearly always finds nothing.
         for form in [form for form in self._names if form in text]:

@@ -134,6 +134,8 @@ class Run(Value):
     """The write at which a test stopped, unsent."""
     not_sent: bool = False
     """A write was answered with a reply that the user supplied, and never reached its server."""
+    masked: tuple[str, ...] = ()
+    """The secrets whose names stand in place of their values, in the result, the error or the output."""
     sandbox: Mode | None
     replaced: Example | None = None
     """The example that this test corrected, by expecting something else of the same input."""
@@ -175,6 +177,8 @@ class Run(Value):
             text += "\nNot sent: the reply was supplied, so the service has not seen this request."
         elif any(asked.how == "replayed" for asked in self.requests):
             text += "\nReplayed from a recording, with no network."
+        if self.masked:
+            text += f"\nMasked as secret: {', '.join(self.masked)}."
         return f"{text}\nThis replaces {self.replaced.in_words()}." if self.replaced else text
 
 

@@ -54,7 +54,7 @@ class Calls(Service):
             raise NeedsConsent(consent_to(revision, case))
         try:
             if action == "call" or not revision.grants.hosts:
-                run = self._attempt(revision, case, self.make_ready(revision), around)
+                run = self._attempt(revision, case, self.make_ready(revision), around, is_test=action != "call")
             else:
                 run = self._mediated(revision, case, around, network or Network(), is_test=action == "test")
         except NeedsConsent:
@@ -119,15 +119,26 @@ class Calls(Service):
         credentials: dict[str, str],
         around: Surroundings | None,
         tape: "Tape | None" = None,
+        *,
+        is_test: bool = True,
     ) -> Run:
-        outcome = self._in_sandbox(revision, case, credentials, around, online=not tape or tape.is_online)
-        redactor = tape.scrubber.redactor if tape else Redactor(credentials)
+        outcome = self._in_sandbox(
+            revision, case, credentials, around, online=not tape or tape.is_online, is_test=is_test
+        )
+        redactor = tape.scrubber.redactor if tape else Secrets(self._backend, self._actor).redactor_for_run(credentials)
         if around and outcome.state:
             around.state.update(redactor.value(outcome.state))
         return self._report(revision, case, outcome, redactor)
 
     def _in_sandbox(
-        self, revision: Revision, case: Case, credentials: dict[str, str], around: Surroundings | None, *, online: bool
+        self,
+        revision: Revision,
+        case: Case,
+        credentials: dict[str, str],
+        around: Surroundings | None,
+        *,
+        online: bool,
+        is_test: bool,
     ) -> Outcome:
         grants, settings = revision.grants, self._backend.settings
         program = Program(revision.code, revision.entry, revision.imports, revision.packages)
@@ -138,6 +149,7 @@ class Calls(Service):
             internal_hosts=grants.internal_hosts,
             read=grants.read,
             environment=credentials,
+            is_test=is_test,
         )
         with self._backend.sandboxed() as sandbox:
             return sandbox.call(program, case.input, policy, self._job.cancel, around)
@@ -152,7 +164,8 @@ class Calls(Service):
             input={} if is_unusable else redactor.value(case.input),
             ok=ok,
             # Compared after redaction, so that an expected value cannot be used to guess a secret.
-            matched=case.is_met_by(result, outcome.failure, error, fits=revision.accepts(list(case.input))),
+            matched=case.is_met_by(result, outcome.failure, error, fits=revision.accepts(list(case.input)))
+            and not outcome.is_slip,
             expect_kind=case.kind if case.has_expect else None,
             expect=redactor.value(case.expect),
             result=result,
@@ -164,6 +177,7 @@ class Calls(Service):
             hosts=tuple(map(redactor.text, outcome.contacted)),
             blocked=tuple(map(redactor.text, outcome.blocked)),
             sandbox=self._backend.mode,
+            masked=redactor.names_in([outcome.value, outcome.error, outcome.output]),
         )
 
     def _detail(self, revision: Revision, run: Run) -> dict[str, Any]:

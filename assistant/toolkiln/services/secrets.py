@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
@@ -27,6 +28,10 @@ class Secrets(Service):
     def scrub(self, text: str) -> str:
         """Redact every value in the vault, however short, and whatever looks like a secret."""
         return self._redactor_for(text).text(text)
+
+    def redactor_for_run(self, credentials: Mapping[str, str]) -> Redactor:
+        """For all that comes out of a run that was given these credentials."""
+        return Redactor(credentials)
 
     def for_audit(self, error: str) -> str:
         """An error may quote its arguments, and so hold a secret that the tool was never given."""

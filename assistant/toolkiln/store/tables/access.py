@@ -1,6 +1,6 @@
 """Secrets, who may do what, and who did what."""
 
-from sqlalchemy import JSON, Column, Float, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text, false
 
 from toolkiln.store.tables.columns import Moment, long_id, metadata, moment, text
 
@@ -10,6 +10,7 @@ credentials = Table(
     Column("name", Text, primary_key=True),
     text("sealed"),
     moment("updated_at"),
+    Column("plain", Boolean, nullable=False, server_default=false()),
 )
 
 harmless_values = Table("harmless_values", metadata, Column("digest", Text, primary_key=True))

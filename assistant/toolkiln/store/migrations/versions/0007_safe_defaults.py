@@ -1,0 +1,11 @@
+"""Credentials that are no secret."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    op.add_column("credentials", sa.Column("plain", sa.Boolean(), nullable=False, server_default=sa.false()))
