@@ -22,7 +22,7 @@ class Seen:
 class Site:
     """`routes` maps a path to a function of the request, giving (status, body) or (status, body, headers)."""
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, address=("127.0.0.1", 0)):
         self.routes = {"/": lambda request: (200, "hello")}
         self.seen = []
         self.closing = threading.Event()
@@ -58,11 +58,11 @@ class Site:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = ThreadingHTTPServer(address, Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
-        self.host = f"127.0.0.1:{self.port}"
+        self.host = f"{address[0]}:{self.port}"
         self.url = f"{'https' if tls else 'http'}://{self.host}"
 
     def __enter__(self):
@@ -139,8 +139,8 @@ class ModelServer(Site):
     With none queued, `otherwise` makes one from the request. A request with tools is checked as strict servers do.
     """
 
-    def __init__(self, otherwise=lambda body: (400, {"error": {"message": "no reply was queued"}})):
-        super().__init__()
+    def __init__(self, otherwise=lambda body: (400, {"error": {"message": "no reply was queued"}}), **options):
+        super().__init__(**options)
         self.otherwise = otherwise
         self.replies = deque()
         self.routes["/v1/chat/completions"] = self._complete
