@@ -22,6 +22,8 @@ _BOOT = Path(__file__).parent / "guest" / "boot.py"
 _START_SECONDS = 120
 _SPARES = 2
 _ENVIRONMENT = {
+    # A set keeps its order after a restart, so a recording still fits and a script takes the same course.
+    "PYTHONHASHSEED": "0",
     "LANG": "C.UTF-8",
     # Symbols are looked up once, in the server, and not again in each child.
     "LD_BIND_NOW": "1",
@@ -114,7 +116,7 @@ class ForkServer:
         }
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-u", "-X", "utf8", str(_BOOT), json.dumps(config)],
+                [sys.executable, "-P", "-S", "-u", "-X", "utf8", str(_BOOT), json.dumps(config)],
                 env=environment,
                 cwd="/",
                 stdin=subprocess.DEVNULL,

@@ -36,6 +36,15 @@ class Policy:
 
 
 @dataclass(frozen=True)
+class Course:
+    """A script that is given the same course again draws the same random values, and reads the same times."""
+
+    seed: str
+    readings: dict[str, list[float]] = field(default_factory=dict)
+    """Each clock's readings up to the script's latest call. They are updated in place."""
+
+
+@dataclass(frozen=True)
 class Surroundings:
     """What a run has besides its arguments."""
 
@@ -45,5 +54,10 @@ class Surroundings:
     """The names that a script may call, each with its parameters."""
     on_call: Callable[[str, dict[str, Any]], dict[str, Any]] | None = None
     """Answers such a call with a `result` or an `error`, outside the sandbox. If it raises, the run is killed."""
+    course: Course | None = None
+    only_check: bool = False
+    """Do not call the tool. The outcome's value is the arguments that it would get, defaults included."""
+    agreed: dict[str, Any] | None = None
+    """What such a check gave. The tool gets exactly that, or is not called."""
     mediator: Mediator | None = None
     """Answers the run's HTTP requests. The tool then gets no connection to the network."""

@@ -83,6 +83,9 @@ class Sandbox:
             "state": around.state,
             "relayed": around.mediator and around.mediator.seed,
             "functions": dict(around.functions),
+            "course": around.course and vars(around.course),
+            "only_check": around.only_check,
+            "agreed": around.agreed,
         }
         with self._slot(cancel) as admitted:
             if not admitted:

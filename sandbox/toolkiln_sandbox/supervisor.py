@@ -32,6 +32,7 @@ class _Message(BaseModel):
     is_mail: bool = False
     secure: tuple[str, str | None, bool] | None = None
     call: tuple[str, dict[str, Any]] | None = None
+    readings: dict[str, list[int | float]] | None = None
     value: Any = None
     state: dict[str, Any] | None = None
     failure: Literal["arguments", "load", "exception", "result", "limit"] | None = None
@@ -134,6 +135,8 @@ class Supervisor:
             raise RunFailed("crash", self._cause_of_death())
         self._inbox += chunk
         while (message := self._next_message()) and (message.connect or message.secure or message.call):
+            if message.readings and self._around.course:
+                self._around.course.readings.update(message.readings)
             if message.call:
                 self._make_call(*message.call)
             elif not self._put_through(message):
@@ -184,7 +187,7 @@ class Supervisor:
     def _cause_of_death(self) -> str:
         code = self._child.kill()
         if code is None:
-            return "The sandbox's server stopped during the run. Try again."
+            return "The sandbox's server stopped during the run."
         how = f"was stopped by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
         return (
             f"The tool's process {how} before it returned. Native code often does that "

@@ -1,4 +1,4 @@
-"""The fork server's first lines, run as a script with `python -I -S`.
+"""The fork server's first lines, run as a script with `python -P -S`.
 
 With no `site`, only the standard library can be imported. This adds the tool's packages and the few that
 toolkiln supplies, one by one, so that a tool never sees the rest of the host's environment.

@@ -1,4 +1,4 @@
-"""The two jobs that a child can do: describe a tool, or call it."""
+"""The jobs that a child can do: describe a tool, check a call's arguments, or call it."""
 
 import inspect
 import json
@@ -6,7 +6,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from toolkiln_sandbox.guest import arguments, failures, results, schema, signature, wire
+from toolkiln_sandbox.guest import agreeing, arguments, failures, results, schema, signature, wire
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 
 _WARM_UP = """
@@ -46,7 +46,10 @@ def perform(job: dict[str, Any]) -> dict[str, Any]:
         if job["arguments"] is None:
             return {"value": schema.describe(tool)}
         stage = "exception"
-        args, kwargs = arguments.bind(tool, job["arguments"])
+        given, agreed = job["arguments"], job.get("agreed")
+        args, kwargs = agreeing.bind(tool, given, agreed) if agreed else arguments.bind(tool, given)
+        if job.get("only_check"):
+            return {"value": agreeing.shown(tool, (args, kwargs))}
         return {"value": results.encode(_finish(tool.function(*args, **kwargs)))}
     except BaseException as error:  # noqa: BLE001 - a tool may raise anything, SystemExit included
         return failures.explain(error, stage, job["code"], job["memory_mb"])

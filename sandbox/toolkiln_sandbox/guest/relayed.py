@@ -3,23 +3,19 @@
 Like `network`, this is a convenience. A tool that undoes it still holds nothing but a line to the host.
 """
 
-import hashlib
-import itertools
-import os
-import random
 import socket
 import ssl
 import weakref
 from typing import Any
 
-from toolkiln_sandbox.guest import host, network
+from toolkiln_sandbox.guest import host, network, repeating
 
 _real_load_cert_chain = ssl.SSLContext.load_cert_chain
 _with_identity: weakref.WeakSet[ssl.SSLContext] = weakref.WeakSet()
 
 
 def install(seed: str) -> None:
-    _repeat_randomness(seed)
+    repeating.randomness(seed)
     setattr(ssl.SSLContext, "load_cert_chain", _load_cert_chain)  # noqa: B010 - a method, which mypy guards
     for method, name_position in (("wrap_socket", 4), ("wrap_bio", 3)):
         _redirect(method, name_position)
@@ -65,14 +61,3 @@ def _context_for(own: ssl.SSLContext, name: str | bytes) -> ssl.SSLContext:
 def _load_cert_chain(self: ssl.SSLContext, *args: Any, **kwargs: Any) -> None:
     _real_load_cert_chain(self, *args, **kwargs)
     _with_identity.add(self)
-
-
-def _repeat_randomness(seed: str) -> None:
-    draws = itertools.count()
-
-    def urandom(size: int) -> bytes:
-        return hashlib.shake_256(f"{seed} {next(draws)}".encode()).digest(size)
-
-    # `uuid` draws from the first, and `secrets` from the second.
-    vars(os)["urandom"] = vars(random)["_urandom"] = urandom
-    random.seed(urandom(32))
