@@ -1,9 +1,12 @@
 """Checks on JSON values that cross into or out of the sandbox."""
 
 import math
+import re
 from typing import Any
 
 from toolkiln_sandbox import limits
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def problem_with(value: Any, size_limit: int) -> str | None:
@@ -14,9 +17,11 @@ def problem_with(value: Any, size_limit: int) -> str | None:
         below: list[Any] = []
         for item in level:
             if isinstance(item, dict):
-                if not all(isinstance(key, str) for key in item):
+                if not all(isinstance(key, str) and not is_broken_text(key) for key in item):
                     return "has a key that is not text"
                 size += len(item) + sum(map(len, item))
+            elif isinstance(item, str) and is_broken_text(item):
+                return "holds text that is not valid Unicode"
             elif isinstance(item, str | list | tuple):
                 size += len(item)
             elif problem := _problem_with_scalar(item):
@@ -29,6 +34,11 @@ def problem_with(value: Any, size_limit: int) -> str | None:
             return None
         level = below
     return f"is nested past the limit of {limits.NESTING} levels"
+
+
+def is_broken_text(text: str) -> bool:
+    """Whether it holds half of a surrogate pair, which UTF-8 cannot carry."""
+    return not text.isascii() and _SURROGATE.search(text) is not None
 
 
 def _problem_with_scalar(item: Any) -> str | None:

@@ -73,7 +73,7 @@ def perform(source, arguments=None):
         ("class E(Enum):\n A = (1, (2, 3))\n B = Decimal('0.1')\ndef f(es: list[E]): return [e.name for e in es]", {"es": [[1, [2, 3]], "0.1"]}, ["A", "B"]),
         ("class E(Enum):\n A = 'a'\ndef f(e: Literal[E.A]): return e.name", {"e": "a"}, "A"),
         ("def f(n=3, rate=0, on=True, s='', x=None): return [n, rate, on, s, x]", {"n": "5", "rate": 0.5, "on": "false", "s": "7", "x": "7"}, [5, 0.5, False, "7", "7"]),
-        ("def f(n: int = 3, s: str = 'a'): return [n, s]", {"n": "null", "s": "null"}, [3, "null"]),
+        ("def f(n: int = 3, s: str = 'a'): return [n, s]", {"n": None, "s": "null"}, [3, "null"]),
         (OPTIONS, {"a": "1"}, {"a": 1}),
         (OPTIONS + "  # TYPE_CHECKING", {"a": 1, "b": None}, {"a": 1}),
         ("if TYPE_CHECKING:\n import absent_stubs\n from uuid import UUID\ndef f(u: list[UUID]): return u[0].int", {"u": ["0" * 31 + "7"]}, 7),

@@ -1,13 +1,16 @@
 """An example in the user's own words, before there is a signature to match it to."""
 
 import ast
-from typing import Any
+import json
+from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from toolkiln.domain.base import show
+from toolkiln.domain.decimals import as_expected, as_written
 from toolkiln.domain.runs import Case, Kind
 from toolkiln.domain.tools import Revision
+from toolkiln_sandbox import numerals
 from toolkiln_sandbox.screen import source as reader
 
 
@@ -18,6 +21,16 @@ class Written(BaseModel):
     is_dressed: bool = False
     """Typed with commas or a unit, which a tool that returns text has to produce too."""
     doubt: str | None = None
+    exactly: str | None = None
+    """The value as JSON, if storing it in a paused plan would change a number's digits."""
+
+    @model_validator(mode="after")
+    def _keep_digits(self) -> Self:
+        if self.exactly:
+            self.value = numerals.loads(self.exactly)
+        elif (exactly := numerals.dumps(self.value)) != json.dumps(self.value):
+            self.exactly = exactly
+        return self
 
     @property
     def is_bare_text(self) -> bool:
@@ -25,7 +38,10 @@ class Written(BaseModel):
 
     def for_schema(self, schema: dict[str, Any]) -> Any:
         kinds = {option.get("type") for option in schema.get("anyOf", [schema])} - {"null"}
-        return self.text if self.text and self.value is not None and kinds == {"string"} else self.value
+        # Null is a surname.
+        if self.value is None:
+            return self.text if self.text not in ("null", "None", "none") and "string" in kinds else None
+        return self.text if self.text and kinds == {"string"} else self.value
 
 
 class Given(BaseModel):
@@ -61,12 +77,13 @@ class Given(BaseModel):
         else:
             given = dict(zip(names, positional, strict=False)) | self.named
             arguments = {name: written.for_schema(schemas.get(name, {})) for name, written in given.items()}
+        arguments, expect = as_written(arguments, revision), self.expect and as_expected(self.expect.value)
         if self.kind != "value":
-            return Case(input=arguments, expect=self.expect and self.expect.value, has_expect=True, kind=self.kind)
+            return Case(input=arguments, expect=expect, has_expect=True, kind=self.kind)
         if self.expect is None:
             return Case(input=arguments)
         as_typed = self.expect.is_dressed and _returns_text(revision)
-        return Case(input=arguments, expect=self.expect.text if as_typed else self.expect.value, has_expect=True)
+        return Case(input=arguments, expect=self.expect.text if as_typed else expect, has_expect=True)
 
     def fits(self, revision: Revision) -> bool:
         return revision.accepts(list(self.bind(revision).input))

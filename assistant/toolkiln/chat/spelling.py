@@ -1,14 +1,13 @@
 """One value as a person types it: JSON, Python, quoted text, or a number with its commas and unit."""
 
 import ast
-import json
 import math
 import re
 from contextlib import suppress
 from typing import Any
 
 from toolkiln.chat.given import Written
-from toolkiln_sandbox import limits
+from toolkiln_sandbox import limits, numerals
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import source as reader
 from toolkiln_sandbox.values import problem_with
@@ -69,7 +68,7 @@ def _plain(word: str) -> Any:
         with suppress(ValueError):
             return int(word)
         with suppress(ValueError):
-            if math.isfinite(number := float(word)):
+            if math.isfinite(number := numerals.number(word)):
                 return number
     return word
 
@@ -88,9 +87,9 @@ def _closing(text: str, at: int) -> int | None:
 def _literal(source: str) -> Any:
     """JSON, or the same in Python's spelling. Raises ValueError for anything else."""
     try:
-        value = json.loads(source)
+        value = numerals.loads(source)
     except ValueError:
-        return _evaluated(_expression(source))
+        return _evaluated(_expression(source), source.encode().splitlines())
     if problem_with(value, limits.INPUT_BYTES):
         raise ValueError(source)
     return value
@@ -104,20 +103,36 @@ def _expression(source: str) -> ast.expr:
     raise ValueError(source)
 
 
-class _JsonConstants(ast.NodeTransformer):
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.Constant(_CONSTANTS[node.id]) if node.id in _CONSTANTS else node
+class _AsInJson(ast.NodeTransformer):
+    """Reads JSON's constants, and keeps each fraction's digits."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self._lines = lines
+
+    def visit(self, node: ast.AST) -> Any:
+        match node:
+            case ast.Name(name) if name in _CONSTANTS:
+                return ast.Constant(_CONSTANTS[name])
+            case ast.Constant(float()) | ast.UnaryOp(operand=ast.Constant(float())):
+                return ast.Constant(numerals.number(_typed(node, self._lines).replace(" ", "")))
+        return self.generic_visit(node)
 
 
-def _evaluated(node: ast.expr) -> Any:
+def _typed(node: ast.expr, lines: list[bytes]) -> str:
+    return lines[node.lineno - 1][node.col_offset : node.end_col_offset].decode()
+
+
+def _evaluated(node: ast.expr, lines: list[bytes]) -> Any:
     try:
-        return json.loads(json.dumps(ast.literal_eval(_JsonConstants().visit(node)), allow_nan=False))
+        value = numerals.loads(numerals.dumps(ast.literal_eval(_AsInJson(lines).visit(node))))
     except (TypeError, RecursionError) as error:
         raise ValueError("not a literal") from error
+    if problem := problem_with(value, limits.INPUT_BYTES):
+        raise ValueError(problem)
+    return value
 
 
 def _argument(node: ast.expr, lines: list[bytes]) -> Written:
-    value = _evaluated(node)
-    is_number = type(value) in (int, float) and node.lineno == node.end_lineno
-    text = lines[node.lineno - 1][node.col_offset : node.end_col_offset].decode() if is_number else None
-    return Written(value=value, text=text)
+    value = _evaluated(node, lines)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and node.lineno == node.end_lineno
+    return Written(value=value, text=_typed(node, lines) if is_number else None)

@@ -10,7 +10,7 @@ import click
 from toolkiln.cli import files, history
 from toolkiln.cli.output import FAILED, WAITING, json_option, note, open_shop, result, table
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln_sandbox import limits
+from toolkiln_sandbox import limits, numerals
 
 if TYPE_CHECKING:
     from toolkiln.domain.runs import Run
@@ -205,7 +205,7 @@ def read_arguments(text: str) -> dict[str, Any]:
 
 def _json(text: str | bytes, option: str) -> Any:
     try:
-        return json.loads(text)
+        return numerals.loads(text)
     except RecursionError:
         raise ToolkilnError(f"{option} is nested past the limit of {limits.NESTING} levels.") from None
     except ValueError as error:

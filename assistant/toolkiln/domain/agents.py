@@ -1,10 +1,13 @@
 """Agents, what they can call, and a person's consent to one call."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
 
 from toolkiln.domain.base import Value, show_arguments
 from toolkiln.domain.errors import Forbidden
+from toolkiln.domain.offered_schemas import completed
 
 
 class Agent(Value):
@@ -33,9 +36,10 @@ class Offer(Value):
     title: str
     category: str
     description: str
-    input_schema: dict[str, Any]
+    input_schema: Annotated[dict[str, Any], AfterValidator(completed)]
     version: int | None = None
     approval: bool = False
+    uses_decimals: bool = Field(default=False, exclude=True)
 
 
 class Consent(Value):

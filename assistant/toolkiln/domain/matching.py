@@ -5,6 +5,10 @@ from decimal import Decimal
 from typing import Any
 
 _TOLERANCE = Decimal("1e-9")
+_HALF_A_CENT = Decimal("0.005")
+# Floats this large are more than a cent apart, so all that can be forgiven is a few steps between them.
+_PAST_CENTS, _FLOAT_NOISE = 10**15, Decimal("1e-15")
+_PAST_MONEY = 10**21
 _DECIMAL_TEXT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
@@ -21,15 +25,26 @@ def matches(actual: Any, expected: Any, *, only_its_fields: bool = False) -> boo
     if type(actual) is type(expected) and not isinstance(actual, float):
         return bool(actual == expected)
     # A Decimal comes back as text, so a result may spell its number. Expected text asks for text.
-    is_decimal_text = isinstance(actual, str) and len(actual) <= 4000 and _DECIMAL_TEXT.fullmatch(actual)
-    if not (_is_number(expected) and (is_decimal_text or _is_number(actual))):
+    if not ((_is_number(actual) or _is_decimal_text(actual)) and (_is_number(expected) or outgrows_a_float(expected))):
         return False
-    left, right = Decimal(actual), Decimal(expected)
-    return abs(left - right) <= _TOLERANCE * max(abs(left), abs(right))
+    left, right = Decimal(str(actual)), Decimal(str(expected))
+    size, gap = max(abs(left), abs(right)), abs(left - right)
+    if size < _PAST_CENTS or not (isinstance(actual, float) or isinstance(expected, float)):
+        return gap <= _TOLERANCE * size and gap < _HALF_A_CENT
+    return gap <= (_FLOAT_NOISE if size < _PAST_MONEY else _TOLERANCE) * size
+
+
+def outgrows_a_float(text: Any) -> bool:
+    """Whether it spells a fraction with more digits than a float holds. An example keeps such a number as text."""
+    return _is_decimal_text(text) and "." in text and Decimal(str(float(text))) != Decimal(text)
 
 
 def mentions(message: str, words: str | None) -> bool:
     return " ".join((words or "").casefold().split()) in " ".join(message.casefold().split())
+
+
+def _is_decimal_text(value: Any) -> bool:
+    return isinstance(value, str) and len(value) <= 4000 and _DECIMAL_TEXT.fullmatch(value) is not None
 
 
 def _is_number(value: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from toolkiln.domain.base import Value, digest_of, show, show_arguments
+from toolkiln.domain.decimals import as_expected
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.matching import matches, mentions
 from toolkiln.domain.traffic import Asked, Held
@@ -55,7 +56,7 @@ class Case(Value):
         [(kind, expect)] = stated.items()
         if problem := problem_with(expect, limits.RESULT_BYTES):
             raise ToolkilnError(f"The expected value {problem}. Give it as the JSON that the tool would return.")
-        return cls.model_construct(input=dict(input or {}), expect=expect, has_expect=True, kind=kind)
+        return cls.model_construct(input=dict(input or {}), expect=as_expected(expect), has_expect=True, kind=kind)
 
     @property
     def key(self) -> str:

@@ -41,6 +41,10 @@ class Revision(Value):
     def parameters(self) -> list[str]:
         return list(self.input_schema["properties"])
 
+    @property
+    def uses_decimals(self) -> bool:
+        return "Decimal" in self.code or "condecimal" in self.code
+
     def accepts(self, names: list[str]) -> bool:
         """Whether a call with these argument names fits the signature."""
         known = self.input_schema["additionalProperties"] or set(names) <= set(self.parameters)

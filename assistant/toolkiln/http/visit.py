@@ -16,11 +16,14 @@ from toolkiln.domain.actors import Role
 from toolkiln.domain.errors import NotFound
 from toolkiln.http.errors import Error, Rejection
 from toolkiln.http.shared import Shared
+from toolkiln_sandbox import numerals
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 ROLE = "x-least-role"
+
+_QUICK_BYTES = 16_384
 
 _ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"model": Error, "description": description}
@@ -80,9 +83,12 @@ class Visit(Request):
         return self._body
 
     async def json(self) -> Any:
+        body = (await self.body()).removeprefix(codecs.BOM_UTF8)
         try:
             # Unlike the standard library, this refuses NaN, lone surrogates and nesting that would use up the stack.
-            return from_json((await self.body()).removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+            from_json(body, allow_inf_nan=False)
+            # But it forgets a number's digits and a repeated key. Keeping those of a large body would hold up others.
+            return await self.do(numerals.loads, body) if len(body) > _QUICK_BYTES else numerals.loads(body)
         except ValueError as error:
             raise Rejection(422, "invalid", f"The body is not JSON in UTF-8: {error}. Correct it.") from None
 

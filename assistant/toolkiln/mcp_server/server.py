@@ -12,12 +12,14 @@ from mcp.server import Server
 from toolkiln.domain.agents import Consent, NeedsConsent, Offer
 from toolkiln.domain.errors import NotFound, ToolkilnError
 from toolkiln.domain.runs import Run
-from toolkiln.mcp_server import changes
+from toolkiln.mcp_server import changes, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.consent import Asker
+from toolkiln.services.built_in import INTERPRETER
 from toolkiln.turns.threads import cancellable
 
 _MOST_LISTENERS = 256
+_LARGEST_IN_JAVASCRIPT = 2**53 - 1
 
 Reply = types.CallToolResult | types.InputRequiredResult
 
@@ -58,10 +60,12 @@ def build(caller_of: Callable[[Context], Caller], instructions: str | None = Non
 
 
 async def _call(caller: Caller, context: Context, params: types.CallToolRequestParams) -> Reply:
+    arguments = await written.arguments(context, params)
+
     async def run(consent: Consent | None) -> Run:
         return await cancellable(
             caller.services,
-            lambda own: own.toolbox.call(caller.agent, params.name, params.arguments, caller.conversation, consent),
+            lambda own: own.toolbox.call(caller.agent, params.name, arguments, caller.conversation, consent),
         )
 
     asker = Asker(caller, context, params)
@@ -86,9 +90,24 @@ def _result(run: Run) -> types.CallToolResult:
     if not run.ok:
         return types.CallToolResult(content=[_text(str(run.error)), *printed], is_error=True)
     text = run.result if isinstance(run.result, str) else json.dumps(run.result, ensure_ascii=False)
+    return types.CallToolResult(content=[_text(text), *printed], structured_content=_for_any_client(_structured(run)))
+
+
+def _structured(run: Run) -> dict[str, Any]:
+    # Some clients show their model nothing else, and a script often prints its answer. A built-in has no version.
+    if run.tool == INTERPRETER and run.version is None and run.output:
+        return {"result": run.result, "printed": run.output}
     # Before 2026 the protocol allowed only an object here.
-    structured = run.result if isinstance(run.result, dict) else {"result": run.result}
-    return types.CallToolResult(content=[_text(text), *printed], structured_content=structured)
+    return run.result if isinstance(run.result, dict) else {"result": run.result}
+
+
+def _for_any_client(value: Any) -> Any:
+    """An integer that JavaScript would round goes as text."""
+    if isinstance(value, dict):
+        return {key: _for_any_client(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_for_any_client, value))
+    return str(value) if isinstance(value, int) and abs(value) > _LARGEST_IN_JAVASCRIPT else value
 
 
 def _text(text: str) -> types.TextContent:

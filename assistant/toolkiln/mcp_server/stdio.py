@@ -2,7 +2,7 @@
 
 import secrets
 from contextlib import AbstractAsyncContextManager
-from typing import Any
+from typing import Any, cast
 
 import anyio
 from mcp import types
@@ -10,14 +10,16 @@ from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
 from toolkiln.desk import Desk
-from toolkiln.mcp_server import changes
+from toolkiln.mcp_server import changes, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.server import build
 
 
 def serve_stdio(desk: Desk, agent: str, conversation: str | None = None) -> None:
     """Until stdin closes. Meanwhile the SDK points stdout at stderr, so a stray print cannot break the protocol."""
-    anyio.run(serve_connection, desk, agent, stdio_server(), conversation)
+    # The SDK only iterates over its stdin.
+    lines = cast(anyio.AsyncFile[str], written.stdin_lines())
+    anyio.run(serve_connection, desk, agent, stdio_server(lines), conversation)
 
 
 async def serve_connection(

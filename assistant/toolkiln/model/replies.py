@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from toolkiln_sandbox import numerals
+
 OPEN_THOUGHTS, CLOSE_THOUGHTS = "<think>", "</think>"
 _MOST_TRIES = 20
 
@@ -22,5 +24,5 @@ def json_in(reply: str) -> Any:
     text = without_thoughts(reply)
     for start in list(re.finditer(r"[{\[]", text))[:_MOST_TRIES]:
         with suppress(ValueError, RecursionError):
-            return json.JSONDecoder().raw_decode(text, start.start())[0]
+            return json.JSONDecoder(parse_float=numerals.number).raw_decode(text, start.start())[0]
     return None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolkiln.domain.agents import Agent, Consent, Offer, tools_of
+from toolkiln.domain.decimals import as_written
 from toolkiln.domain.errors import Conflict, NotFound
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.servers import RemoteTool
@@ -54,6 +55,7 @@ class Toolbox(Service):
         calls = Calls(self._backend, self._actor, self._job)
         if tool in agent.tools:
             live = self._live(tool)
+            case = Case.of(as_written(case.input, live))
             with State(self._backend, self._actor, self._job).held(name, conversation, live) as state:
                 return calls.run(live, case, "call", name, consent=consent, around=Surroundings(state))
         if tool == built_in.INTERPRETER and tool in agent.builtins:
@@ -104,7 +106,8 @@ class Toolbox(Service):
 
 
 def _offer(revision: Revision, kind: str) -> Offer:
-    return Offer.model_validate(revision.model_dump(include=set(Offer.model_fields)) | {"kind": kind})
+    described = revision.model_dump(include=set(Offer.model_fields))
+    return Offer.model_validate(described | {"kind": kind, "uses_decimals": revision.uses_decimals})
 
 
 def _remote_offer(called: str, tool: RemoteTool) -> Offer:

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from toolkiln_sandbox import numerals
+
 Schema = dict[str, Any]
 
 _WORDS = {"string": "text", "array": "list"}
@@ -37,7 +39,7 @@ def typed(value: Any, part: Schema, root: Schema) -> str:
 
 def json_or_text(text: str) -> Any:
     try:
-        return json.loads(text, parse_constant=str)
+        return numerals.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
         return text
 

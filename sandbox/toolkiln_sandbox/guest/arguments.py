@@ -76,16 +76,16 @@ def _convert(parameter: Parameter, name: str, value: Any) -> Any:
     is_bare = parameter.field is None and parameter.kind is not Kind.VAR_POSITIONAL
     if is_bare and type(value) is parameter.annotation and type(value) in _EXACT_TYPES:
         return value
-    if value in (None, "null", "None") and _null_means_default(parameter, value):
+    if value is None and _null_means_default(parameter):
         return parameter.fallback()
     return parameter.validator.convert(name, value)
 
 
-def _null_means_default(parameter: Parameter, null: str | None = None) -> bool:
+def _null_means_default(parameter: Parameter) -> bool:
     if parameter.required or parameter.kind is Kind.VAR_KEYWORD:
         return False
     try:
-        parameter.validator.convert(parameter.name, null)
+        parameter.validator.convert(parameter.name, None)
     except Invalid:
         return True
     return False

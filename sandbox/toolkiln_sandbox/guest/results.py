@@ -15,11 +15,11 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import AnyUrl, BaseModel
-from pydantic_core import to_jsonable_python
 
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import tables
 from toolkiln_sandbox.guest.failures import Rejected
+from toolkiln_sandbox.values import is_broken_text
 
 _AS_TEXT = (UUID, PurePath, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 # Python refuses to print or parse an integer of more than 4,300 digits.
@@ -42,10 +42,14 @@ def encode(result: Any) -> Any:
 
 def _encode(value: Any, depth: int) -> Any:
     kind = type(value)
-    if value is None or kind is str or kind is bool:
+    if value is None or kind is bool:
+        return value
+    if kind is str:
+        if is_broken_text(value):
+            raise _NotJson("text that is not valid Unicode", 'Mend it, as with .encode(errors="replace").decode().')
         return value
     if kind is float:
-        return value if math.isfinite(value) else None
+        return value if math.isfinite(value) else _non_finite(value)
     if kind is int:
         if abs(value) >= _LARGEST_INTEGER:
             raise _NotJson("an integer past the limit of 4,000 digits", "Return a shorter form of it.")
@@ -98,11 +102,11 @@ def _simplify(value: Any, depth: int) -> Any:
 
 def _from_scalar(value: Any) -> Any:
     if isinstance(value, Decimal):
-        return format(value, "f") if value.is_finite() else None
+        return format(value, "f") if value.is_finite() else None if value.is_nan() else _non_finite(float(value))
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
-        return to_jsonable_python(value)
+        return _duration(value)
     if isinstance(value, bytes | bytearray):
         return base64.b64encode(value).decode()
     if isinstance(value, _AS_TEXT):
@@ -110,6 +114,20 @@ def _from_scalar(value: Any) -> Any:
     if isinstance(value, str):
         return "".join(value)
     return next((plain(value) for plain in (int, float) if isinstance(value, plain)), NotImplemented)
+
+
+def _non_finite(number: float) -> str | None:
+    """NaN is how numpy and pandas say that a value is missing."""
+    return None if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+
+
+def _duration(span: timedelta) -> str:
+    """ISO 8601 in days or less. pydantic would write 365 days as a year, which has no fixed length."""
+    sign, span = "-" if span < timedelta() else "", abs(span)
+    seconds = f"{span.seconds % 60}.{span.microseconds:06}".rstrip("0").rstrip(".")
+    amounts = {"H": str(span.seconds // 3600), "M": str(span.seconds // 60 % 60), "S": seconds}
+    clock = "".join(amount + unit for unit, amount in amounts.items() if amount != "0")
+    return f"{sign}P{f'{span.days}D' if span.days else ''}{clock and f'T{clock}'}" if span else "PT0S"
 
 
 def _sorted(values: Set[Any], depth: int) -> list[Any]:

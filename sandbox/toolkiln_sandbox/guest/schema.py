@@ -6,10 +6,18 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
 
 from toolkiln_sandbox.guest import annotations, results
 from toolkiln_sandbox.guest.failures import Rejected
 from toolkiln_sandbox.guest.signature import Parameter, Tool
+
+
+class _Generator(GenerateJsonSchema):
+    def bytes_schema(self, schema: core_schema.BytesSchema) -> dict[str, Any]:
+        # pydantic's bounds count bytes, and a client would hold them against the longer text.
+        return {"type": "string", "format": "binary", "contentEncoding": "base64"}
 
 
 def describe(tool: Tool) -> dict[str, Any]:
@@ -18,7 +26,7 @@ def describe(tool: Tool) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):
         closed = {name for parameter in described for name in _closed_definitions(parameter)}
         adapters = [(p.name, "validation", p.validator.adapter) for p in described]
-        parts, definitions = TypeAdapter.json_schemas(adapters)  # type: ignore[arg-type]
+        parts, definitions = TypeAdapter.json_schemas(adapters, schema_generator=_Generator)  # type: ignore[arg-type]
     for name, definition in definitions.get("$defs", {}).items():
         if definition.get("title", name) in closed and "properties" in definition:
             definition.setdefault("additionalProperties", False)

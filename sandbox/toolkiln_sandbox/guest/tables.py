@@ -37,11 +37,18 @@ def from_numpy(value: Any) -> Any:
 
 def _from_series(series: Any) -> Any:
     index = series.index
-    if _is_row_numbers(index) and not (isinstance(series.name, str) and series.name in _TALLIES):
+    if _is_row_numbers(index) and not _has_own_labels(series):
         return _cells(series)
     if index.nlevels == 1 and index.is_unique:
         return dict(zip(_cells(index), _cells(series), strict=True))
     return _records(series.to_frame("value" if series.name is None else series.name))
+
+
+def _has_own_labels(series: Any) -> bool:
+    """A table's column has a name, and whatever row numbers a filter left. Other numbers were given to it."""
+    if series.name is None:
+        return bool((series.index >= len(series)).any())
+    return isinstance(series.name, str) and series.name in _TALLIES
 
 
 def _records(table: Any) -> list[dict[str, Any]]:
@@ -71,7 +78,7 @@ def _is_among(level: tuple[str, list[Any]], columns: list[tuple[str, list[Any]]]
 
 
 def _is_row_numbers(index: Any) -> bool:
-    return index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
+    return index.nlevels == 1 and index.name is None and index.dtype.kind in "iu" and not (index < 0).any()
 
 
 def _heading(label: Any) -> str:

@@ -3,20 +3,21 @@
 import ast
 import contextlib
 import json
+import math
 import re
 import sys
 import warnings
 from collections.abc import Collection, Iterator, Sequence
-from datetime import date
 from difflib import get_close_matches
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, SchemaValidator
 
-from toolkiln_sandbox.guest import results
+from toolkiln_sandbox import numerals
+from toolkiln_sandbox.guest import guards, results
 from toolkiln_sandbox.guest.failures import MODULE, Rejected
 
 PROBLEMS_SHOWN = 8
@@ -24,10 +25,9 @@ PROBLEMS_SHOWN = 8
 _RESPELLINGS = 4
 # Errors for each character of input. More than that come only from unions inside unions, and take long to read.
 _MOST_ROUTES = 50
-_NUMBER = re.compile(r"\s*[+-]?[\d.]+\s*")
 # Python would also read 1,000 and [1,000] as the two numbers 1 and 0.
 _PYTHON_LITERAL = re.compile(r"True|False|None|(?!.*\d,0\d)[\[({].*", re.DOTALL)
-_DATE_ADVICE = "Use ISO 8601, such as 2031-03-27 or 2031-03-27T14:30:00."
+_NOT_RESPELLED = ("string", "date", "time", "missing", guards.REFUSED)
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 
 
@@ -42,6 +42,8 @@ class Validator:
             self.adapter: TypeAdapter[Any] = TypeAdapter(annotation)
             if not self.adapter.pydantic_complete:
                 self.adapter.rebuild(_types_namespace=vars(sys.modules[MODULE]))
+        # Otherwise a model would be checked by the validator that its class holds, which has no guards.
+        self._guarded = SchemaValidator(guards.guarded(self.adapter.core_schema), _use_prebuilt=False)
         self._parts = list(_parts_of(self.adapter.core_schema))
         # A TypedDict's own schema says "ignore" even when its author did not.
         self.is_closed = not any(
@@ -55,7 +57,7 @@ class Validator:
         for _ in range(_RESPELLINGS):
             try:
                 # JSON has no dates, tuples or enums, so a strict model could never be given one.
-                converted = self.adapter.validate_python(
+                return self._guarded.validate_python(
                     holder[0], strict=False, extra="forbid" if self.is_closed else None, by_name=True
                 )
             except ValidationError as error:
@@ -64,9 +66,6 @@ class Validator:
                         f"{_place(name, ())} fits none of its nested unions. Check its innermost values."
                     ) from None
                 problems = _one_for_each_fault(holder[0], error)
-            else:
-                _refuse_guesses(name, holder[0], converted)
-                return converted
             sentences = [self._sentence(name, path, problem) for path, problem in problems[:PROBLEMS_SHOWN]]
             if not sum(self._respell(holder, path, problem) for path, problem in problems):
                 break
@@ -83,12 +82,14 @@ class Validator:
         except (LookupError, TypeError):
             # One of the tool's own validators changed the value in place.
             return False
-        if type(refused) is not type(problem["input"]) or problem["type"].startswith(("string", "date", "missing")):
+        if type(refused) is not type(problem["input"]) or problem["type"].startswith(_NOT_RESPELLED):
             return False
         is_choice = problem["type"] in ("enum", "literal_error")
         spellings = [*self._choices.get(_as_key(refused), ())] if is_choice else []
         if isinstance(refused, str) and refused == problem["input"]:
-            spellings += _parsed(refused.strip())
+            # Where "none" is a choice, "None" is as likely to mean that as null.
+            is_near_a_choice = is_choice and repr(refused.strip().lower()) in problem["msg"].lower()
+            spellings += [] if is_near_a_choice else _parsed(refused.strip())
         if spellings:
             container[last] = spellings[0]
         return bool(spellings)
@@ -113,8 +114,8 @@ class Validator:
             return f"{_place(name, path)[:200]} is not a known key. {advice}"
         message = problem["msg"]
         wanted = message.removeprefix("Input") if message.startswith("Input") else f": {message}"
-        advice = f" {_DATE_ADVICE}" if problem["type"].startswith("date") else ""
-        return f"{_place(name, path)}{wanted}; got {shown(problem['input'])}.{advice}"
+        advice = guards.DATE_ADVICE if problem["type"].startswith("date") else problem.get("ctx", {}).get("advice", "")
+        return f"{_place(name, path)}{wanted}; got {shown(problem['input'])}. {advice}".rstrip()
 
     def _field_names(self) -> Collection[str]:
         groups = [part["fields"] for part in self._parts if "fields" in part and isinstance(part.get("type"), str)]
@@ -138,7 +139,7 @@ def _parts_of(schema: Any) -> Iterator[dict[str, Any]]:
             is_schema = isinstance(part.get("type"), str)
             if is_schema or "extra_fields_behavior" in part:
                 yield part
-            waiting += [inner for key, inner in part.items() if not (is_schema and key in ("default", "metadata"))]
+            waiting += [inner for key, inner in part.items() if not (is_schema and key in guards.NOT_SCHEMAS)]
         elif type(part) in (list, tuple):
             waiting += part
 
@@ -146,7 +147,7 @@ def _parts_of(schema: Any) -> Iterator[dict[str, Any]]:
 def _one_for_each_fault(value: Any, error: ValidationError) -> list[tuple[tuple[int | str, ...], ErrorDetails]]:
     """Nested unions report one fault once for each route to it, which doubles with every level."""
     faults: dict[Any, tuple[tuple[int | str, ...], ErrorDetails]] = {}
-    for problem in error.errors(include_url=False, include_context=False):
+    for problem in error.errors(include_url=False):
         location = problem["loc"]
         missing = location[-1:] if problem["type"] == "missing" else ()
         path = _path(value, location[:-1] if missing else location)
@@ -172,23 +173,15 @@ def _place(name: str, path: Sequence[int | str]) -> str:
 
 def _parsed(text: str) -> list[Any]:
     """The value, other than text, that `text` spells in JSON or Python."""
-    for parse in (json.loads, ast.literal_eval) if _PYTHON_LITERAL.fullmatch(text) else (json.loads,):
+    for parse in (numerals.loads, ast.literal_eval) if _PYTHON_LITERAL.fullmatch(text) else (numerals.loads,):
         with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             spelled = parse(text)
-            return [] if isinstance(spelled, str) else [spelled]
+            return [] if isinstance(spelled, str) or _holds_non_finite(spelled) else [spelled]
     return []
 
 
-def _refuse_guesses(name: str, given: Any, converted: Any) -> None:
-    """pydantic reads true as 1 and "2024" as a Unix time. Either is far more likely a mistake."""
-    if isinstance(given, bool) and type(converted) in (int, float):
-        raise Invalid(f"{name} should be a number; got {shown(given)}.")
-    if isinstance(converted, date) and _NUMBER.fullmatch(str(given)):
-        raise Invalid(f"{name} should be a date; got {shown(given)}. {_DATE_ADVICE}")
-    if isinstance(given, list) and isinstance(converted, list | tuple):
-        for item, result in zip(given, converted, strict=False):
-            _refuse_guesses(f"each item of {name}", item, result)
-    elif isinstance(given, dict):
-        members = converted if isinstance(converted, dict) else getattr(converted, "__dict__", {})
-        for key in given.keys() & members.keys():
-            _refuse_guesses(_place(name, [str(key)]), given[key], members[key])
+def _holds_non_finite(value: Any) -> bool:
+    """Whether NaN is in it, or a number that overflowed."""
+    if isinstance(value, dict | list | tuple | set):
+        return any(map(_holds_non_finite, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and not math.isfinite(value)

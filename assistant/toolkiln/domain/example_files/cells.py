@@ -11,6 +11,7 @@ from toolkiln.domain.example_files import spelling
 from toolkiln.domain.example_files.spelling import Ambiguous, Conventions
 from toolkiln.domain.example_files.types import DECIMAL, Options
 from toolkiln.domain.signatures import Schema, choices
+from toolkiln_sandbox import numerals
 
 _TRUE = ("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "vero", "waar")
 _FALSE = ("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar")
@@ -18,6 +19,12 @@ _NOTHING = ("null", "none", "n/a", "#n/a", "na", "nan", "-")
 # How a spreadsheet is told to keep leading zeros.
 _AS_TEXT = re.compile(r'="([^"]*)"')
 _ISO_START = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d:")
+# Where text would fit too, only these spellings are anything else. A leading zero or a plus marks a code.
+_PLAINLY = {
+    "integer": re.compile(r"0|-?[1-9]\d*"),
+    "number": re.compile(r"-?(?!0\d)\d[\d.,]*"),
+    "boolean": re.compile(r"true|false", re.IGNORECASE),
+}
 _MOMENTS = ("date", "date-time", "time")
 
 
@@ -32,19 +39,19 @@ def conventions(cells: Iterable[tuple[Options, str]], delimiter: str) -> Convent
 
 
 def value(cell: str, options: Options, conventions: Conventions) -> Any:
+    takes_null = any(option.get("type") == "null" or None in choices(option) for option in options)
+    options = [option for option in options if option.get("type") != "null"]
+    takes_text = any(map(_is_free_text, options))
     if kept_as_text := _AS_TEXT.fullmatch(cell):
         cell = kept_as_text[1]
-    takes_null = any(option.get("type") == "null" or None in choices(option) for option in options)
-    # A Decimal's schema offers text too, but only text that spells a number.
-    is_numeric = any(option.get("type") == "number" for option in options)
-    options = [
-        option for option in options if option.get("type") != "null" and not (is_numeric and "pattern" in option)
-    ]
-    takes_text = any(map(_is_free_text, options))
-    if takes_null and cell.strip().casefold() in (("", "null") if takes_text else ("", *_NOTHING)):
+        if takes_text and DECIMAL not in options:
+            return cell
+    if takes_null and _means_null(cell.strip(), options):
         return None
     if not (cell.strip() or takes_text):
         raise ValueError("the cell is empty. Fill it in, or remove the row.")
+    if takes_text:
+        options = [option for option in options if _beats_text(option, cell.strip())]
     problems = []
     for option in sorted(options, key=_is_free_text):
         try:
@@ -69,6 +76,19 @@ def respelled(given: Any, options: Options, conventions: Conventions) -> Any:
     return given
 
 
+def _means_null(text: str, options: Options) -> bool:
+    """Null is a surname, and NA may be one of the choices."""
+    if any(map(_is_free_text, options)) and DECIMAL not in options:
+        return text in ("", "null")
+    allowed = [choice.casefold() for option in options for choice in choices(option) if isinstance(choice, str)]
+    return not text or (text.casefold() in _NOTHING and text.casefold() not in allowed)
+
+
+def _beats_text(option: Schema, text: str) -> bool:
+    plainly = None if option == DECIMAL else _PLAINLY.get(str(option.get("type")))
+    return not plainly or bool(plainly.fullmatch(text))
+
+
 def _is_free_text(option: Schema) -> bool:
     return option.get("type") == "string" and option.get("format") not in _MOMENTS and not choices(option)
 
@@ -78,7 +98,7 @@ def _as(option: Schema, cell: str, conventions: Conventions) -> Any:
         return _choice(cell.strip(), allowed, conventions)
     readers: dict[Any, Callable[[str], Any]] = {
         "integer": conventions.whole_number,
-        "number": conventions.number,
+        "number": lambda text: text if text in ("Infinity", "-Infinity") else conventions.number(text),
         "date": conventions.date,
         "date-time": conventions.date_and_time,
         "time": spelling.time_of_day,
@@ -114,17 +134,17 @@ def _boolean(text: str) -> bool:
 
 def _json(text: str, kind: type) -> Any:
     with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(text), kind):
+        if isinstance(parsed := numerals.loads(text), kind):
             return parsed
     sample = 'list. Write it like [1, "a"]' if kind is list else 'object. Write it like {"a": 1}'
     raise ValueError(f"is not a JSON {sample}.")
 
 
 def _untyped(text: str, conventions: Conventions) -> Any:
-    """With no annotation to go by, a cell is what it looks like. A leading zero marks a code, not a number."""
-    if text.casefold() in ("true", "false", "null"):
+    """With no annotation to go by, a cell is what it looks like."""
+    if text == "null" or _PLAINLY["boolean"].fullmatch(text):
         return json.loads(text.casefold())
-    if re.fullmatch(r"-?(?!0\d)\d[\d.,]*", text):
+    if _PLAINLY["number"].fullmatch(text):
         with suppress(spelling.NotANumber):
             return conventions.number(text)
     with suppress(ValueError):

@@ -10,7 +10,7 @@ from toolkiln.domain.example_files import cells
 from toolkiln.domain.example_files.rows import MOST_ROWS, BadRow, Column, Columns, Row, plain
 from toolkiln.domain.example_files.types import of_column
 from toolkiln.domain.tools import Revision
-from toolkiln_sandbox import limits
+from toolkiln_sandbox import limits, numerals
 
 _SHAPE = """Write each example as {"input": {...}, "expect": ...}."""
 _BETWEEN = re.compile(r"(?:[\s,]++|(?:#|//).*+)*+")
@@ -54,7 +54,7 @@ def _items(text: str, columns: Columns) -> Iterator[tuple[str, Any]]:
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    decoder = numerals.Decoder()
     line, counted, end = 1, 0, 0
     while (gap := _BETWEEN.match(text, end)) and (start := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
@@ -72,15 +72,6 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
         except ValueError as error:
             raise BadRow(f"line {line}", f"{error}.") from None
         yield line, document
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"an object has the key {key[:80]!r} twice")
-        found[key] = value
-    return found
 
 
 def _fields(where: str, item: Any, columns: Columns) -> Fields:

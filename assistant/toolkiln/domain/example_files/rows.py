@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from toolkiln.domain import decimals
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
@@ -35,7 +36,7 @@ class Row:
     @classmethod
     def of(cls, where: str, revision: Revision, input: Any, expected: dict[str, Any]) -> "Row":
         try:
-            case = Case.of(input, **expected)
+            case = Case.of(decimals.as_written(input, revision), **expected)
         except ToolkilnError as error:
             raise BadRow(where, str(error)) from None
         if problem := problem_with(case.input, limits.INPUT_BYTES):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 
+from toolkiln_sandbox import numerals
+
 _LONGEST = 100
 _CURRENCY = re.compile(r"\s?[$€£¥₹]\s?")
 # The typographic minus, and the full-width forms of East Asian keyboards.
@@ -56,17 +58,17 @@ class Conventions:
         )
 
     def number(self, text: str) -> int | float:
-        exact = self._decimal(text, _readings(text))
-        return int(exact) if exact == exact.to_integral_value() and abs(exact) < 10**30 else float(exact)
+        # Where the comma is the decimal mark, spreadsheets separate cells with something else. But an amount with
+        # its currency was formatted for people, and few currencies have three decimal places.
+        is_pointed = self.is_comma_separated and "." in text and not _CURRENCY.search(text)
+        exact = self._decimal(text, _readings(text), "." if is_pointed else None)
+        return int(exact) if int(exact.as_tuple().exponent) >= 0 else numerals.number(format(exact, "f"))
 
     def whole_number(self, text: str) -> int:
         if re.search(r"[.,]\d+E\+\d\d$", text):
             raise Ambiguous("has been rounded by a spreadsheet. Format the column as text, and type it again.")
-        readings = _readings(text)
-        whole = {mark: number for mark, number in readings.items() if number == number.to_integral_value()}
-        # 1.234 is no whole number with a decimal point, but it may be a mistake, unless the file groups that way.
-        is_grouped = "," in text and self.decimal_mark is None and self.is_comma_separated
-        exact = self._decimal(text, whole if is_grouped and whole else readings)
+        # In a comma-separated file, 1,234 is a whole number only if it is grouped. 1.000 is one either way.
+        exact = self._decimal(text, _readings(text), "." if self.is_comma_separated and "," in text else None)
         if exact != exact.to_integral_value():
             raise ValueError("is not a whole number.")
         return int(exact)
@@ -80,15 +82,14 @@ class Conventions:
     def date_and_time(self, text: str) -> str:
         return self._moment(text).isoformat()
 
-    def _decimal(self, text: str, readings: dict[str, Decimal]) -> Decimal:
+    def _decimal(self, text: str, readings: dict[str, Decimal], likely_mark: str | None) -> Decimal:
         if text.endswith("%"):
             raise Ambiguous("is a percentage: 19% can mean 19 or 0.19. Write the number that the tool uses.")
         if not readings:
             raise NotANumber("is not a number.")
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
-        # Where the comma is the decimal mark, spreadsheets separate cells with something else.
-        if mark := self.decimal_mark or ("." if self.is_comma_separated and "." in text else None):
+        if mark := self.decimal_mark or likely_mark:
             return readings[mark]
         small, large = sorted(readings.values(), key=abs)
         raise Ambiguous(f"can mean {large} or {small}. Write {large} with no thousands mark, or {small}0.")
@@ -124,7 +125,8 @@ class Conventions:
 
 
 def time_of_day(text: str) -> str:
-    if parts := re.fullmatch(_CLOCK, text[:_LONGEST].casefold()):
+    parts = re.fullmatch(_CLOCK, text[:_LONGEST].casefold())
+    if parts and not (parts["half"] == "am" and int(parts["hour"]) > 12):
         hour = int(parts["hour"]) % 12 + 12 * (parts["half"] == "pm") if parts["half"] else int(parts["hour"])
         zone = "Z" if parts["zone"] in ("z", "utc") else parts["zone"] or ""
         with suppress(ValueError):

@@ -3,6 +3,7 @@
 import ast
 from contextlib import suppress
 
+from toolkiln.domain import decimals
 from toolkiln.domain.example_files.rows import Column
 from toolkiln.domain.signatures import Schema, options
 from toolkiln.domain.tools import Revision
@@ -35,7 +36,8 @@ _OF_KIND: dict[str, Options] = {
 def of_column(column: Column, revision: Revision) -> Options:
     schema = revision.input_schema
     if column.is_parameter:
-        return options(schema["properties"].get(column.name, schema["additionalProperties"]), schema)
+        found = options(schema["properties"].get(column.name, schema["additionalProperties"]), schema)
+        return [DECIMAL, *found] if revision.uses_decimals and decimals.is_among(found) else found
     if column.name in _OF_KIND:
         return _OF_KIND[column.name]
     # From the syntax tree, because resolving an annotation would run it.

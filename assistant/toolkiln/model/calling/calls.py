@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolkiln.domain.base import storable
+from toolkiln.domain.decimals import as_written
 from toolkiln.domain.dialogue import ToolCall
 from toolkiln.model import Dialogue
-from toolkiln_sandbox import limits
+from toolkiln_sandbox import limits, numerals
 from toolkiln_sandbox.values import problem_with
 
 _MOST_CALLS = 32
@@ -42,12 +43,14 @@ def known_names(dialogue: Dialogue) -> dict[str, str]:
 
 def as_text(arguments: object) -> str:
     """Some servers send the object itself."""
-    return arguments if isinstance(arguments, str) else "" if arguments is None else json.dumps(arguments)
+    if isinstance(arguments, str | None):
+        return arguments or ""
+    return json.dumps(arguments) if problem_with(arguments, limits.INPUT_BYTES) else numerals.dumps(arguments)
 
 
 def checked(raw: list[RawCall], dialogue: Dialogue, *, cut_off: bool) -> tuple[ToolCall, ...]:
     """Nothing in a reply that was cut off may run: a part of the arguments can look like the whole."""
-    names = known_names(dialogue)
+    names, offers = known_names(dialogue), {offer.name: offer for offer in dialogue.tools}
     taken = {"", *(call.id for said in dialogue.messages for call in said.calls)}
     calls = []
     for number, call in enumerate(raw, 1):
@@ -55,21 +58,21 @@ def checked(raw: list[RawCall], dialogue: Dialogue, *, cut_off: bool) -> tuple[T
         taken.add(id := secrets.token_hex(5)[:9] if call.id in taken else storable(call.id))
         input, problem = ({}, _CUT_OFF) if cut_off else ({}, _TOO_MANY) if number > _MOST_CALLS else _read(call)
         tool = names.get(call.name) or storable(call.name[:100])
+        # A call may be stored before it runs, so it is made of plain values here.
+        input = json.loads(json.dumps(as_written(input, offers[tool]) if tool in offers else input))
         calls.append(ToolCall(id=id, tool=tool, input=input, problem=problem, extra=call.extra))
     return tuple(calls)
 
 
 def _read(call: RawCall) -> tuple[dict[str, Any], str | None]:
     try:
-        value = json.loads(call.arguments.strip() or "{}", strict=False)
+        value = numerals.loads(call.arguments.strip() or "{}", strict=False)
         if isinstance(value, str):
-            value = json.loads(value.strip() or "{}", strict=False)
+            value = numerals.loads(value.strip() or "{}", strict=False)
         if not isinstance(value, dict | None):
             raise ValueError("it is no object")
         if problem := problem_with(value, limits.INPUT_BYTES):
             raise ValueError(f"it {problem}")
-        # Half of a surrogate pair fails here, and not in the database.
-        json.dumps(value, ensure_ascii=False).encode()
     except (ValueError, RecursionError) as error:
         return {}, (
             f"The call was not run, because its arguments are not usable JSON ({error}): {call.arguments[:200]!a}. "

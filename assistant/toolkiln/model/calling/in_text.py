@@ -7,6 +7,7 @@ from typing import Any
 
 from toolkiln.model.calling.calls import RawCall, as_text
 from toolkiln.model.replies import without_thoughts
+from toolkiln_sandbox import numerals
 
 _MARKS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]", "<|python_tag|>", "<function=")
 _MARK = re.compile("|".join(map(re.escape, _MARKS)))
@@ -91,7 +92,7 @@ def broken(text: str) -> RawCall:
 
 def _in_json(text: str) -> tuple[list[RawCall], str]:
     try:
-        value, end = json.JSONDecoder(strict=False).raw_decode(text)
+        value, end = json.JSONDecoder(strict=False, parse_float=numerals.number).raw_decode(text)
     except (ValueError, RecursionError):
         return [], text
     calls = list(map(as_call, value if isinstance(value, list) else [value]))
