@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolkiln_sandbox import readable
+from toolkiln_sandbox import authorities, readable
 from toolkiln_sandbox.guest import scratch, wire
 from toolkiln_sandbox.outcome import CannotConfine, SandboxError
 from toolkiln_sandbox.policy import Mode
@@ -36,7 +36,6 @@ _ENVIRONMENT = {
     # With no credentials, boto3 would spend seconds asking for the cloud's metadata address.
     "AWS_EC2_METADATA_DISABLED": "true",
 }
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE")
 
 
 @dataclass(frozen=True)
@@ -94,16 +93,16 @@ class ForkServer:
         self._imported: set[str] = set()
         self.is_crowded = False
         """Many runs at once, so that total work matters more than how soon one child is ready."""
-        private_ca = readable.trust_bundle(walls.private_ca) if walls.private_ca else None
+        bundles = authorities.bundles(walls.private_ca)
         self._root = Path(tempfile.mkdtemp(prefix="toolkiln-")).resolve()
         supplied = readable.supplied_modules()
         path = [packages] if packages else []
         paths = [*readable.system_paths(), *supplied.values(), *path]
         environment = dict(_ENVIRONMENT)
-        if private_ca:
-            paths.append(bundle := self._root / "authorities.pem")
-            bundle.write_bytes(private_ca)
-            environment |= dict.fromkeys(_CA_VARIABLES, str(bundle))
+        for variable, certificates in bundles.items():
+            paths.append(bundle := self._root / f"{variable}.pem")
+            bundle.write_bytes(certificates)
+            environment[variable] = str(bundle)
         self._control, theirs = socket.socketpair()
         config = {
             "control": theirs.fileno(),

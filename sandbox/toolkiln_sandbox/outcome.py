@@ -5,6 +5,10 @@ from typing import Any, Literal
 
 Failure = Literal["arguments", "load", "exception", "result", "limit", "crash", "cancelled", "held", "unrecorded"]
 CANCELLED = "The run was cancelled."
+NO_EXPECTED_ERROR = (
+    "That is no expected error, since the tool did not raise it on purpose: it is a slip in the code, or a missing "
+    "grant. Mend that. To refuse an input, check it and raise an error such as ValueError."
+)
 
 
 @dataclass(frozen=True)

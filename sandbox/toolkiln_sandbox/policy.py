@@ -1,6 +1,6 @@
 """What one run may use and touch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -33,6 +33,8 @@ class Policy:
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     is_test: bool = False
     """A run that returns still fails if it did not really do its job."""
+    withheld: Collection[str] = ()
+    """The variables that the operator has set and the tool is not given. Not even their names enter the sandbox."""
 
 
 @dataclass(frozen=True)

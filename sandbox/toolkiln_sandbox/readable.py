@@ -1,13 +1,14 @@
 """What every tool may read: Python, its libraries and the data files that they expect."""
 
 import mimetypes
-import ssl
 import sys
 import sysconfig
 import zoneinfo
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+
+from toolkiln_sandbox import authorities
 
 _SUPPLIED = (
     "toolkiln_sandbox",
@@ -21,7 +22,7 @@ _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/nix/store"),
     *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust"),
     *("/usr/share/ca-certificates", "/usr/local/share/ca-certificates", "/etc/ca-certificates"),
-    *("/etc/localtime", "/dev/urandom"),
+    *("/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo", "/dev/urandom"),
 )
 
 
@@ -41,6 +42,7 @@ def system_paths() -> list[Path]:
         sysconfig.get_path("stdlib"),
         Path(sys.base_prefix, sys.platlibdir),
         *_SYSTEM,
+        *authorities.built_in(),
         *zoneinfo.TZPATH,
         *mimetypes.knownfiles,
     ]
@@ -51,9 +53,3 @@ def outermost(paths: Iterable[Path]) -> list[str]:
     """The real paths that exist, less those inside another: each rule costs every run a system call."""
     real = {path.resolve() for path in paths if path.exists()}
     return sorted(str(path) for path in real if real.isdisjoint(path.parents))
-
-
-def trust_bundle(private_ca: Path) -> bytes:
-    """The system's certificate authorities and a private one."""
-    system = ssl.create_default_context().get_ca_certs(binary_form=True)
-    return "".join(map(ssl.DER_cert_to_PEM_cert, system)).encode() + private_ca.read_bytes()

@@ -1,5 +1,6 @@
 """The sandbox: each run gets a fresh, confined process, forked from a warm server."""
 
+import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -78,7 +79,8 @@ class Sandbox:
             "code": program.code,
             "entry": program.entry,
             "arguments": arguments,
-            "environment": dict(policy.environment),
+            "environment": _time_zone() | dict(policy.environment),
+            "is_test": policy.is_test,
             "memory_mb": policy.memory_mb,
             "state": around.state,
             "relayed": around.mediator and around.mediator.seed,
@@ -136,3 +138,8 @@ class Sandbox:
             if acquired:
                 self._slots.release()
             self._admitted.release()
+
+
+def _time_zone() -> dict[str, str]:
+    """With no TZ, a tool reads the machine's zone by itself."""
+    return {} if (zone := os.environ.get("TZ")) is None else {"TZ": zone}

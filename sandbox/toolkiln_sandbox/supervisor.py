@@ -38,6 +38,9 @@ class _Message(BaseModel):
     failure: Literal["arguments", "load", "exception", "result", "limit"] | None = None
     error: str | None = None
     line: int | None = None
+    is_slip: bool = False
+    faults: list[str] = []
+    unset: list[str] = []
     peak_memory: int | None = Field(None, ge=0, lt=2**50)
 
 
@@ -68,9 +71,8 @@ class Supervisor:
         with contextlib.suppress(BlockingIOError, RunFailed):
             while self._printed.read():
                 pass
-        blocked = dict(self._switchboard.blocked)
-        if failure and blocked and failure != "load":
-            error = "\n".join([*(f"Blocked: {why}" for why in list(blocked.values())[:5]), error or ""])
+        if (faults := self._faults(reply, failure)) and failure != "load":
+            failure, error = failure or "result", "\n".join([*faults, *filter(None, [error])])
         return Outcome(
             value=None if failure else reply.value,
             failure=failure,
@@ -80,9 +82,24 @@ class Supervisor:
             seconds=seconds,
             peak_memory_mb=round(reply.peak_memory / limits.MB, 1) if reply.peak_memory else None,
             contacted=tuple(self._switchboard.contacted),
-            blocked=tuple(blocked),
+            blocked=tuple(self._switchboard.blocked),
+            is_slip=failure == "exception" and (reply.is_slip or bool(faults)),
             state=None if failure else reply.state,
         )
+
+    def _faults(self, reply: _Message, failure: Failure | None) -> list[str]:
+        """What kept the tool from its job, whether or not it let that show. Only a test fails for this alone."""
+        if not (failure or self._policy.is_test):
+            return []
+        blocked = [f"Blocked: {why}" for why in self._switchboard.blocked.values()]
+        variables = [
+            f"The tool reads the variable {name}, which is set outside the sandbox and which the tool is not given. "
+            f'Add "{name}" to `credentials` under [tool.toolkiln]. If it is not stored yet, run '
+            f"`toolkiln credentials set {name} --plain`, without --plain if it is a secret."
+            for name in reply.unset
+            if name in self._policy.withheld
+        ]
+        return [*blocked[:5], *variables[:5], *reply.faults[:5]]
 
     def _after_relay(
         self, failure: Failure | None, error: str | None, reply: _Message

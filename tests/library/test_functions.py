@@ -187,6 +187,7 @@ def test_tables_keep_their_labels_and_values(shared_shop):
 
 def test_files_are_copied_inside_the_scratch_folder(shared_shop):
     body = """
+    os.chdir(tempfile.mkdtemp())
     os.mkdir("a")
     pathlib.Path("a/x").write_text("hi")
     shutil.copy("a/x", "a/y")
@@ -194,7 +195,7 @@ def test_files_are_copied_inside_the_scratch_folder(shared_shop):
     shutil.move(shutil.copytree("a", "b"), "c")
     return sorted(path.name + path.read_text() for path in pathlib.Path("c").iterdir())
     """
-    outcome = run(shared_shop, tool(body, above="import os, pathlib, shutil"))
+    outcome = run(shared_shop, tool(body, above="import os, pathlib, shutil, tempfile"))
     assert (outcome.error, outcome.result) == (None, ["xhi", "yhi", "zhi"])
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from toolkiln.chat.replies import syntax_tree
-from toolkiln.services.paths import locate
+from toolkiln.services.paths import find
 from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.screen import drivers
 from toolkiln_sandbox.screen.header import credential_name
@@ -41,7 +41,7 @@ def of(source: str, inputs: list[str], *, may_look: bool = True) -> dict[str, li
 
 
 def _is_file(text: str, may_look: bool) -> bool:
-    return bool(locate(text, [Path.cwd()]) if may_look else Path(text).is_absolute() and Path(text).suffix)
+    return bool(find(text, [Path.cwd()]) if may_look else Path(text).is_absolute() and Path(text).suffix)
 
 
 def _texts(tree: ast.Module, names: Names) -> Iterator[str]:

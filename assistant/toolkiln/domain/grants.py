@@ -11,6 +11,8 @@ class Grants(Value):
     credentials: tuple[str, ...] = ()
     read: dict[str, str] = Field(default_factory=dict)
     """Each path as the tool spells it, and the real path that it was fixed to."""
+    links: dict[str, str] = Field(default_factory=dict)
+    """Where each relative path that goes through a link was found. It grants nothing, so no digest covers it."""
     read_posts: tuple[str, ...] = ()
     """Places where a POST only reads, so that a test sends it unasked."""
 
@@ -23,6 +25,7 @@ class Grants(Value):
             internal_hosts=tuple(dict.fromkeys(self.internal_hosts + other.internal_hosts)),
             credentials=tuple(dict.fromkeys(self.credentials + other.credentials)),
             read=self.read | other.read,
+            links={written: at for written, at in self.links.items() if written not in other.read} | other.links,
             read_posts=tuple(dict.fromkeys(self.read_posts + other.read_posts)),
         )
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
-from toolkiln.services import paths
+from toolkiln.services import paths, sources
 from toolkiln.services.backend import Service
 from toolkiln.services.clearance import Clearance
+from toolkiln.services.headers import with_options
 from toolkiln.services.secrets import Secrets
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.policy import Policy, Program
@@ -23,7 +25,12 @@ _DEFAULT_CATEGORY = "general"
 
 
 class Authoring(Service):
-    def prepare(self, source: str, folders: Sequence[Path] = ()) -> Revision:
+    def take_in(self, given: sources.Source, folders: Sequence[Path]) -> Revision:
+        """Prepare text, a file or a live function."""
+        text = sources.text_of(given, self._backend.settings.allowed_packages)
+        return self.prepare(text, folders, sources.name_from_file(given))
+
+    def prepare(self, source: str, folders: Sequence[Path] = (), name_for_main: str | None = None) -> Revision:
         """Screen and describe `source`. Nothing is stored but a refusal's findings.
 
         A relative path in `read` is looked for in `folders`. With none, it stays where the tool's
@@ -33,7 +40,7 @@ class Authoring(Service):
         try:
             with self._backend.sandboxed():
                 screened = screen(source, self._backend.settings.allowed_packages)
-            return self._revision(screened, folders)
+            return self._revision(screened, folders, name_for_main)
         except Refused as refusal:
             findings = Secrets(self._backend, self._actor).scrub_findings(refusal.findings, source)
             detail = {"digest": digest_of(source), "findings": findings}
@@ -46,7 +53,7 @@ class Authoring(Service):
         with self._store.transaction():
             head = self._store.tools.head(draft.name)
             clearance = Clearance(self._backend, self._actor)
-            if head and head.digest == draft.digest:
+            if head and (head.digest, head.grants.links) == (draft.digest, draft.grants.links):
                 clearance.on_save(head)
                 return head
             if on_top_of is not None and on_top_of != (head.digest if head else ""):
@@ -72,10 +79,11 @@ class Authoring(Service):
         live, head = self._store.tools.live(name), self._store.tools.head(name)
         return (live.grants if live else Grants()) | (head.grants if head else Grants())
 
-    def _revision(self, screened: Screened, folders: Sequence[Path]) -> Revision:
-        entry, options = screened.entry, screened.header.options
+    def _revision(self, screened: Screened, folders: Sequence[Path], name_for_main: str | None) -> Revision:
         if findings := self._over_the_ceiling(screened) + self._secrets_in(screened.source):
             raise Refused(findings)
+        screened = _with_main_named(screened, name_for_main)
+        entry, options = screened.entry, screened.header.options
         grants = self._grants(screened, folders)
         program = Program(screened.code, entry.function, screened.imports, self._packages(screened))
         schema = self._describe(program, screened)
@@ -127,10 +135,12 @@ class Authoring(Service):
     def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:
         header, before = screened.header, self.granted(screened.entry.name)
         options, read, findings = header.options, {}, []
+        links: dict[str, str] = {}
         for written in options.read:
-            real, problem = self._place_of(written, before, folders)
-            if real and not problem:
-                read[written] = real
+            place, problem = self._place_of(written, before, folders)
+            if place and not problem:
+                read[written] = place.real
+                links |= {written: place.link} if place.link else {}
             else:
                 reason = f"The tool may not read {written}: {problem}."
                 findings.append(Finding(header.line_of(written), reason, "Name the file or folder that it needs."))
@@ -143,16 +153,19 @@ class Authoring(Service):
             internal_hosts=tuple(internal),
             credentials=tuple(options.credentials),
             read=read,
+            links=links,
             read_posts=tuple(options.read_posts),
         )
 
-    def _place_of(self, written: str, before: Grants, folders: Sequence[Path]) -> tuple[str | None, str | None]:
+    def _place_of(self, written: str, before: Grants, folders: Sequence[Path]) -> tuple[paths.Place | None, str | None]:
         """The path to grant, or why there is none. Only an admin's answer depends on what the server holds."""
+        earlier = paths.Place(before.read[written], before.links.get(written)) if written in before.read else None
         if self._actor.has("admin"):
-            real = paths.locate(written, folders) or before.read.get(written) or paths.locate(written, [Path.cwd()])
-            return real, paths.objection(real, self._backend) if real else f"it does not exist in {Path.cwd()}"
-        if written in before.read or Path(written).is_absolute():
-            return before.read.get(written, os.path.normpath(written)), None
+            if place := paths.find(written, folders) or earlier or paths.find(written, [Path.cwd()]):
+                return place, paths.objection(place.real, self._backend)
+            return None, f"it does not exist in {Path.cwd()}"
+        if earlier or Path(written).is_absolute():
+            return earlier or paths.Place(os.path.normpath(written)), None
         return None, "it is not a full path on the server"
 
     def _packages(self, screened: Screened) -> tuple[str, ...]:
@@ -182,3 +195,11 @@ class Authoring(Service):
         advice = " ".join(line for line in rest if not line.startswith("  line "))
         line = outcome.line or screened.entry.line
         raise Refused([Finding(line, f"The tool does not load: {reason.removesuffix('.')}.", advice or "Correct it.")])
+
+
+def _with_main_named(screened: Screened, name: str | None) -> Screened:
+    """The name goes into the header, and so into the digest. The code keeps the line numbers of the user's file."""
+    entry = screened.entry
+    if not name or name == entry.name or screened.header.options.name or {entry.name, entry.function} != {"main"}:
+        return screened
+    return replace(screened, source=with_options(screened.source, {"name": name}), entry=replace(entry, name=name))

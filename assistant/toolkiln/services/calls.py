@@ -1,5 +1,6 @@
 """The one route to a run: resolve credentials, run, redact, audit."""
 
+import os
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -17,8 +18,9 @@ from toolkiln.services.clearance import Clearance
 from toolkiln.services.recordings import Recordings
 from toolkiln.services.secrets import Secrets
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.outcome import Outcome
+from toolkiln_sandbox.outcome import NO_EXPECTED_ERROR, Outcome
 from toolkiln_sandbox.policy import Policy, Program, Surroundings
+from toolkiln_sandbox.screen.header import can_be_listed
 from toolkiln_sandbox.values import problem_with
 
 if TYPE_CHECKING:
@@ -94,7 +96,7 @@ class Calls(Service):
         return credentials
 
     def _check_files_and_packages(self, revision: Revision) -> None:
-        paths.recheck(revision.grants.read, self._backend)
+        paths.recheck(revision.grants.read, self._backend, revision.grants.links)
         if revision.packages:
             with self._backend.sandboxed():
                 self._backend.environments.install(revision.packages, self._job.report, self._job.cancel)
@@ -147,16 +149,23 @@ class Calls(Service):
             memory_mb=min(revision.memory_mb, settings.max_memory_mb),
             hosts=grants.hosts if online else (),
             internal_hosts=grants.internal_hosts,
-            read=grants.read,
+            read=grants.read and paths.recheck(grants.read, self._backend, grants.links),
             environment=credentials,
             is_test=is_test,
+            withheld=self._withheld_from(credentials) if is_test else (),
         )
         with self._backend.sandboxed() as sandbox:
             return sandbox.call(program, case.input, policy, self._job.cancel, around)
 
+    def _withheld_from(self, credentials: dict[str, str]) -> set[str]:
+        known = {*os.environ, *self._store.credentials.sealed()} - {*credentials, "TZ"}
+        return set(filter(can_be_listed, known))
+
     def _report(self, revision: Revision, case: Case, outcome: Outcome, redactor: Redactor) -> Run:
         ok = outcome.failure is None
         result, error = redactor.value(outcome.value), outcome.error and redactor.text(outcome.error)
+        if outcome.is_slip and case.kind == "error":
+            error = f"{error}\n{NO_EXPECTED_ERROR}"
         is_unusable = outcome.failure == "arguments" and problem_with(case.input, limits.INPUT_BYTES)
         return Run(
             tool=revision.name,

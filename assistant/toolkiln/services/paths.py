@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkiln.disk import CONFIG_FILE
 from toolkiln.domain.errors import ToolkilnError
@@ -13,10 +14,20 @@ from toolkiln.services.vault import KEY_FILE
 _KERNEL = [Path("/proc"), Path("/sys"), Path("/dev")]
 
 
-def locate(written: str, folders: Iterable[Path]) -> str | None:
-    """The real path that `written` names from the first of `folders` where it exists."""
-    candidates = (os.path.realpath(folder / os.path.expanduser(written)) for folder in folders)  # noqa: PTH111
-    return next(filter(os.path.exists, candidates), None)
+class Place(NamedTuple):
+    real: str
+    link: str | None = None
+    """The full spelling of a relative path that goes through a link, which may later lead elsewhere."""
+
+
+def find(written: str, folders: Iterable[Path]) -> Place | None:
+    """What `written` names from the first of `folders` where it exists."""
+    for folder in folders:
+        full = folder.absolute() / os.path.expanduser(written)  # noqa: PTH111
+        if os.path.exists(real := os.path.realpath(full)):  # noqa: PTH110 - Path.exists raises where it may not look
+            is_plain = real == os.path.normpath(full) or Path(written).is_absolute()
+            return Place(real, None if is_plain else str(full))
+    return None
 
 
 def objection(real: str, backend: Backend) -> str | None:
@@ -33,13 +44,30 @@ def objection(real: str, backend: Backend) -> str | None:
     return None
 
 
-def recheck(read: Mapping[str, str], backend: Backend) -> None:
-    """Files move and links change, so a grant is checked again before each run."""
+def recheck(read: Mapping[str, str], backend: Backend, links: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Where each granted path leads today. Files move and links change, so this is checked before each run."""
+    today = {}
     for written, real in read.items():
-        now = locate(written if Path(written).is_absolute() else real, [Path("/")])
-        if now is None:
-            raise ToolkilnError(f"The tool reads {real}, which no longer exists. Restore it, or add the tool again.")
-        if problem := objection(now, backend):
+        start = (links or {}).get(written) or _start_of(written, real)
+        if (now := find(start, [Path("/")])) is None:
+            raise ToolkilnError(f"The tool reads {start}, which no longer exists. Restore it, or add the tool again.")
+        if problem := objection(now.real, backend):
             raise ToolkilnError(f"The tool may not read {written}: {problem}. Grant a narrower path.")
-        if now != real:
-            raise ToolkilnError(f"{written} was granted as {real} and now leads to {now}. Add the tool again.")
+        if not any(map(Path(now.real).is_relative_to, read.values())):
+            raise ToolkilnError(
+                f"{written} was granted as {real} and now leads to {now.real}, which no grant covers. "
+                "Add the tool again. To follow the link from then on, also list its target's folder in `read`."
+            )
+        today[written] = now.real
+    return today
+
+
+def _start_of(written: str, real: str) -> str:
+    if Path(written).is_absolute():
+        return written
+    named = tuple(part for part in Path(os.path.normpath(written.removeprefix("~/"))).parts if part not in ("..", "~"))
+    if not named or Path(real).parts[-len(named) :] == named:
+        return real
+    # It went through a link, and a revision that was stored without `links` does not say where that is.
+    nearby = (find(written, [folder]) for folder in (*Path(real).parents, Path.cwd()))
+    return next((place.link for place in nearby if place and place.link), real)

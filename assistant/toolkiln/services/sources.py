@@ -1,24 +1,27 @@
 """A tool's source text, from text, a file or a live function."""
 
-import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from toolkiln.domain.errors import Refused, ToolkilnError
+from toolkiln.services import functions
 from toolkiln_sandbox.findings import Finding, Unacceptable
-from toolkiln_sandbox.screen import excerpt
 from toolkiln_sandbox.screen import source as reader
+from toolkiln_sandbox.screen.header import TOOL_NAME
+
+Source = str | Path | Callable[..., Any]
 
 
-def text_of(source: str | Path | Callable[..., Any]) -> str:
+def text_of(source: Source, allowed_packages: Iterable[str]) -> str:
     if isinstance(source, str):
         if source.endswith(".py") and "def " not in source and "\n" not in source:
             advice = "Give the file's text, or from Python a pathlib.Path."
             raise Refused([Finding(1, "This is a file's name, not its code.", advice)])
         return source
     if not isinstance(source, Path):
-        return _from_function(source)
+        return functions.text_of(source, allowed_packages)
     try:
         return reader.read(source)
     except Unacceptable as problem:
@@ -29,21 +32,9 @@ def text_of(source: str | Path | Callable[..., Any]) -> str:
         raise ToolkilnError(f"{str(source)!r} cannot be a file's name. Give the path of a Python file.") from None
 
 
-def _from_function(given: Any) -> str:
-    # A LangChain tool keeps its function under one of these names.
-    function = inspect.unwrap(getattr(given, "func", None) or getattr(given, "coroutine", None) or given)
-    try:
-        lines, _ = inspect.findsource(function)
-        code = function.__code__
-        text = excerpt.of_function("".join(lines), code.co_name, code.co_firstlineno)
-    except (OSError, TypeError, SyntaxError, AttributeError, LookupError):
-        raise ToolkilnError(
-            f"Could not find the source of this {type(given).__name__}. "
-            "Pass text, a Path, or a function that a file defines with `def`."
-        ) from None
-    if captured := set(code.co_freevars) - {code.co_name}:
-        raise ToolkilnError(
-            f"{code.co_name} uses {', '.join(sorted(captured))} from an enclosing function, and a tool is "
-            "only source text. Move that inside it, or to the top of its file."
-        )
-    return text
+def name_from_file(source: Source) -> str | None:
+    """What to call a tool whose function is only called `main`."""
+    if isinstance(source, str):
+        return None
+    stem = (source if isinstance(source, Path) else functions.file_of(source)).stem
+    return stem if TOOL_NAME.fullmatch(stem) else re.sub(r"[^\w-]+", "_", stem.lower()).strip("_-")[:64]

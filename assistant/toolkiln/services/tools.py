@@ -13,7 +13,6 @@ from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Nothing, Run
 from toolkiln.domain.tools import Tool, Version
 from toolkiln.domain.traffic import Network
-from toolkiln.services import sources
 from toolkiln.services.activity import Activity
 from toolkiln.services.audit import check_page
 from toolkiln.services.authoring import Authoring
@@ -40,7 +39,7 @@ class Tools(Service):
             return self.get(Exports(self._backend, self._actor, self._job).add_folder(source).name)
         authoring = Authoring(self._backend, self._actor, self._job)
         folders = [Path.cwd(), *([source.parent] if isinstance(source, Path) else [])]
-        draft = authoring.prepare(sources.text_of(source), folders)
+        draft = authoring.take_in(source, folders)
         with self._store.transaction():
             return self.get(authoring.save(draft).name)
 

@@ -8,12 +8,13 @@ import site
 import socket
 import sys
 import threading
+import time
 from typing import Any, NoReturn
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest import context, host, jobs, network, results, scratch, scripts, stand_ins, wire
+from toolkiln_sandbox.guest import context, host, jobs, network, scratch, scripts, stand_ins, state, wire
 from toolkiln_sandbox.guest.confinement import Confinement, lower_limit
-from toolkiln_sandbox.guest.failures import Rejected
+from toolkiln_sandbox.guest.watch import Watch
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else limits.KB
 
@@ -50,24 +51,29 @@ def live(
         wire.send(channel, {"pid": os.getpid(), "scratch": folder})
         if request["rehearse"]:
             jobs.rehearse()
-        _answer(channel, wire.receive(channel)[0], mapped)
+        _answer(channel, wire.receive(channel)[0], folder, mapped)
         status = 0
     finally:
         # Never return into the fork server's loop, and never wait for the tool's threads.
         os._exit(status)
 
 
-def _answer(channel: socket.socket, job: dict[str, Any], mapped: int | None) -> None:
+def _answer(channel: socket.socket, job: dict[str, Any], folder: str, mapped: int | None) -> None:
     for name, value in job["environment"].items():
         os.environ[name] = value
+    if "TZ" in job["environment"]:
+        time.tzset()
     if mapped is not None:
         lower_limit(resource.RLIMIT_AS, mapped + job["memory_mb"] * limits.MB)
     if job["relayed"]:
         importlib.import_module("toolkiln_sandbox.guest.relayed").install(job["relayed"])
     context.carried = job["state"]
+    watch = Watch(folder, job) if job["is_test"] else None
     reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
     if context.carried and "value" in reply:
-        reply = _with_state(reply, context.carried)
+        reply = state.added_to(reply, context.carried, is_test=job["is_test"])
+    if watch:
+        reply |= watch.verdict(reply)
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
@@ -78,13 +84,6 @@ def _answer(channel: socket.socket, job: dict[str, Any], mapped: int | None) -> 
         data = wire.frame({"failure": "limit", "error": limits.out_of_memory(job["memory_mb"])})
     with host.turn:
         channel.sendall(data)
-
-
-def _with_state(reply: dict[str, Any], state: dict[str, Any]) -> dict[str, Any]:
-    try:
-        return reply | {"state": results.encode(state)}
-    except Rejected as rejection:
-        return {"failure": "result", "error": str(rejection).replace("result", "state", 1)}
 
 
 def _highest_descriptor() -> int:

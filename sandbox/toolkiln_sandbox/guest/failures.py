@@ -5,6 +5,7 @@ import traceback
 from typing import Any
 
 from toolkiln_sandbox import limits
+from toolkiln_sandbox.guest import slips
 from toolkiln_sandbox.outcome import RunFailed
 
 MODULE = "__tool__"
@@ -25,6 +26,7 @@ def explain(error: BaseException, stage: str, code: str, memory_mb: int) -> dict
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [(frame.f_code.co_name, line) for frame, line in frames if frame.f_code.co_filename == FILENAME]
     raised_in = frames[-1][0].f_globals.get("__name__")
+    is_slip = not isinstance(error, MemoryError) and slips.is_slip(error, FILENAME, code)
     # Frees whatever the tool was holding, in case memory has run out.
     del frames
     traceback.clear_frames(error.__traceback__)
@@ -38,7 +40,8 @@ def explain(error: BaseException, stage: str, code: str, memory_mb: int) -> dict
     lines = code.split("\n")
     shown = list(dict.fromkeys(own))[-_FRAMES_SHOWN:]
     where = [f"  line {line}, in {name}: {lines[line - 1].strip()[:200]}" for name, line in shown if line]
-    return {"failure": failure, "error": "\n".join([summary, *where]), "line": own[-1][1] if own else None}
+    text = "\n".join([summary, *where])
+    return {"failure": failure, "error": text, "line": own[-1][1] if own else None, "is_slip": is_slip}
 
 
 def _summary(error: BaseException) -> str:

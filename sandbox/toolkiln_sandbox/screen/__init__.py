@@ -30,7 +30,7 @@ def screen(text: str, extra_packages: Iterable[str] = ()) -> Screened:
     needs = imports.check(tree, settings, imports.allowlist(extra_packages))
     findings += [*needs.findings, *dangers.find(tree)]
     try:
-        function = entry.find(tree, settings)
+        function = entry.find(tree, settings, unused)
     except Unacceptable as problem:
         findings += problem.findings
     if findings:

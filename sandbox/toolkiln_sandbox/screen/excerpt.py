@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from toolkiln_sandbox.screen.allowlist import STAND_INS
 from toolkiln_sandbox.screen.drivers import is_main_block
 from toolkiln_sandbox.screen.names import Names, bound_by
 from toolkiln_sandbox.screen.source import Function, first_line
@@ -25,10 +26,13 @@ def of_function(text: str, name: str, line: int) -> str:
     parts = [narrowed.get(start) or "\n".join(lines[start - 1 : end]) for start, end in spans]
     if function not in needed:
         parts.append(_dedented(function, lines))
-    public = {node.name for node in [*needed, function] if isinstance(node, Function) and node.name[0] != "_"}
-    if public != {name}:
-        parts.insert(0, f'# /// script\n# [tool.toolkiln]\n# entry = "{name}"\n# ///')
     return "\n\n".join(parts) + "\n"
+
+
+def is_ambiguous(text: str, name: str) -> bool:
+    """Whether something else in the excerpt could be taken for the tool."""
+    defined = (node for node in ast.parse(text).body if isinstance(node, Function))
+    return {node.name for node in defined if not node.name.startswith("_")} != {name}
 
 
 class _File:
@@ -60,9 +64,9 @@ class _File:
         """By line. A script imports `Workshop` beside `ToolContext`, and the sandbox supplies only the second."""
         used = set().union(*map(self._used_by, kept))
         return {
-            node.lineno: f"from toolkiln import {', '.join(names)}"
+            node.lineno: f"from {node.module} import {', '.join(names)}"
             for node in kept
-            if isinstance(node, ast.ImportFrom) and node.module == "toolkiln"
+            if isinstance(node, ast.ImportFrom) and node.module in STAND_INS
             if (names := [ast.unparse(alias) for alias in node.names if (alias.asname or alias.name) in used])
         }
 

@@ -14,10 +14,13 @@ from pydantic_core import ErrorDetails
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.hosts import HostGrant
+from toolkiln_sandbox.screen import markers
 
-_OPENING = re.compile(r"#\s*///\s*script\s*")
-_CLOSING = re.compile(r"#\s*///\s*")
+TOOL_NAME = re.compile(r"\w[\w-]{0,63}")
+UV_TABLE = "A [tool.uv] table could change where packages come from."
 _RESERVED_VARIABLES = re.compile(r"HOME|TMPDIR|PATH|LANG|LD_.*|PYTHON.*|TOOLKILN_.*")
+# Other programs' tables may well have a `timeout` or a `name`.
+_OUR_KEYS_ALONE = {"approval", "hosts", "credentials", "read", "read_posts", "memory_mb", "entry"}
 
 
 def _host(text: str) -> str:
@@ -38,9 +41,19 @@ def _read_post(text: str) -> str:
     return f"{HostGrant.for_endpoint(grant.name, grant.port or 443)}{parts[2] or '/'}"
 
 
+def can_be_listed(variable: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", variable)) and not _RESERVED_VARIABLES.fullmatch(variable)
+
+
 def credential_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", text) or _RESERVED_VARIABLES.fullmatch(text):
+    if not can_be_listed(text):
         raise ValueError("a credential's name is an environment variable of your own, such as CRM_TOKEN")
+    return text
+
+
+def _tool_name(text: str) -> str:
+    if not TOOL_NAME.fullmatch(text):
+        raise ValueError("a tool's name is up to 64 letters, digits, _ and -")
     return text
 
 
@@ -60,6 +73,7 @@ class Options(BaseModel):
     title: Label | None = None
     category: Label | None = None
     entry: str | None = None
+    name: Annotated[str, AfterValidator(_tool_name)] | None = None
 
 
 @dataclass(frozen=True)
@@ -77,22 +91,10 @@ class Header:
 
 
 def read(source: str) -> tuple[Header, list[Finding]]:
-    lines = source.split("\n")
-    openings = [number for number, line in enumerate(lines, 1) if _OPENING.fullmatch(line)]
-    empty = Header(Options())
-    if not openings:
-        return empty, []
-    if len(openings) > 1:
-        return empty, [Finding(openings[1], "There is a second script header.", "Merge the two.")]
-    start = openings[0]
-    body: list[str] = []
-    for line in lines[start:]:
-        if _CLOSING.fullmatch(line):
-            return _parse(Header(Options(), lines=tuple(body), start=start))
-        if line.strip() and not line.startswith("#"):
-            break
-        body.append(line[1:].removeprefix(" "))
-    return empty, [Finding(start, "The script header is never closed.", "End it with a line `# ///`.")]
+    start, lines, misplaced = markers.find(source, {*Options.model_fields, "dependencies"})
+    raw = Header(Options(), lines=tuple(lines), start=start)
+    header, findings = _parse(raw) if start else (raw, [])
+    return header, misplaced + findings
 
 
 def _parse(raw: Header) -> tuple[Header, list[Finding]]:
@@ -126,14 +128,19 @@ def _misplaced(raw: Header, table: dict[str, Any], tools: dict[str, Any]) -> lis
         for key in table.keys() - {"dependencies", "requires-python", "tool"}
     ]
     if "uv" in tools:
-        reason = "A [tool.uv] table could change where packages come from."
-        findings.append(Finding(raw.line_of("uv"), reason, "Remove it; the operator sets TOOLKILN_PACKAGE_INDEX."))
+        findings.append(Finding(raw.line_of("uv"), UV_TABLE, "Remove it; the operator sets TOOLKILN_PACKAGE_INDEX."))
     findings += [
         Finding(raw.line_of(name), f"[tool.{name}] would be ignored.", "Did you mean [tool.toolkiln]?")
-        for name in tools
-        if name != "toolkiln" and get_close_matches(name.lower(), ["toolkiln"], cutoff=0.75)
+        for name, content in tools.items()
+        if name != "toolkiln" and _is_meant_for_us(name, content)
     ]
     return findings
+
+
+def _is_meant_for_us(name: str, content: Any) -> bool:
+    if not isinstance(content, dict) or not _OUR_KEYS_ALONE.isdisjoint(content) or "toolkiln" in content:
+        return True
+    return "kiln" in name.lower() or bool(get_close_matches(name.lower(), ["toolkiln"], cutoff=0.75))
 
 
 def _wrong_python(raw: Header, wanted: Any) -> list[Finding]:

@@ -10,6 +10,7 @@ from toolkiln.domain import docstrings
 from toolkiln.domain.errors import Refused
 from toolkiln.domain.tools import Revision
 from toolkiln.model import Request
+from toolkiln.services.headers import with_options
 from toolkiln_prompts import render
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen import header
@@ -52,13 +53,13 @@ def _with_header(source: str, work: Work, may_look: bool) -> str:
     """Declare what the draft needs, and keep what the header said before the edit."""
     if earlier := work.base or work.pasted:
         before = header.read(earlier)[0]
-        kept = before.options.model_dump(exclude_unset=True, exclude={"entry"})
-        source = rewriting.with_options(source, kept, before.dependencies)
+        kept = before.options.model_dump(exclude_unset=True, exclude={"entry", "name"})
+        source = with_options(source, kept, before.dependencies)
     if _ASK_FIRST.search(work.request):
-        source = rewriting.with_options(source, {"approval": True})
+        source = with_options(source, {"approval": True})
     values = [written.value for given in work.given for written in given.values]
     texts = [value for value in values if isinstance(value, str)]
-    return rewriting.with_options(source, needs.of(source, texts, may_look=may_look))
+    return with_options(source, needs.of(source, texts, may_look=may_look))
 
 
 def _unfit(draft: Revision, work: Work) -> list[Finding]:

@@ -10,7 +10,6 @@ from toolkiln.disk import replace_files
 from toolkiln.domain import example_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.tools import Revision
-from toolkiln.services import sources
 from toolkiln.services.authoring import Authoring
 from toolkiln.services.backend import Service
 from toolkiln.services.example_sets import ExampleSets
@@ -50,7 +49,7 @@ class Exports(Service):
         """The examples are kept without being run. Publishing runs them."""
         file = _tool_file(folder)
         authoring, sets = Authoring(self._backend, self._actor, self._job), ExampleSets(self._backend, self._actor)
-        draft = authoring.prepare(sources.text_of(file), [folder, Path.cwd()])
+        draft = authoring.take_in(file, [folder, Path.cwd()])
         beside = file.with_suffix(_EXAMPLES)
         rows = (
             [row for row in sets.read(draft, beside, verbatim=True) if row.case.has_expect] if beside.exists() else []
@@ -105,6 +104,7 @@ def _stem(revision: Revision) -> str:
 def _test_file(revision: Revision, stem: str) -> str:
     template = Template(files(__name__).joinpath("test_file.py.tmpl").read_text(encoding="utf-8"))
     rules = files("toolkiln.domain").joinpath("matching.py").read_text(encoding="utf-8")
+    slips = files("toolkiln_sandbox.guest").joinpath("slips.py").read_text(encoding="utf-8")
     grants = revision.grants
     return template.substitute(
         packages=" ".join(["pytest", "pydantic", *revision.packages]),
@@ -113,6 +113,7 @@ def _test_file(revision: Revision, stem: str) -> str:
         hosts=repr(list(grants.hosts)),
         credentials=repr(list(grants.credentials)),
         read=repr(list(grants.read)),
+        slips=slips[slips.index("_RAISE =") :].rstrip(),
         matching=rules[rules.index("_TOLERANCE =") :].rstrip(),
     )
 

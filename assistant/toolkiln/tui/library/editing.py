@@ -9,7 +9,6 @@ from textual.app import SuspendNotSupported
 from toolkiln.desk import Desk
 from toolkiln.domain.errors import Refused, ToolkilnError
 from toolkiln.domain.tools import Tool
-from toolkiln.services import sources
 from toolkiln.tui.dialogs import Choice, Picker, Question
 from toolkiln.tui.page import Page
 
@@ -74,7 +73,7 @@ async def _edit_until_accepted(page: Page, file: Path, source: str, tool: Tool |
 def _name_taken(desk: Desk, file: Path, edited: Tool | None) -> str | None:
     """The other tool that this code would become a version of."""
     authoring = desk._services.authoring
-    name = authoring.prepare(sources.text_of(file), [Path.cwd(), file.parent]).name
+    name = authoring.take_in(file, [Path.cwd(), file.parent]).name
     return name if name != (edited and edited.name) and authoring.head(name) else None
 
 

@@ -1,0 +1,42 @@
+"""The certificate authorities that a tool trusts: those that the host does, and the operator's private one."""
+
+import contextlib
+import os
+import re
+import ssl
+from pathlib import Path
+
+_CLIENTS_OWN = ("REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE")
+# Only certificates are copied, since such a file may hold a key too.
+_CERTIFICATE = re.compile(rb"-----BEGIN (?:TRUSTED )?CERTIFICATE-----[^-]+-----END (?:TRUSTED )?CERTIFICATE-----")
+# OpenSSL trusts only the files that a folder holds under their hashes.
+_HASHED = "????????.[0-9]*"
+
+
+def built_in() -> list[str]:
+    """Where this Python looks when no variable says otherwise. A conda Python keeps its own."""
+    defaults = ssl.get_default_verify_paths()
+    return [defaults.openssl_cafile, defaults.openssl_capath]
+
+
+def bundles(private: Path | None) -> dict[str, bytes]:
+    """Each variable that a tool's clients need, and the content of the file that it should name."""
+    named = {variable: _in(Path(path)) for variable in _CLIENTS_OWN if (path := os.environ.get(variable))}
+    if not (private or os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
+        return named
+    defaults = ssl.get_default_verify_paths()
+    folders = os.environ.get("SSL_CERT_DIR", defaults.openssl_capath).split(os.pathsep)
+    hosts = b"".join(_in(Path(place)) for place in (defaults.cafile, *folders) if place)
+    if not private:
+        return named | {"SSL_CERT_FILE": hosts}
+    extra = private.read_bytes()
+    return {variable: named.get(variable, hosts) + extra for variable in ("SSL_CERT_FILE", *_CLIENTS_OWN)}
+
+
+def _in(place: Path) -> bytes:
+    found = []
+    for file in sorted(place.glob(_HASHED)) if place.is_dir() else [place]:
+        # OpenSSL passes over what it cannot read too.
+        with contextlib.suppress(OSError):
+            found += _CERTIFICATE.findall(file.read_bytes())
+    return b"".join(certificate + b"\n" for certificate in found)
