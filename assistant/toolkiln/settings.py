@@ -2,13 +2,14 @@
 
 import os
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
 from pydantic.types import PathType
-from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from toolkiln.disk import CONFIG_FILE, absolute, home_folder, replace_files
 from toolkiln.domain.errors import ToolkilnError
@@ -17,6 +18,18 @@ from toolkiln_sandbox.policy import Mode
 
 def _split(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+@dataclass(frozen=True)
+class GivenKey:
+    """An OPENAI_API_KEY, and the endpoint that is set in the same place. An empty one is OpenAI's own."""
+
+    value: SecretStr
+    endpoint: str
+    is_from_shell: bool
 
 
 class Settings(BaseSettings):
@@ -38,6 +51,8 @@ class Settings(BaseSettings):
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="openai_api_key")
     chosen_endpoint: str | None = None
     """The endpoint that was chosen in the app. It is sent its own key from the vault, and never OPENAI_API_KEY."""
+    send_key_to: Words = []
+    withhold_key_from: Words = []
     model_timeout: float = Field(default=180, gt=0)
     model_context: int = Field(default=32_768, ge=2048)
     max_agent_steps: int = Field(default=12, ge=1, le=100)
@@ -49,7 +64,7 @@ class Settings(BaseSettings):
     max_memory_mb: int = Field(default=4096, ge=256)
     max_concurrent_runs: int = Field(default=8, ge=1)
     max_queued_runs: int = Field(default=128, ge=0)
-    allowed_packages: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+    allowed_packages: Words = []
     package_index: str | None = None
     ca_bundle: Annotated[Path, AfterValidator(absolute), PathType("file")] | None = None
     allow_link_local: bool = False
@@ -57,6 +72,13 @@ class Settings(BaseSettings):
     max_body_mb: float = Field(default=10, gt=0, le=1024)
     max_requests_per_minute: int = Field(default=30_000, ge=1)
     max_concurrent_turns: int = Field(default=64, ge=1)
+
+    _given_keys: tuple[GivenKey, ...] = PrivateAttr(default=())
+
+    @property
+    def given_keys(self) -> tuple[GivenKey, ...]:
+        """The environment's, and then the file's."""
+        return self._given_keys
 
     @classmethod
     def settings_customise_sources(
@@ -84,7 +106,7 @@ def load(home: Path | str | None = None) -> Settings:
     values = {_setting_name(key): value for key, value in stored.items() if value != "" or key == "chosen_endpoint"}
     values["home"] = folder
     try:
-        return Settings(**values).model_copy(update={"home": folder})
+        settings = Settings(**values).model_copy(update={"home": folder})
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
@@ -92,9 +114,15 @@ def load(home: Path | str | None = None) -> Settings:
         variable = name.upper() if name.startswith("openai") else f"TOOLKILN_{name.upper()}"
         where = variable if os.environ.get(variable) else f"`{name}` in {config}"
         raise ToolkilnError(f"{where} is not valid: {why}. See docs/settings.md.") from None
+    settings._given_keys = tuple(
+        GivenKey(SecretStr(str(place["openai_api_key"])), str(place.get("openai_base_url", "")), place is not values)
+        for place in (EnvSettingsSource(Settings)(), values)
+        if place.get("openai_api_key")
+    )
+    return settings
 
 
-def remember(home: Path, **values: str | None) -> None:
+def remember(home: Path, **values: str | list[str] | None) -> None:
     """Write settings to the config file, keeping the user's comments. None removes one."""
     import tomlkit
 

@@ -1,6 +1,7 @@
 """Builds everything for one home, and closes it again."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ from toolkiln.desk import Desk
 from toolkiln.model import Model, Models
 from toolkiln.services.backend import Backend, Job
 from toolkiln.services.doctor import Check
-from toolkiln.services.preferences import with_chosen_key
+from toolkiln.services.model_keys import key_for
 from toolkiln.services.tokens import local_user
 from toolkiln.turns.running import RunningTurns
 from toolkiln_sandbox.policy import Mode
@@ -24,9 +25,8 @@ class Workshop(Desk):
     def __init__(self, home: Path | str | None = None, *, progress: Callable[[str], None] | None = None) -> None:
         backend = Backend(self._settings(home))
         job = Job(progress) if progress else None
-        super().__init__(
-            backend, Models(with_chosen_key(backend.settings, backend.vault)), RunningTurns(), local_user(backend), job
-        )
+        models = Models(backend.settings, partial(key_for, backend))
+        super().__init__(backend, models, RunningTurns(), local_user(backend), job)
 
     @property
     def _model(self) -> Model:

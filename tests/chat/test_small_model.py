@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.servers import chunk, streamed
 from tests.support.tools import ADD, collect, published
+from toolkiln.model import Key
 from toolkiln.model.client import Client
 from toolkiln.model.embedded import EmbeddedModel
 
@@ -25,7 +26,7 @@ def thinks(*thoughts):
 @pytest.fixture
 def say(model_server, shop, monkeypatch):
     model = EmbeddedModel(shop._services.backend.settings)
-    model._client = Client(f"{model_server.url}/v1", "key", 60)
+    model._client = Client(f"{model_server.url}/v1", Key("key"), 60)
     monkeypatch.setattr(model, "make_ready", lambda *_, **__: None)
     monkeypatch.setattr(shop, "_model", model)
 

@@ -12,7 +12,13 @@ from toolkiln.domain.errors import ToolkilnError
 _MOST_GIVEN = 10_000
 _LONGEST_GIVEN = 4_000_000
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
-_DROPPED = "[This result was dropped to make room. Call the tool again if you need it.]"
+_DROPPED = "[This result was dropped to make room. The call was made, so repeat it only if it changes nothing.]"
+# A system message, so that it outlasts each later cut.
+_LEFT_OUT = Said(
+    role="system",
+    text="Earlier messages of this conversation were left out to make room. They may have held facts, rules or "
+    "limits, and calls that were made. Do not guess at them: where they could matter, say so and ask the user.",
+)
 _DENSE = re.compile(r"[!-@\[-`{-~]")
 
 
@@ -47,8 +53,13 @@ def since_asked(messages: Sequence[Said]) -> list[Said]:
     return list(takewhile(lambda said: said.role != "user", reversed(messages)))[::-1]
 
 
-def before_asked(messages: Sequence[Said]) -> Sequence[Said]:
-    return messages[: -len(since_asked(messages)) - 1]
+def without_last_exchange(messages: Sequence[Said]) -> list[Said]:
+    """A note stands in its place, and names the calls that it made, so that they are not made again."""
+    exchange = since_asked(messages)
+    called = ", ".join(dict.fromkeys(call.tool for said in exchange for call in said.calls))
+    calls = f" For it, you had already called: {called}." if called else ""
+    note = Said(role="user", text=f"[This message was left out, since it did not fit your context.{calls}]")
+    return [*messages[: -len(exchange) - 1], note]
 
 
 def open_calls(messages: Sequence[Said]) -> list[ToolCall]:
@@ -75,8 +86,10 @@ def size(messages: Sequence[Said]) -> int:
 
 
 def trimmed(messages: Sequence[Said], room: int) -> list[Said]:
-    """Without the oldest exchanges, so that it fits. The last exchange and the system messages always stay."""
-    system = [said for said in messages if said.role == "system"]
+    """With a note in place of the oldest exchanges, so that it fits. The last one and the system messages stay."""
+    if size(messages) <= room:
+        return list(messages)
+    system = [*(said for said in messages if said.role == "system" and said != _LEFT_OUT), _LEFT_OUT]
     rest = [said for said in messages if said.role != "system"]
     start, used = len(rest), size(system)
     for index in reversed(range(len(rest))):
@@ -85,7 +98,11 @@ def trimmed(messages: Sequence[Said], room: int) -> list[Said]:
             break
         if rest[index].role == "user":
             start = index
-    return system + rest[start:]
+    return system + rest[start:] if start else list(messages)
+
+
+def length(messages: Sequence[Said]) -> int:
+    return sum(said.role != "system" for said in messages)
 
 
 def squeezed(messages: Sequence[Said], room: int) -> list[Said]:

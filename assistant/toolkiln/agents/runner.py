@@ -107,6 +107,7 @@ class AgentRunner(Runner[AgentTurn]):
         # A caller that brings its own history brings it every time, so only a pause needs a copy.
         turn.stores_messages = turn.can_ask
         *kept, _ = history.trimmed([*given, asked], turn.context)
+        turn.left_out = history.length(given) - history.length(kept)
         masked = [said.model_copy(update={"text": turn.services.secrets.mask(said.text)[0]}) for said in kept]
         turn.remember([*masked, asked], replace=True)
 

@@ -19,6 +19,10 @@ class AgentTurn(Turn):
         self.context = context_tokens(model, self.settings)
         self.messages: list[Said] = []
         self.stores_messages = True
+        self.left_out = 0
+        """How many of the messages that the caller gave were cut, until the user has been told."""
+        self.dropped: set[str | None] = set()
+        """The calls whose results the user knows to be dropped."""
         self.consent: Consent | None = None
         """What a person has just agreed to, or is about to be asked."""
         self.spoken: list[str] = []

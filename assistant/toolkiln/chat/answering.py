@@ -15,6 +15,7 @@ _VERBS: dict[PendingKind, str] = {
     "agent": "create",
     "replace": "replace",
     "download": "download",
+    "key": "send",
     "input": "that'?s right|that is right|correct",
     "example": "change|drop|replace|that'?s right|that is right",
     "carry": "carry(?: them)? over",

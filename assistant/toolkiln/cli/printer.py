@@ -4,7 +4,7 @@ import sys
 import textwrap
 
 from toolkiln.cli.output import note, say
-from toolkiln.domain.events import Call, Delta, Done, Event, Message, Pending, Progress, Stage
+from toolkiln.domain.events import Call, Delta, Done, Event, Message, Notice, Pending, Progress, Stage
 
 
 class EventPrinter:
@@ -45,6 +45,8 @@ class EventPrinter:
             # What was streamed may turn out to have been a model's thoughts.
             case Message() if streamed.strip() != event.text.strip():
                 say(f"{event.source}\n{event.text}" if event.source else event.text)
+            case Notice():
+                note(event.text)
             case Pending():
                 say(event.text)
             case Done(status="failed"):

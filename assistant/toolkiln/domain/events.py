@@ -48,6 +48,13 @@ class Message(_Stored):
     """Code that goes with the text, which repeats none of it."""
 
 
+class Notice(_Stored):
+    """What toolkiln itself has to say in a chat with an agent. It is no part of the agent's reply."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+
+
 class Call(_Stored):
     """An agent's call to a tool."""
 
@@ -76,8 +83,8 @@ class Done(_Stored):
     error: str | None = None
 
 
-StoredEvent = Annotated[Stage | Message | Call | Progress | Pending | Done, Field(discriminator="type")]
-Event = Delta | Stage | Message | Call | Progress | Pending | Done
+StoredEvent = Annotated[Stage | Message | Notice | Call | Progress | Pending | Done, Field(discriminator="type")]
+Event = Delta | Stage | Message | Notice | Call | Progress | Pending | Done
 
 
 class UserMessage(Value):

@@ -19,6 +19,7 @@ PendingKind = Literal[
     "rerun",
     "send",
     "download",
+    "key",
     "sandbox",
     "call",
     "example",

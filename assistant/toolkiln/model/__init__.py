@@ -1,7 +1,7 @@
 """One small protocol for every model: an endpoint, the embedded engine, or a replay's script."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -41,6 +41,31 @@ class Dialogue:
     messages: Sequence[Said]
 
 
+@dataclass(frozen=True)
+class Pairing:
+    """A key and an endpoint that were set in different places."""
+
+    question: str
+    endpoint: str
+    entry: str
+    """What a yes adds to `send_key_to`."""
+
+
+@dataclass(frozen=True)
+class Key:
+    """What one endpoint may be sent."""
+
+    value: str = field(default="", repr=False)
+    withheld: str = ""
+    """Why OPENAI_API_KEY is not what is sent, and how to change that."""
+    unconfirmed: Pairing | None = None
+    takes_shell_headers: bool = False
+    """Those that the `openai` client makes from other variables, such as OPENAI_CUSTOM_HEADERS."""
+
+
+KeyFor = Callable[[str], Key]
+
+
 class CutOff(ModelError):
     """The reply stopped at the token limit."""
 
@@ -53,6 +78,13 @@ class NeedsDownload(Exception):
     """The model is not on this machine yet. The message is the question to put to the user."""
 
 
+class NeedsPairing(Exception):
+    """The model is ready, but has no key until someone agrees to this pairing."""
+
+    def __init__(self, pairing: Pairing) -> None:
+        self.pairing = pairing
+
+
 class Model(Protocol):
     name: str
     is_small: bool
@@ -61,7 +93,7 @@ class Model(Protocol):
         """A line for `doctor`. Raises `ModelError` if the model could not serve."""
 
     def make_ready(self, report: Report, cancel: Event, *, may_download: bool) -> None:
-        """Block until `stream` can be used. May raise `NeedsDownload`."""
+        """Block until `stream` can be used. May raise `NeedsDownload` or `NeedsPairing`."""
 
     def stream(self, request: Request) -> AsyncGenerator[str, None]:
         """The reply, in pieces. Raises `ModelError` rather than end early in silence."""
@@ -81,10 +113,10 @@ def context_tokens(model: Model, settings: Settings) -> int:
 def is_embedded(settings: Settings) -> bool:
     if settings.model:
         return settings.model.startswith("local:")
-    return not (settings.openai_base_url or settings.openai_api_key)
+    return not (settings.openai_base_url or settings.openai_api_key or settings.chosen_endpoint == "")
 
 
-def from_settings(settings: Settings) -> Model:
+def from_settings(settings: Settings, key_for: KeyFor) -> Model:
     """Cheap: nothing is contacted or loaded until the first request."""
     if is_embedded(settings):
         from toolkiln.model.embedded import EmbeddedModel
@@ -92,25 +124,26 @@ def from_settings(settings: Settings) -> Model:
         return EmbeddedModel(settings)
     from toolkiln.model.endpoint import EndpointModel
 
-    return EndpointModel(settings)
+    return EndpointModel(settings, key_for)
 
 
 class Models:
     """The model in the settings, and those that agents name. Each is made once, since one may hold an engine."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.default = from_settings(settings)
+    def __init__(self, settings: Settings, key_for: KeyFor) -> None:
+        self._settings, self._key_for = settings, key_for
+        self.default = from_settings(settings, key_for)
         self._named: dict[str, Model] = {}
 
     def get(self, name: str | None) -> Model:
         if name is None or name == self._settings.model:
             return self.default
-        return self._named.setdefault(name, from_settings(self._settings.model_copy(update={"model": name})))
+        settings = self._settings.model_copy(update={"model": name})
+        return self._named.setdefault(name, from_settings(settings, self._key_for))
 
     def switch(self, settings: Settings) -> None:
         self.close()
-        self._settings, self.default, self._named = settings, from_settings(settings), {}
+        self._settings, self.default, self._named = settings, from_settings(settings, self._key_for), {}
 
     def close(self) -> None:
         for model in (self.default, *self._named.values()):

@@ -1,6 +1,6 @@
 """A model server through the `openai` client, with each failure as one clear message."""
 
-import re
+import os
 import ssl
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
@@ -12,13 +12,17 @@ import httpx2
 import openai
 from langchain_core.messages import convert_to_openai_messages
 
+from toolkiln.domain.base import storable
 from toolkiln.domain.errors import ModelError
-from toolkiln.model import CutOff, Request, TooLong
+from toolkiln.model import CutOff, Key, Request, TooLong
+from toolkiln.model.complaints import Complaint
 
 _LONGEST_REPLY = 500_000
 _MOST_EVENTS = 200_000
 _RETRIES = 2
-_ABOUT_LENGTH = re.compile(r"context[ _](length|size|window)|too long|too many tokens|maximum.* tokens", re.IGNORECASE)
+_LONGEST_COMPLAINT = 400
+# Local servers need no key, and the client refuses an empty one.
+_NO_KEY = "no-key-set"
 
 
 class Rejected(ModelError):
@@ -38,8 +42,8 @@ def text_of(delta: dict[str, Any]) -> str:
 
 
 class Client:
-    def __init__(self, base_url: str, api_key: str, timeout: float, *, use_proxy: bool = True) -> None:
-        self._base_url, self._api_key, self._timeout, self._use_proxy = base_url, api_key, timeout, use_proxy
+    def __init__(self, base_url: str, key: Key, timeout: float, *, use_proxy: bool = True) -> None:
+        self._base_url, self.key, self._timeout, self._use_proxy = base_url, key, timeout, use_proxy
         self._takes_schemas = True
         self.thinks_aloud = False
         # Without the user name and password that a URL may hold.
@@ -79,6 +83,8 @@ class Client:
                 with self.understood():
                     choice = (chunk.get("choices") or [{}])[0]
                     finish, delta = choice.get("finish_reason") or finish, dict(choice.get("delta") or {})
+                if choice.get("error"):
+                    raise self.failure(choice["error"])
                 if (size := size + len(text_of(delta))) > _LONGEST_REPLY:
                     raise CutOff(f"The model's reply ran past {_LONGEST_REPLY:,} characters. Try again.")
                 if delta:
@@ -106,14 +112,18 @@ class Client:
         if finish == "content_filter":
             raise ModelError("The model's content filter stopped the reply. Reword the request.")
         if finish == "error":
-            raise self.failure("it gave no reason")
+            raise self.failure(None)
         if finish is None and begun:
             raise self._broken_off()
         if finish is None:
             raise self._not_a_model_server()
 
-    def failure(self, reason: object) -> ModelError:
-        return ModelError(f"{self.where} failed during the reply: {self._tidy(reason)}. Try again.")
+    def failure(self, body: object) -> ModelError:
+        """For an error that came inside a reply."""
+        complaint = Complaint.read(body)
+        if complaint.is_overflow:
+            return self._too_long(complaint)
+        return ModelError(f"{self.where} failed during the reply: {self._tidy(complaint.words)}. Try again.")
 
     @contextmanager
     def understood(self) -> Iterator[None]:
@@ -127,11 +137,24 @@ class Client:
         # A client belongs to one event loop, and a workshop may outlive several.
         return openai.AsyncOpenAI(
             base_url=self._base_url,
-            api_key=self._api_key,
+            api_key=self._secret,
+            default_headers=self._headers(),
             timeout=httpx2.Timeout(self._timeout, connect=10),
             max_retries=_RETRIES,
             http_client=openai.DefaultAsyncHttpxClient(trust_env=self._use_proxy, verify=self._tls),
         )
+
+    @property
+    def _secret(self) -> str:
+        return self.key.value.strip() or _NO_KEY
+
+    def _headers(self) -> dict[str, Any]:
+        if self.key.takes_shell_headers:
+            return {}
+        custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
+        names = [name for name in custom if name.lower() not in ("", "authorization", "content-type")]
+        left_out = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *names], openai.omit)
+        return left_out | {"Authorization": f"Bearer {self._secret}"}
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -144,10 +167,10 @@ class Client:
             with self.understood():
                 yield
         except openai.APIStatusError as error:
-            said = self._tidy(error.body.get("message", error.body) if isinstance(error.body, dict) else error.message)
-            if error.status_code in (400, 413, 422) and _ABOUT_LENGTH.search(said):
-                raise self._too_long(said) from None
-            raise Rejected(self._refusal(error.status_code, said, wanted), error.status_code, said) from None
+            status, complaint = error.status_code, Complaint.read(error.body)
+            if complaint.is_overflow and status in (400, 413, 422, 500):
+                raise self._too_long(complaint) from None
+            raise Rejected(self._refusal(status, complaint, wanted), status, complaint.words) from None
         except (openai.APITimeoutError, httpx2.TimeoutException):
             raise ModelError(
                 f"{self.where} did not answer within {self._timeout:g} s. Try again, or raise TOOLKILN_MODEL_TIMEOUT."
@@ -161,23 +184,27 @@ class Client:
                 "Check that it is running, and check OPENAI_BASE_URL."
             ) from None
         except openai.APIError as error:
-            raise self.failure(error) from None
+            raise self.failure(error.body) from None
 
-    def _too_long(self, said: str) -> TooLong:
+    def _too_long(self, complaint: Complaint) -> TooLong:
         return TooLong(
-            f"The request is too long for the model at {self.where}: {said}. "
+            f"The request is too long for the model at {self.where}: {self._tidy(complaint.words)}. "
             "Send a shorter message, and set TOOLKILN_MODEL_CONTEXT to the model's context in tokens."
         )
 
-    def _refusal(self, status: int, said: str, wanted: str) -> str:
+    def _refusal(self, status: int, complaint: Complaint, wanted: str) -> str:
+        said = self._tidy(complaint.words)
         if status in (401, 403):
-            return f"{self.where} refused the API key (HTTP {status}). Check OPENAI_API_KEY."
+            advice = self.key.withheld or "Check OPENAI_API_KEY, and what its account may use."
+            return f"{self.where} refused access (HTTP {status}: {said}). {advice}"
         if status == 404:
-            return f"{self.where} does not have {wanted} (HTTP 404). Check TOOLKILN_MODEL and OPENAI_BASE_URL."
+            advice = f"Check TOOLKILN_MODEL and OPENAI_BASE_URL. {self.key.withheld}".strip()
+            return f"{self.where} does not have {wanted} to offer (HTTP 404: {said}). {advice}"
         if status == 429:
             return f"{self.where} has hit a rate limit or quota (HTTP 429: {said}). Wait a little, then try again."
         advice = "Try again later." if status >= 500 else "Check TOOLKILN_MODEL, or send a shorter message."
-        return f"{self.where} answered HTTP {status}: {said}. {advice}"
+        # Some servers answer a missing key with 400.
+        return f"{self.where} answered HTTP {status}: {said}. {advice} {self.key.withheld}".strip()
 
     def _broken_off(self) -> ModelError:
         return ModelError(f"The reply from {self.where} was cut off before its end. Try again.")
@@ -189,4 +216,5 @@ class Client:
         )
 
     def _tidy(self, said: object) -> str:
-        return " ".join(str(said).replace(self._api_key, "[key]").split())[:300].removesuffix(".")
+        words = " ".join(storable(str(said)).replace(self._secret, "[key]").split())
+        return words[:_LONGEST_COMPLAINT].removesuffix(".") or "it gave no reason"

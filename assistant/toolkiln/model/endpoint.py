@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from threading import Event
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from pydantic import HttpUrl, ValidationError
 
 from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError
-from toolkiln.model import Dialogue, Report, Request
+from toolkiln.model import Dialogue, KeyFor, NeedsPairing, Report, Request
 from toolkiln.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ _UNSUPPORTED = re.compile(r"support|enable|requires|unrecogni|unknown|not permit
 class EndpointModel:
     is_small = False
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, key_for: KeyFor) -> None:
+        self._settings, self._key_for = settings, key_for
         self._model = settings.model or (None if settings.openai_base_url else _OPENAI_MODEL)
         self._url = (settings.openai_base_url or _OPENAI).strip()
         self._client: Client | None = None
@@ -37,7 +37,8 @@ class EndpointModel:
 
     def offered(self) -> list[str]:
         """The models that the endpoint lists."""
-        self.make_ready(lambda *_: None, Event(), may_download=False)
+        with suppress(NeedsPairing):
+            self.make_ready(lambda *_: None, Event(), may_download=False)
         assert self._client is not None
         # In a thread of its own, since the caller's may already run an event loop.
         with ThreadPoolExecutor(1) as thread:
@@ -47,15 +48,15 @@ class EndpointModel:
         offered = self.offered()
         assert self._client is not None
         listed = "" if self._model in (None, *offered) else ", which does not list it"
-        return f"{self.name} at {self._client.where}{listed}"
+        return f"{self.name} at {self._client.where}{listed}. {self._client.key.withheld}".removesuffix(". ")
 
     def make_ready(self, report: Report, cancel: Event, *, may_download: bool) -> None:
-        if self._client:
-            return
         from toolkiln.model.client import Client
 
-        url, secret = self._settings.openai_base_url, self._settings.openai_api_key
-        if not url and not secret:
+        endpoint = self._settings.openai_base_url or ""
+        # Asked each time, since a pairing may have been confirmed since the last.
+        key = self._key_for(endpoint)
+        if not (endpoint or key.value):
             raise ModelError(
                 f"The model is {self._model}, and no endpoint is set. Set OPENAI_BASE_URL or OPENAI_API_KEY. "
                 "For a model on this machine, write local:REPO or local:PATH."
@@ -64,9 +65,8 @@ class EndpointModel:
             HttpUrl(self._url)
         except ValidationError:
             raise ModelError("OPENAI_BASE_URL is not a URL. Write it like http://localhost:11434/v1.") from None
-        # Local servers need no key, and the client refuses an empty one.
-        key = (secret.get_secret_value().strip() if secret else "") or "no-key-set"
-        self._client = Client(self._url, key, self._settings.model_timeout)
+        self._client = self._client or Client(self._url, key, self._settings.model_timeout)
+        self._client.key = key
 
     async def stream(self, request: Request) -> AsyncGenerator[str, None]:
         assert self._client is not None

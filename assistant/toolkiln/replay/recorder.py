@@ -20,8 +20,8 @@ from toolkiln.replay.script import as_yaml
 from toolkiln.replay.start import Snapshot
 from toolkiln.workshop import Workshop
 
-# A replay never meets these questions: it needs no download, and its secrets are masked and faked.
-_SET_UP = ("download", "sandbox", "secret", "credential")
+# A replay never meets these questions: it needs no download or key, and its secrets are masked and faked.
+_SET_UP = ("download", "key", "sandbox", "secret", "credential")
 
 
 class Recorder:

@@ -15,11 +15,12 @@ from toolkiln.store.pending import OPEN
 
 _FOR_ADMINS: dict[PendingKind, str] = {
     "download": "download a model to this machine",
+    "key": "send the model's key to an endpoint",
     "sandbox": "choose the process sandbox",
     "review": "approve code that uses a host, a credential or the server's files, or that drops `approval`",
 }
 # Every author reads the audit log, and any other question may quote a call's arguments or a private conversation.
-_QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download")
+_QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download", "key")
 
 
 class Approvals(Service):
@@ -49,6 +50,9 @@ class Questions(Service):
 
     def waiting_in(self, conversation: str) -> Approval | None:
         return next(iter(self._store.pending.open(conversation=conversation)), None)
+
+    def was_declined(self, conversation: str, kind: PendingKind) -> bool:
+        return self._store.pending.has(conversation, kind, "declined")
 
     def get(self, id: str) -> tuple[Approval, dict[str, Any]]:
         """An open approval and the plan that it paused."""

@@ -1,35 +1,19 @@
 """What the user chooses inside the app, and finds again at the next start: the model, its endpoint and the theme."""
 
 import os
+from functools import partial
 
-from pydantic import HttpUrl, SecretStr, ValidationError
+from pydantic import HttpUrl, ValidationError
 
 from toolkiln import settings as configuration
-from toolkiln.domain.base import digest_of, storable
+from toolkiln.domain.base import storable
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.model import Key
 from toolkiln.model.endpoint import EndpointModel
 from toolkiln.services.backend import Service
 from toolkiln.services.credentials import Credentials
-from toolkiln.services.vault import Vault
+from toolkiln.services.model_keys import chosen_key, credential_for, key_for
 from toolkiln.settings import Settings
-
-
-class _KeyInVault(SecretStr):
-    """Opens the vault only when a request needs the key."""
-
-    def __init__(self, vault: Vault, credential: str) -> None:
-        super().__init__(credential)
-        self._vault, self._credential = vault, credential
-
-    def get_secret_value(self) -> str:
-        return self._vault.values((self._credential,)).get(self._credential, "")
-
-
-def with_chosen_key(settings: Settings, vault: Vault) -> Settings:
-    """A key goes only to the endpoint that it was given for."""
-    if settings.chosen_endpoint != (endpoint := settings.openai_base_url or ""):
-        return settings
-    return settings.model_copy(update={"openai_api_key": _KeyInVault(vault, _credential_for(endpoint))})
 
 
 class Preferences(Service):
@@ -37,20 +21,28 @@ class Preferences(Service):
 
     def models_at(self, endpoint: str, key: str = "") -> list[str]:
         self._actor.require("admin", "choose the model")
-        settings = self._backend.settings.model_copy(update=self._move_to(endpoint, key))
-        if key:
-            return EndpointModel(settings.model_copy(update={"openai_api_key": SecretStr(key)})).offered()
-        return EndpointModel(with_chosen_key(settings, self._backend.vault)).offered()
+        moved = self._move_to(endpoint, key)
+        stored = partial(chosen_key if moved else key_for, self._backend)
+        settings = self._backend.settings.model_copy(update=moved)
+        return EndpointModel(settings, lambda endpoint: Key(key) if key else stored(endpoint)).offered()
 
     def choose_model(self, model: str, endpoint: str | None, key: str) -> Settings:
         """Returns the settings to make models from."""
         self._actor.require("admin", "choose the model")
         moved = {} if endpoint is None else self._move_to(endpoint, key)
         if key and moved:
-            Credentials(self._backend, self._actor).set(_credential_for(moved["chosen_endpoint"] or ""), key)
+            Credentials(self._backend, self._actor).set(credential_for(moved["chosen_endpoint"] or ""), key)
         self._remember(model=storable(model).strip() or None, **moved)
         self._audit("choose_model", detail={"model": self._backend.settings.model})
-        return with_chosen_key(self._backend.settings, self._backend.vault)
+        return self._backend.settings
+
+    def send_key_to(self, entry: str) -> None:
+        self._actor.require("admin", "send the model's key to an endpoint")
+        self._remember(send_key_to=[*self._backend.settings.send_key_to, entry])
+
+    def withhold_key_from(self, endpoint: str) -> None:
+        self._actor.require("admin", "keep the model's key from an endpoint")
+        self._remember(withhold_key_from=[*self._backend.settings.withhold_key_from, endpoint])
 
     def overruled_by(self) -> list[str]:
         """The environment variables that win over the chosen model at the next start."""
@@ -69,14 +61,10 @@ class Preferences(Service):
             raise ToolkilnError("The endpoint holds a password, which would be stored as it is. Give it as the key.")
         if not key and endpoint == (settings.openai_base_url or "") and (endpoint or settings.openai_api_key):
             return {}
-        if not (endpoint or key or _credential_for("") in self._store.credentials.sealed()):
+        if not (endpoint or key or credential_for("") in self._store.credentials.sealed()):
             raise ToolkilnError("Give an endpoint, or a key for OpenAI's own.")
         return {"openai_base_url": endpoint or None, "chosen_endpoint": endpoint}
 
-    def _remember(self, **values: str | None) -> None:
+    def _remember(self, **values: str | list[str] | None) -> None:
         configuration.remember(self._backend.settings.home, **values)
         self._backend.settings = self._backend.settings.model_copy(update=values)
-
-
-def _credential_for(endpoint: str) -> str:
-    return f"MODEL_KEY_{digest_of(endpoint)[:12].upper()}"

@@ -32,6 +32,10 @@ class PendingStore(Queries):
             query = query.where(pending.c.kind == kind)
         return [Approval.model_validate(row._asdict()) for row in self._db.rows(query)]
 
+    def has(self, conversation: str, kind: str, state: str) -> bool:
+        query = select(pending.c.id).filter_by(conversation=conversation, kind=kind, state=state)
+        return bool(self._db.rows(query.limit(1)))
+
     def get(self, id: str) -> tuple[Approval, str, dict[str, Any] | None] | None:
         """The approval, its state and its plan."""
         row = self._db.row(select(pending).where(pending.c.id == id))

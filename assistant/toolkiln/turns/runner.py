@@ -112,6 +112,12 @@ class Runner(ABC, Generic[T]):
                         "Nothing was downloaded. To use another model, set OPENAI_BASE_URL or OPENAI_API_KEY."
                     )
                 return answer.approved
+            case "key":
+                await turn.settle(answer, lambda: theirs.preferences.send_key_to(answer.approval.subject["entry"]))
+                # Anyone else's no holds for their conversation alone.
+                if not answer.approved and answer.by.has("admin"):
+                    await turn.run(theirs.preferences.withhold_key_from, answer.approval.subject["endpoint"])
+                return True
             case "review":
                 await turn.settle(answer, lambda: theirs.clearance.approve(answer.approval))
                 await turn.say(_verdict_on_review(answer))

@@ -1,6 +1,7 @@
 """Agents as models, on OpenAI's Chat Completions protocol."""
 
 import asyncio
+import re
 import time
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -13,13 +14,17 @@ from toolkiln.agents.history import tokens
 from toolkiln.domain.agents import Agent
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.events import Delta, Done, Event, Message
+from toolkiln.domain.events import Delta, Done, Event, Message, Notice
 from toolkiln.http.errors import Error, Rejection, explain
 from toolkiln.http.relay import Relay
 from toolkiln.http.streams import SSE, EventStream
 from toolkiln.http.visit import Visit, guarded_router, needs
 
 router = guarded_router("/v1", "openai")
+
+# A chat UI shows nothing but the reply's text, so a notice is a paragraph of it. The model is not shown those again.
+_NOTICE = "[toolkiln: {}]"
+_NOTICES = re.compile(r"^\[toolkiln: .*\]$\n*", re.MULTILINE)
 
 
 class ChatPart(BaseModel):
@@ -37,6 +42,10 @@ class ChatMessage(BaseModel):
         if other := next((part.type for part in self.content if part.text is None), None):
             raise ToolkilnError(f"Agents read only text, and a message has a part of type {other[:40]!r}. Remove it.")
         return "\n".join(part.text or "" for part in self.content)
+
+    def as_history(self) -> dict[str, str]:
+        text = self.text()
+        return {"role": self.role, "content": _NOTICES.sub("", text) if self.role == "assistant" else text}
 
 
 class StreamOptions(BaseModel):
@@ -112,6 +121,8 @@ class _Reply:
         if isinstance(event, Done) and event.status != "ok":
             # OpenAI's clients retry a 5xx unless told not to, and that would repeat the calls already made.
             raise Rejection(502, "turn_failed", event.error or "The turn was cancelled.", {"X-Should-Retry": "false"})
+        if isinstance(event, Notice):
+            event = Message(text=_NOTICE.format(event.text))
         if not (isinstance(event, Delta | Message) and event.text):
             return ""
         was_mid_message, self._mid_message = self._mid_message, isinstance(event, Delta)
@@ -157,7 +168,7 @@ async def complete_chat(visit: Visit, body: ChatRequest) -> Response | ChatCompl
     if last.role != "user":
         raise ToolkilnError(f"The last message has the role {last.role}. End with what the user says.")
     # Results of the client's own tools come from a chat that began with another model.
-    history = [{"role": said.role, "content": said.text()} for said in earlier if said.role not in ("tool", "function")]
+    history = [said.as_history() for said in earlier if said.role not in ("tool", "function")]
     prompt_tokens = await visit.do(tokens, "\n".join([*(said["content"] for said in history), last.text()]))
     reply = _Reply(body, conversation := new_conversation(), prompt_tokens)
     turn = visit.desk.agents.chat(body.model, last.text(), conversation, history=history, can_ask=False)

@@ -41,8 +41,8 @@ async def converse(client: Client, model: str, dialogue: Dialogue) -> AsyncGener
                     finish = "content_filter"
                 case {"type": "response.incomplete"}:
                     finish = "length"
-                case {"type": "error", "message": reason} | {"response": {"error": {"message": reason}}}:
-                    raise client.failure(reason)
+                case ({"type": "error"} as error) | {"response": {"error": dict(error)}}:
+                    raise client.failure(error)
     raw = [
         RawCall(str(item.get("name")), as_text(item.get("arguments")), str(item.get("call_id") or ""))
         for item in items

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError
-from toolkiln.model import Dialogue, NeedsDownload, Report, Request
+from toolkiln.model import Dialogue, Key, NeedsDownload, Report, Request
 from toolkiln.model.embedded.engine import Engine
 from toolkiln.settings import Settings
 
@@ -51,7 +51,7 @@ class EmbeddedModel:
             self.close()
             self._engine = Engine(path, cancel)
             timeout = max(self._settings.model_timeout, _SHORTEST_TIMEOUT)
-            self._client = Client(self._engine.url, self._engine.key, timeout, use_proxy=False)
+            self._client = Client(self._engine.url, Key(self._engine.key), timeout, use_proxy=False)
 
     def stream(self, request: Request) -> AsyncGenerator[str, None]:
         from toolkiln.model.embedded.replying import reply

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textual.containers import VerticalScroll
 from textual.visual import VisualType
 
-from toolkiln.domain.events import Call, Delta, Done, Event, Message, Pending, Stage, UserMessage
+from toolkiln.domain.events import Call, Delta, Done, Event, Message, Notice, Pending, Stage, UserMessage
 from toolkiln.domain.records import Approval
 from toolkiln.tui import runs
 from toolkiln.tui.chat.approval import ApprovalBox
@@ -95,6 +95,8 @@ class Transcript(VerticalScroll, can_focus=False):
                 self._stage(entry)
             case Message():
                 self._message(entry)
+            case Notice():
+                self.add(entry.text, "question")
             case Call():
                 self._call(entry)
             case Pending():
