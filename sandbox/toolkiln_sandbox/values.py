@@ -17,12 +17,14 @@ def problem_with(value: Any, size_limit: int) -> str | None:
         below: list[Any] = []
         for item in level:
             if isinstance(item, dict):
-                if not all(isinstance(key, str) and not is_broken_text(key) for key in item):
+                if not all(isinstance(key, str) and (key.isascii() or not is_broken_text(key)) for key in item):
                     return "has a key that is not text"
                 size += len(item) + sum(map(len, item))
-            elif isinstance(item, str) and is_broken_text(item):
-                return "holds text that is not valid Unicode"
-            elif isinstance(item, str | list | tuple):
+            elif isinstance(item, str):
+                if not item.isascii() and is_broken_text(item):
+                    return "holds text that is not valid Unicode"
+                size += len(item)
+            elif isinstance(item, list | tuple):
                 size += len(item)
             elif problem := _problem_with_scalar(item):
                 return problem
@@ -38,7 +40,7 @@ def problem_with(value: Any, size_limit: int) -> str | None:
 
 def is_broken_text(text: str) -> bool:
     """Whether it holds half of a surrogate pair, which UTF-8 cannot carry."""
-    return not text.isascii() and _SURROGATE.search(text) is not None
+    return _SURROGATE.search(text) is not None
 
 
 def _problem_with_scalar(item: Any) -> str | None:

@@ -19,6 +19,12 @@ class Slot(BaseModel):
     amount: float = 0
     data: bytes = Field(b"", max_length=2)
 
+class Own(BaseModel):
+    amount: float = float("inf")
+
+    def __init__(self, **fields):
+        super().__init__(**fields)
+
 @dataclass
 class Wait:
     span: timedelta
@@ -92,6 +98,7 @@ def test_calculate_refuses_what_has_two_readings(calculate, expression):
         ("float", "1e999", "finite"),
         ("list[float]", "[1, NaN]", "x should be a valid list"),
         ("Slot", {"amount": "nan"}, "x.amount should be a finite number"),
+        ("Own", {"amount": "NaN"}, "x.amount should be a finite number"),
         ("time", 1430, "14:30"),
         ("time | None", "1430", "14:30"),
         ("Slot", {"from": 1430}, "x.from should be a time of day"),
@@ -121,6 +128,7 @@ def test_an_argument_is_never_guessed_at(shared_shop, annotation, value, words):
     [
         ("float", "1.000", "1.0"),
         ("float", "-Infinity", "-inf"),
+        ("list[Own]", [{"amount": "2"}, {}], "[Own(amount=2.0), Own(amount=inf)]"),
         ("int", "5.0", "5"),
         ("int | str", "1.000", "'1.000'"),
         ("int | bool", True, "True"),

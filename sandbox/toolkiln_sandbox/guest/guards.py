@@ -6,10 +6,11 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from pydantic import EncodedBytes
-from pydantic_core import PydanticCustomError, core_schema
+from pydantic_core import PydanticCustomError, SchemaValidator, core_schema
 
 from toolkiln_sandbox.numerals import Numeral
 
@@ -26,22 +27,30 @@ _UNCLEAR_DURATION = re.compile(r"\s*[+-]?(\d+:\d+\s*$|P[^T]*[1-9]0*[YM])", re.IG
 _EXACT_IN_A_FLOAT = 2**53
 
 
-def guarded(schema: Any) -> Any:
+def validator(schema: Any) -> SchemaValidator:
+    # Otherwise a model would be checked by the validator that its class holds, which has no guards.
+    return SchemaValidator(_guarded(schema), _use_prebuilt=False)
+
+
+def _guarded(schema: Any) -> Any:
     """A copy of a core schema, so the tool's own uses of its models stay as pydantic has them."""
     if type(schema) in (list, tuple):
-        return type(schema)(map(guarded, schema))
+        return type(schema)(map(_guarded, schema))
     if type(schema) is not dict:
         return schema
     if not isinstance(kind := schema.get("type"), str):
-        return {key: guarded(part) for key, part in schema.items()}
+        return {key: _guarded(part) for key, part in schema.items()}
     if kind == "function-after" and isinstance(getattr(schema["function"]["function"], "__self__", 0), EncodedBytes):
         return schema
-    copy: Any = {key: part if key in NOT_SCHEMAS else guarded(part) for key, part in schema.items()}
+    copy: Any = {key: part if key in NOT_SCHEMAS else _guarded(part) for key, part in schema.items()}
     if kind == "union":
         # Text for `bytes | str` stays text. Once decoded, it would fit the first as exactly as the second.
         copy["choices"].sort(key=lambda choice: isinstance(choice, dict) and _is_for_bytes(choice))
     if kind == "dict" and schema.get("keys_schema", {}).get("type") not in (None, "str", "any"):
         return core_schema.no_info_wrap_validator_function(_every_key, copy, ref=copy.pop("ref", None))
+    if kind == "model" and schema.get("custom_init"):
+        through_init = partial(_through_init, schema["cls"])
+        return core_schema.no_info_wrap_validator_function(through_init, copy, ref=copy.pop("ref", None))
     if guard := _GUARDS.get(kind):
         return core_schema.no_info_before_validator_function(guard, copy, ref=copy.pop("ref", None))
     return copy
@@ -116,6 +125,20 @@ def _every_key(value: Any, validate: Callable[[Any], Any]) -> Any:
     if len(converted) < len(value):
         raise _refusal("an object whose keys all differ", 'Two of them mean the same, as "1" and "01" do.')
     return converted
+
+
+def _through_init(model: Any, value: Any, validate: Callable[[Any], Any]) -> Any:
+    """A model's own `__init__` hands the values to the validator that its class holds."""
+    own, model.__pydantic_validator__ = model.__pydantic_validator__, _validator_of(model)
+    try:
+        return validate(value)
+    finally:
+        model.__pydantic_validator__ = own
+
+
+@cache
+def _validator_of(model: Any) -> SchemaValidator:
+    return validator(model.__pydantic_core_schema__)
 
 
 _GUARDS: dict[str, Callable[[Any], Any]] = {

@@ -45,7 +45,7 @@ def _encode(value: Any, depth: int) -> Any:
     if value is None or kind is bool:
         return value
     if kind is str:
-        if is_broken_text(value):
+        if not value.isascii() and is_broken_text(value):
             raise _NotJson("text that is not valid Unicode", 'Mend it, as with .encode(errors="replace").decode().')
         return value
     if kind is float:

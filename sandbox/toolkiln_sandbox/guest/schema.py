@@ -35,7 +35,8 @@ def describe(tool: Tool) -> dict[str, Any]:
         "properties": {name: _annotate(parts[name, "validation"], p) for name, p in inputs.items()},
         "required": [name for name, parameter in inputs.items() if parameter.required],
         "additionalProperties": (parts[tool.extras.name, "validation"] or True) if tool.extras else False,
-        **definitions,
+        # A field's default may be infinity.
+        **results.encode(definitions),
     }
 
 

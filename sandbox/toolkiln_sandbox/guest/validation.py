@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails, SchemaValidator
+from pydantic_core import ErrorDetails
 
 from toolkiln_sandbox import numerals
 from toolkiln_sandbox.guest import guards, results
@@ -42,8 +42,7 @@ class Validator:
             self.adapter: TypeAdapter[Any] = TypeAdapter(annotation)
             if not self.adapter.pydantic_complete:
                 self.adapter.rebuild(_types_namespace=vars(sys.modules[MODULE]))
-        # Otherwise a model would be checked by the validator that its class holds, which has no guards.
-        self._guarded = SchemaValidator(guards.guarded(self.adapter.core_schema), _use_prebuilt=False)
+        self._guarded = guards.validator(self.adapter.core_schema)
         self._parts = list(_parts_of(self.adapter.core_schema))
         # A TypedDict's own schema says "ignore" even when its author did not.
         self.is_closed = not any(

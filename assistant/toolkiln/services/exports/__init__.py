@@ -2,9 +2,7 @@
 
 import json
 import sys
-from importlib.resources import files
 from pathlib import Path
-from string import Template
 
 from toolkiln.disk import replace_files
 from toolkiln.domain import example_files
@@ -14,6 +12,7 @@ from toolkiln.services.authoring import Authoring
 from toolkiln.services.backend import Service
 from toolkiln.services.example_sets import ExampleSets
 from toolkiln.services.examples import Examples
+from toolkiln.services.exports import pytest_file
 from toolkiln.services.exports.recordings import RecordingFiles, read_recordings
 from toolkiln.services.history import History
 
@@ -78,7 +77,7 @@ class Exports(Service):
         texts = {
             f"{stem}.py": revision.source,
             f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
-            f"test_{stem}.py": _test_file(revision, stem),
+            f"test_{stem}.py": pytest_file.text(revision, stem),
         }
         # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
         if revision.grants.hosts and self._actor.has("admin"):
@@ -99,23 +98,6 @@ def _stem(revision: Revision) -> str:
     is_taken = name in taken or name in ("conftest", "pytest", "pydantic", "pluggy") or name.startswith("test_")
     stem = f"tool_{name}" if is_taken else name
     return f"{stem}_tool" if stem.endswith("_test") else stem
-
-
-def _test_file(revision: Revision, stem: str) -> str:
-    template = Template(files(__name__).joinpath("test_file.py.tmpl").read_text(encoding="utf-8"))
-    rules = files("toolkiln.domain").joinpath("matching.py").read_text(encoding="utf-8")
-    slips = files("toolkiln_sandbox.guest").joinpath("slips.py").read_text(encoding="utf-8")
-    grants = revision.grants
-    return template.substitute(
-        packages=" ".join(["pytest", "pydantic", *revision.packages]),
-        stem=repr(stem),
-        entry=repr(revision.entry),
-        hosts=repr(list(grants.hosts)),
-        credentials=repr(list(grants.credentials)),
-        read=repr(list(grants.read)),
-        slips=slips[slips.index("_RAISE =") :].rstrip(),
-        matching=rules[rules.index("_TOLERANCE =") :].rstrip(),
-    )
 
 
 def _tool_file(folder: Path) -> Path:
