@@ -137,7 +137,7 @@ def remember(home: Path, **values: str | list[str] | None) -> None:
             else:
                 document[name] = value
         # Resolved, so that a link into the user's dotfiles stays a link.
-        replace_files({config.resolve(): tomlkit.dumps(document).encode()})
+        replace_files({config.resolve(): tomlkit.dumps(document).encode()}, private=[config.resolve()])
     except (OSError, ValueError) as error:
         raise ToolkilnError(f"Could not change {config}: {error}. Correct that, and try again.") from None
 

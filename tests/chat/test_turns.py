@@ -126,7 +126,7 @@ async def test_what_is_no_secret_goes_on_as_written(say, model_server):
     message = '/new rate a password. rate(password="abcdef12") gives 8'
     assert (await say(message))[-2].kind == "secret"
     assert model_server.requests == []
-    events = await say("no", fenced(tool("return len(password)", parameters="password: str", name="rate")))
+    events = await say("it is no secret", fenced(tool("return len(password)", parameters="password: str", name="rate")))
     assert events[-2].kind == "publish"
     assert "secret" not in [getattr(event, "kind", "") for event in await say('/test password="abcdef12"')]
 

@@ -17,9 +17,9 @@ def exported(kiln, add, name, site, tmp_path):
     add(body, parameters="id: int", header='credentials = ["EXPORT_KEY"]')
     assert kiln.tools.test(name, {"id": 1}, expect=["prö", 7], reply="7").passed
     assert kiln.tools.test(name, {"id": 2}, reply="8").ok
-    kiln.tools.export(name, tmp_path)
-    authors = kiln._desk_of(Actor(name="ben", role="author"))._services.exports.files(name)
-    assert not any("recordings" in file for file in authors)
+    kiln.tools.export(name, tmp_path, recordings=True)
+    with pytest.raises(ToolkilnError, match="export recordings"):
+        kiln._desk_of(Actor(name="ben", role="author"))._services.exports.files(name, recordings=True)
     kiln.tools.delete(name)
     site.seen.clear()
     return tmp_path / f"{name}.recordings.json"

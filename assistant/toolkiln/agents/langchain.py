@@ -1,6 +1,7 @@
 """An agent's tools as LangChain's."""
 
 import json
+from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -12,19 +13,24 @@ from toolkiln.domain.errors import ToolkilnError
 from toolkiln.services import Services, built_in
 from toolkiln.turns.threads import cancellable
 
+# What a model is told beside the result of the call in progress.
+_notes: ContextVar[list[str]] = ContextVar("notes")
+
 
 class KilnTool(StructuredTool):
     """Plain arguments give the result or raise `ToolException`. A model's tool call always gives a message."""
 
     def run(self, *args: Any, **options: Any) -> Any:
+        _notes.set(notes := list[str]())
         try:
-            return _with_text(super().run(*args, **options))
+            return _with_text(super().run(*args, **options), notes)
         except ToolException as error:
             return self._error_message(error, options.get("tool_call_id"))
 
     async def arun(self, *args: Any, **options: Any) -> Any:
+        _notes.set(notes := list[str]())
         try:
-            return _with_text(await super().arun(*args, **options))
+            return _with_text(await super().arun(*args, **options), notes)
         except ToolException as error:
             return self._error_message(error, options.get("tool_call_id"))
 
@@ -52,6 +58,8 @@ def as_tool(services: Services, agent: str, offer: Offer, conversation: str | No
             raise ToolException(str(error)) from error
         if not run.ok:
             raise ToolException(run.error)
+        if run.masked:
+            _notes.get([]).append(run.masking)
         is_script = offer.kind == "builtin" and offer.name == built_in.INTERPRETER
         return {"result": run.result, "printed": run.output} if is_script and run.output else run.result
 
@@ -72,8 +80,10 @@ def _thread_id() -> str | None:
     return None if thread is None else str(thread)
 
 
-def _with_text(output: Any) -> Any:
+def _with_text(output: Any, notes: list[str]) -> Any:
     """LangChain takes some lists for a message's own blocks, which would let a result pose as an image or a file."""
     if isinstance(output, ToolMessage) and not isinstance(output.content, str):
         output.content = json.dumps(output.content, ensure_ascii=False)
+    if isinstance(output, ToolMessage) and notes:
+        output.content = "\n".join([str(output.content), *notes])
     return output

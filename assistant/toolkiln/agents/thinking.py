@@ -120,7 +120,7 @@ def _view(turn: AgentTurn, messages: list[Said]) -> _View:
             f"and set TOOLKILN_MODEL_CONTEXT. {_FORGOTTEN}"
         )
     given = [said.text for said in kept if said.role == "system"]
-    instructions = turn.services.secrets.mask_known("\n\n".join([agent.instructions, *given]).strip())
+    instructions = turn.services.secrets.mask_instructions("\n\n".join([agent.instructions, *given]).strip())
     [opening] = render("agent", name=agent.name, instructions=instructions)
     dialogue = Dialogue(opening.text.strip(), tools, [said for said in shown if said.role != "system"])
     return _View(dialogue, kept, {whole.answers for whole, sent in zip(kept, shown, strict=True) if sent != whole})

@@ -23,24 +23,43 @@ _VERBS: dict[PendingKind, str] = {
     "fix": "fix|repair",
     "secret": "keep|store",
 }
-_NO_SECRET = re.compile(r"no|n|nope|(no[, ]+)?(it'?s |it is |that'?s )?(not a|no) secret")
+_NO_SECRET = re.compile(
+    r"(no[, ]+)?((it|that|this|they|these|those)('?s|'re| is| are) )?(no|not( a)?) secrets?"
+    r"|(no[, ]+)?(it|that|this|they|these|those) (is|are)n'?t( a)? secrets?"
+)
+# These drop the message, where a no goes on without the secret.
+_DROPS = ("cancel", "not now", "not yet")
+_PLAIN = re.compile(r"(?i)(?:--)?plain:? +(\S.*)")
 _SHORTEST_VALUE, _LONGEST_WORD = 8, 15
 
 
 def answer(text: str, kind: PendingKind) -> bool | None:
-    said = text.strip().lower().rstrip(".!")
+    said = _said(text)
     verbs = _VERBS.get(kind)
     if verbs and re.fullmatch(rf"((yes|ok|okay|sure|please)[, ]+)*({verbs})( it| that| them)?([, ]+please)?", said):
         return True
-    if verbs and kind != "secret" and re.fullmatch(rf"(no[, ]+)?(don'?t|do not) ({verbs})( it| that)?( yet)?", said):
+    if verbs and re.fullmatch(rf"(no[, ]+)?(don'?t|do not) ({verbs})( it| that)?( yet)?", said):
         return False
-    if kind == "secret":
-        # "No" sends the value to the model, which "cancel" or "not now" never meant.
-        return False if _NO_SECRET.fullmatch(said) else yes_or_no(text) or None
-    return yes_or_no(text)
+    if kind == "secret" and is_no_secret(text):
+        return False
+    return None if kind == "secret" and said in _DROPS else yes_or_no(text)
+
+
+def is_no_secret(text: str) -> bool:
+    """The one answer that lets a suspected secret through. Like a no, it declines to store it."""
+    return bool(_NO_SECRET.fullmatch(_said(text)))
+
+
+def plain_value(text: str) -> str | None:
+    """The setting in "plain 5432", as an answer to the question for a credential."""
+    return found[1] if (found := _PLAIN.fullmatch(text.strip())) else None
 
 
 def is_credential_value(text: str) -> bool:
     """One unbroken piece that is no ordinary word, such as "help"."""
     is_word = text.rstrip("?!.").isalpha() and len(text) <= _LONGEST_WORD
     return len(text.split()) == 1 and len(text) >= _SHORTEST_VALUE and not is_word
+
+
+def _said(text: str) -> str:
+    return text.strip().lower().replace("\u2019", "'").strip('"').rstrip(".!")

@@ -51,7 +51,7 @@ class ChatRunner(Runner[Turn]):
         waiting = await turn.run(turn.services.questions.waiting_in, turn.conversation)
         if waiting and (approved := answering.answer(text, waiting.kind)) is not None:
             await self._hear(text)
-            return await self._resume(Answer(waiting, approved, turn.services.actor))
+            return await self._resume(Answer(waiting, approved, turn.services.actor, text))
         if waiting and waiting.kind == "credential" and not commands.split(text):
             return await self._take_credential(waiting, text)
         if commands.split(text) == ("retry", ""):
@@ -76,12 +76,15 @@ class ChatRunner(Runner[Turn]):
     async def _take_credential(self, waiting: Approval, text: str) -> bool:
         """Whatever is typed here may hold the value, so none of it is kept or shown to a model."""
         turn, name = self.turn, waiting.subject["credential"]
-        if answering.is_credential_value(text):
-            await turn.run(turn.services.credentials.set, name, text)
-            await self._hear(f"[{name}]")
+        if (setting := answering.plain_value(text)) or answering.is_credential_value(text):
+            await turn.run(turn.services.credentials.set, name, setting or text, plain=bool(setting))
+            await self._hear(text if setting else f"[{name}]")
             return await self._resume(Answer(waiting, True, turn.services.actor))
         await self._hear("[not kept]")
-        await turn.say(f"That was not kept, in case it holds {name}. Send the value alone, or say no.")
+        await turn.say(
+            f"That was not kept, in case it holds {name}. Send the value alone, or say no. "
+            'For a setting that is no secret, say "plain VALUE".'
+        )
         await self._ask_again_later(waiting)
         return True
 

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import json_option, note, open_shop, result, table
 from toolkiln.domain.text import when
 
 _MOST_BYTES_READ = 256 * 1024
@@ -18,20 +18,34 @@ def credentials() -> None:
 
 @credentials.command("set")
 @click.argument("name")
+@click.option(
+    "--plain/--secret",
+    default=None,
+    help="A plain value is a setting, such as a port: it is shown, and never masked. A terminal asks if it is short.",
+)
 @json_option
-def set_(name: str) -> None:
+def set_(name: str, plain: bool | None) -> None:
     """Store a credential, from a masked prompt or stdin."""
+    from toolkiln.domain.redaction import UNMISTAKABLE
+
     value = _secret(f"Value of {name}")
-    result(open_shop().credentials.set(name, value), f"Stored {name}.")
+    is_in_doubt = plain is None and 0 < len(value.strip()) < UNMISTAKABLE
+    if is_in_doubt and sys.stdin.isatty():
+        note("That is short. A secret is masked wherever its tools return it. A plain setting is shown as it is.")
+        plain = click.prompt("Which is it?", type=click.Choice(["secret", "plain"]), err=True) == "plain"
+    stored = open_shop().credentials.set(name, value, plain=bool(plain))
+    if is_in_doubt and plain is None:
+        note(f"It is short, and its tools' results will show [{name}] for it. If it is no secret, add --plain.")
+    result(stored, f"Stored {name}{', as a plain setting' * stored.plain}.")
 
 
 @credentials.command("list")
 @json_option
 def list_() -> None:
-    """List credentials by name, and what uses each."""
+    """List credentials by name, what uses each, and the values of the plain ones."""
     found = open_shop().credentials.list()
-    rows = [(item.name, when(item.updated_at), ", ".join(item.tools), ", ".join(item.servers)) for item in found]
-    result(found, table(("NAME", "SET", "TOOLS", "SERVERS"), rows, empty="No credentials."))
+    rows = [(one.name, when(one.updated_at), ", ".join(one.tools), ", ".join(one.servers), one.value) for one in found]
+    result(found, table(("NAME", "SET", "TOOLS", "SERVERS", "PLAIN VALUE"), rows, empty="No credentials."))
 
 
 @credentials.command()

@@ -60,18 +60,24 @@ def show_runs(runs: "list[Run]") -> NoReturn:
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--version", type=version_number, metavar="VERSION", help="By default, the newest.")
 @click.option("--overwrite", is_flag=True, help="Replace files of the same names.")
+@click.option("--recordings", is_flag=True, help="Also write the servers' recorded replies.")
 @json_option
-def export(name: str, folder: Path, version: int | None, overwrite: bool) -> None:
+def export(name: str, folder: Path, version: int | None, overwrite: bool, recordings: bool) -> None:
     """Write a tool, its examples and a pytest file.
 
-    That file needs no toolkiln. `tools add DIR` brings it all back, with a network tool's recordings.
+    That file needs no toolkiln. `tools add DIR` brings it all back.
     """
     shop = open_shop()
-    written = list(map(str, shop.tools.export(name, folder, version=version, overwrite=overwrite)))
-    if version is None and (tool := shop.tools.get(name)).status == "draft" and tool.live_version:
+    written = list(
+        map(str, shop.tools.export(name, folder, version=version, overwrite=overwrite, recordings=recordings))
+    )
+    tool = shop.tools.get(name)
+    if version is None and tool.status == "draft" and tool.live_version:
         note(f"This is the draft, v{tool.version}. For the live one, add --version {tool.live_version}.")
     if written[-1].endswith(".recordings.json"):
         note("The recordings hold the servers' replies, without their secrets. Read them before you share them.")
+    elif tool.grants.hosts and not recordings:
+        note("No server's reply was written. To replay the examples elsewhere with no network, add --recordings.")
     result({"files": written}, "\n".join(written))
 
 

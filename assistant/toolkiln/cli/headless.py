@@ -14,6 +14,7 @@ import click
 from toolkiln.cli.output import FAILED, WAITING, note, wants_json
 from toolkiln.cli.printer import EventPrinter
 from toolkiln.disk import absolute
+from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Done, Event
@@ -116,6 +117,8 @@ class Headless:
             command = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
             note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")
             note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")
+            if waiting.kind == "secret":
+                note(f"If it is none: {command} --conversation {self._conversation} -m '{NO_SECRET}'")
             if flags := self._missing_flags(waiting):
                 note(f"To agree in advance: {' '.join(f'--allow {flag}' for flag in flags)}")
         click.get_current_context().exit(WAITING if waiting else FAILED if self._failed else 0)

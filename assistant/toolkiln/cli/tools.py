@@ -175,6 +175,8 @@ def prune() -> None:
 def show_call(run: "Run") -> None:
     if run.error:
         note(f"Error: {run.error}")
+    if run.masked:
+        note(run.masking)
     _finish(run, json.dumps(run.result, ensure_ascii=False) if run.ok else "")
 
 

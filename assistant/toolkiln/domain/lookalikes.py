@@ -24,6 +24,14 @@ _OTHER_USE = frozenset(
     max min num first second last field col column label param env error msg
     """.split()  # noqa: SIM905
 )
+# With one of these before it, a pass or a token is a ticket or a cursor.
+_TICKETS = frozenset(
+    """
+    boarding day week weekend monthly annual season ski lift bus rail train metro transit travel gym parking park
+    visitor visitors backstage event festival museum conference gate hall entry press
+    page paging pagination continuation cursor next queue
+    """.split()  # noqa: SIM905
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^A-Za-z_ .:-]+")
 _BINDING = re.compile(
     r"\bdef \w{1,100}\(([^)]{0,2000})|^(?:from \S+ )?import (.*)|^ {0,40}(\w[\w, ]{0,100})(?::[^=\n]{1,80})? = "
@@ -42,10 +50,20 @@ def is_about_a_secret(name: str, value: str) -> bool:
     words = _words(name)
     is_plain_word = value.isalpha() and len(_words(value)) == 1 and len(value) < 16
     return (
-        words[0] in _OTHER_USE
+        names_another_use(name)
         or set(_words(value)) <= _FIELD_WORDS.union(words)
         or (name in ("token", "pass") and is_plain_word)
     )
+
+
+def names_another_use(name: str) -> bool:
+    return _words(name)[0] in _OTHER_USE
+
+
+def is_a_ticket(text: str, name_end: int) -> bool:
+    """Whether the name that ends there is one like "boarding pass" or `nextPageToken`."""
+    *before, last = _words(text[max(name_end - 40, 0) : name_end])
+    return last in ("pass", "token") and bool(before) and before[-1] in _TICKETS
 
 
 def variables_in(text: str) -> set[str]:

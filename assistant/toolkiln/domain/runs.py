@@ -163,6 +163,11 @@ class Run(Value):
         return show(self.result) if self.ok else f"error: {without_lines(self.error or '')[:300]}"
 
     @property
+    def masking(self) -> str:
+        """What to tell whoever gets the result, if anything in it was masked."""
+        return f"Masked as secret: {', '.join(self.masked)}. Such a name in brackets is not the real value."
+
+    @property
     def as_call(self) -> str:
         return f"{self.tool}({show_arguments(self.input)})"
 
@@ -179,7 +184,7 @@ class Run(Value):
         elif any(asked.how == "replayed" for asked in self.requests):
             text += "\nReplayed from a recording, with no network."
         if self.masked:
-            text += f"\nMasked as secret: {', '.join(self.masked)}."
+            text += f"\n{self.masking}"
         return f"{text}\nThis replaces {self.replaced.in_words()}." if self.replaced else text
 
 

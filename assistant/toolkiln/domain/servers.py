@@ -20,6 +20,8 @@ class Server(Value):
     folder: str | None
     """Where the command runs."""
     credentials: tuple[str, ...]
+    inline: tuple[str, ...] = ()
+    """The credentials that stand in its URL or command as `[NAME]`."""
     header: str | None
     """The header that carries the credential. None: `Authorization: Bearer`."""
     timeout: float

@@ -120,3 +120,7 @@ class Credential(Value):
     servers: tuple[str, ...]
     """The MCP servers that are given it."""
     updated_at: datetime
+    plain: bool = False
+    """It is a setting and no secret, so it is never masked."""
+    value: str | None = None
+    """Only a plain one's."""

@@ -86,11 +86,12 @@ def _tool(offer: Offer) -> types.Tool:
 
 
 def _result(run: Run) -> types.CallToolResult:
-    printed = [_text(f"Printed:\n{run.output}")] if run.output else []
+    notes = [_text(f"Printed:\n{run.output}")] if run.output else []
+    notes += [_text(run.masking)] if run.masked else []
     if not run.ok:
-        return types.CallToolResult(content=[_text(str(run.error)), *printed], is_error=True)
+        return types.CallToolResult(content=[_text(str(run.error)), *notes], is_error=True)
     text = run.result if isinstance(run.result, str) else json.dumps(run.result, ensure_ascii=False)
-    return types.CallToolResult(content=[_text(text), *printed], structured_content=_for_any_client(_structured(run)))
+    return types.CallToolResult(content=[_text(text), *notes], structured_content=_for_any_client(_structured(run)))
 
 
 def _structured(run: Run) -> dict[str, Any]:

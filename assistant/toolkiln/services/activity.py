@@ -66,9 +66,10 @@ class Activity(Service):
 
     def _content(self, run: Run, case: Case, agent: str | None) -> dict[str, Any]:
         kept = [_within(run.input, _LARGEST_INPUT, {}), _within(run.result, _LARGEST_RESULT, _TOO_LARGE), run.error]
+        secrets = Secrets(self._backend, self._actor)
         try:
             # Arguments may hold a secret that this tool was never given.
-            input, result, error = Secrets(self._backend, self._actor).scrub_value(kept)
+            input, result, error = secrets.scrub_value(kept, after_run=run.sandbox is not None)
         except ToolkilnError:
             input, result, error = {}, None, run.error and NOT_KEPT
         content = {"version": run.version, "actor": self._actor.name, "agent": agent, "failure": run.failure}

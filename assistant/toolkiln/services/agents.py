@@ -8,6 +8,7 @@ from toolkiln.domain.agents import Agent, Offer, tools_of
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
 from toolkiln.domain.runs import Run
+from toolkiln.domain.secrets import NOT_A_SECRET
 from toolkiln.services import built_in
 from toolkiln.services.backend import Service
 from toolkiln.services.calls import Calls
@@ -64,10 +65,10 @@ class Agents(Service):
         return agent
 
     def get(self, name: str) -> Agent:
-        return self._agent(name)
+        return self._shown(self._agent(name))
 
     def list(self) -> List[Agent]:
-        return self._store.agents.all()
+        return [self._shown(agent) for agent in self._store.agents.all()]
 
     def attach(self, agent: str, tool: str) -> Agent:
         """Give the agent a published tool that is ready to run, a built-in whose name no tool has, or a SERVER/TOOL."""
@@ -155,7 +156,14 @@ class Agents(Service):
             if len(instructions) > _LONGEST_INSTRUCTIONS:
                 raise ToolkilnError(f"The instructions are past the limit of {_LONGEST_INSTRUCTIONS:,} characters.")
             # Every role can read them.
-            values["instructions"] = Secrets(self._backend, self._actor).mask_known(storable(instructions))
+            secrets, written = Secrets(self._backend, self._actor), storable(instructions)
+            values["instructions"] = masked = secrets.mask_instructions(secrets.mask_known(written))
+            if masked != written:
+                hidden = ", ".join(f"[{name}]" for name in secrets.masks_in(masked))
+                self._job.report(
+                    f"The instructions seem to hold a secret, so {hidden} stands in its place. Give tools their "
+                    f"secrets as credentials. If it is none, end its line with `# {NOT_A_SECRET}`."
+                )
         if model is not None:
             if len(model) > _LONGEST_MODEL_NAME:
                 raise ToolkilnError(f"The model's name is past the limit of {_LONGEST_MODEL_NAME} characters.")
@@ -163,6 +171,11 @@ class Agents(Service):
                 self._actor.require("admin", "have this machine download or load a model")
             values["model"] = storable(model).strip() or None
         return values
+
+    def _shown(self, agent: Agent) -> Agent:
+        """What is stored may hold a secret that was not known as one then."""
+        instructions = Secrets(self._backend, self._actor).mask_instructions(agent.instructions)
+        return agent.model_copy(update={"instructions": instructions})
 
     def _change(self, name: str, action: str, **values: Any) -> Agent:
         with self._store.transaction():

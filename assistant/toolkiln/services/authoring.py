@@ -80,7 +80,7 @@ class Authoring(Service):
         return (live.grants if live else Grants()) | (head.grants if head else Grants())
 
     def _revision(self, screened: Screened, folders: Sequence[Path], name_for_main: str | None) -> Revision:
-        if findings := self._over_the_ceiling(screened) + self._secrets_in(screened.source):
+        if findings := self._over_the_ceiling(screened) + self._secrets_in(screened.source) + self._masks_in(screened):
             raise Refused(findings)
         screened = _with_main_named(screened, name_for_main)
         entry, options = screened.entry, screened.header.options
@@ -130,6 +130,16 @@ class Authoring(Service):
                 f'and read os.environ["{sighting.suggested_name}"]. Or end the line with `# {secrets.NOT_A_SECRET}`.',
             )
             for sighting in Secrets(self._backend, self._actor).in_code(source)
+        ]
+
+    def _masks_in(self, screened: Screened) -> list[Finding]:
+        return [
+            Finding(
+                line,
+                f"[{name}] is a mask that stands for a hidden value, and the tool would use it as the value.",
+                f'Read os.environ["{name}"] instead. Or end the line with `# {secrets.NOT_A_SECRET}`.',
+            )
+            for line, name in Secrets(self._backend, self._actor).masks_in_code(screened.code)
         ]
 
     def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:

@@ -8,13 +8,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from toolkiln import settings as configuration
+from toolkiln.disk import CONFIG_FILE, keep_private
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.agents import Agent
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Busy, NotFound, Refused, ToolkilnError
 from toolkiln.domain.tools import Revision
 from toolkiln.services.remote.pool import Pool
-from toolkiln.services.vault import Vault
+from toolkiln.services.vault import KEY_FILE, Vault
 from toolkiln.settings import Settings
 from toolkiln.store import Store
 from toolkiln_sandbox.egress import Egress
@@ -49,6 +50,7 @@ class Backend:
             raise ToolkilnError(
                 f"Could not use {settings.home} as toolkiln's home: {error.strerror}. Set TOOLKILN_HOME to a folder."
             ) from None
+        keep_private(settings.home / CONFIG_FILE, settings.home / KEY_FILE)
         self.settings = settings
         self.store = Store(settings.home, settings.database_url)
         if self.store.activity.forget(self.calls_kept_since()) and not settings.keep_calls_days:

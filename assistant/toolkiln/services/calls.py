@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from toolkiln.domain.agents import Consent, NeedsConsent
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.redaction import Redactor
-from toolkiln.domain.runs import Case, Run
+from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
 from toolkiln.services import paths
@@ -54,6 +54,8 @@ class Calls(Service):
         elif revision.approval and not (consent and consent.covers(consent_to(revision, case))):
             self._audit(action, revision, outcome="unapproved", agent=agent)
             raise NeedsConsent(consent_to(revision, case))
+        if action == "test" and not isinstance(case, Example):
+            Secrets(self._backend, self._actor).refuse_masks_in_test(case)
         try:
             if action == "call" or not revision.grants.hosts:
                 run = self._attempt(revision, case, self.make_ready(revision), around, is_test=action != "call")
@@ -92,6 +94,8 @@ class Calls(Service):
                 f"{revision.name} needs the credential {', '.join(missing)}, which is not set. "
                 f"Set it with `toolkiln credentials set {missing[0]}`."
             )
+        if revision.grants.hosts or revision.grants.read:
+            Secrets(self._backend, self._actor).require_masking()
         self._check_files_and_packages(revision)
         return credentials
 
@@ -186,7 +190,9 @@ class Calls(Service):
             hosts=tuple(map(redactor.text, outcome.contacted)),
             blocked=tuple(map(redactor.text, outcome.blocked)),
             sandbox=self._backend.mode,
-            masked=redactor.names_in([outcome.value, outcome.error, outcome.output]),
+            masked=redactor.names_in(
+                [None if result is outcome.value else outcome.value, outcome.error, outcome.output]
+            ),
         )
 
     def _detail(self, revision: Revision, run: Run) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`shop.credentials`: values go in, and only names come out."""
+"""`shop.credentials`: secrets go in, and only their names come out."""
 
 import builtins
 
@@ -13,35 +13,45 @@ LONGEST_SECRET = 32 * 1024
 
 
 class Credentials(Service):
-    def set(self, name: str, value: str) -> Credential:
-        """Store or replace a credential. White space around the value is dropped."""
+    def set(self, name: str, value: str, *, plain: bool = False) -> Credential:
+        """Store or replace a credential. White space around the value is dropped.
+
+        A `plain` one is a setting, such as a port: it is shown in listings, never masked, and may be short.
+        """
         self._actor.require("admin", "manage credentials")
         try:
             credential_name(name)
         except ValueError as error:
             raise ToolkilnError(f"That name cannot be used: {error}.") from None
         value = value.strip() if isinstance(value, str) else ""
-        if not SHORTEST_SECRET <= len(value) <= LONGEST_SECRET or value != storable(value):
+        shortest = 1 if plain else SHORTEST_SECRET
+        if not shortest <= len(value) <= LONGEST_SECRET or value != storable(value):
+            advice = " If it is a setting and no secret, set it with --plain (plain=True)."
             raise ToolkilnError(
-                f"The value of {name} must be text of {SHORTEST_SECRET} to {LONGEST_SECRET:,} characters. "
-                "Nothing was stored."
+                f"The value of {name} must be text of {shortest} to {LONGEST_SECRET:,} characters. "
+                f"Nothing was stored.{advice * (0 < len(value) < shortest)}"
             )
         with self._store.transaction():
-            self._store.credentials.put(name, self._backend.vault.seal(value))
-            self._audit("set_credential", detail={"name": name})
+            self._remember_mask(name)
+            self._store.credentials.put(name, self._backend.vault.seal(value), plain=plain)
+            self._audit("set_credential", detail={"name": name} | ({"plain": True} if plain else {}))
         return self._get(name)
 
     def list(self) -> builtins.list[Credential]:
         self._actor.require("author", "list credentials")
         revisions, servers = self._store.tools.in_use(), self._store.servers.all()
+        listed = self._store.credentials.listed()
+        settings = self._backend.vault.last_known().settings if any(plain for _, plain, _ in listed) else {}
         return [
             Credential(
                 name=name,
                 tools=tuple(sorted({tool.name for tool in revisions if name in tool.grants.credentials})),
-                servers=tuple(server.name for server in servers if name in server.credentials),
+                servers=tuple(server.name for server in servers if name in server.credentials + server.inline),
                 updated_at=updated_at,
+                plain=plain,
+                value=settings.get(name) if plain else None,
             )
-            for name, updated_at in self._store.credentials.updated().items()
+            for name, plain, updated_at in listed
         ]
 
     def delete(self, name: str) -> Credential:
@@ -49,6 +59,7 @@ class Credentials(Service):
         self._actor.require("admin", "manage credentials")
         with self._store.transaction():
             credential = self._get(name)
+            self._remember_mask(name)
             self._store.credentials.delete(name)
             self._audit("delete_credential", detail={"name": name})
         return credential
@@ -58,6 +69,11 @@ class Credentials(Service):
         self._actor.require("admin", "manage credentials")
         self._backend.vault.rotate(new_key and new_key.strip())
         self._audit("rotate_key")
+
+    def _remember_mask(self, name: str) -> None:
+        """Conversations still hold a secret's mask after it has been deleted or made plain."""
+        if name in self._store.credentials.secret_names():
+            self._store.credentials.add_masks([name])
 
     def _get(self, name: str) -> Credential:
         known = {credential.name: credential for credential in self.list()}

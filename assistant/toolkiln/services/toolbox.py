@@ -14,6 +14,7 @@ from toolkiln.services.backend import Service
 from toolkiln.services.calls import Calls
 from toolkiln.services.interpreter import Interpreter
 from toolkiln.services.remote.calls import RemoteCalls
+from toolkiln.services.secrets import Secrets
 from toolkiln.services.state import State
 from toolkiln_sandbox.policy import Surroundings
 
@@ -27,6 +28,9 @@ class Toolbox(Service):
             self._audit(action, outcome="refused", tool=tool, agent=name, detail={"error": "The agent is paused."})
             raise Conflict(f"The {name} agent is paused. Resume it with `toolkiln agents resume {name}`.")
         return agent
+
+    def require_agent(self, name: str) -> None:
+        self._agent(name)
 
     def built_in(self) -> list[Offer]:
         return [_offer(built_in.revision(name), "builtin") for name in built_in.NAMES]
@@ -52,6 +56,7 @@ class Toolbox(Service):
     ) -> Run:
         """Raises `NeedsConsent` for a call that a person must approve, unless `consent` is for exactly that."""
         agent, case = self.active(name, tool), Case.of(input)
+        Secrets(self._backend, self._actor).refuse_masks(case.input)
         calls = Calls(self._backend, self._actor, self._job)
         if tool in agent.tools:
             live = self._live(tool)

@@ -24,6 +24,7 @@ from toolkiln.services.examples import Examples
 from toolkiln.services.exports import Exports
 from toolkiln.services.history import History
 from toolkiln.services.proof import Proof
+from toolkiln.services.secrets import Secrets
 from toolkiln.store.tools import ORDERS
 
 _DIRECTIONS = {"asc": "name", "desc": "-name"}
@@ -121,6 +122,7 @@ class Tools(Service):
     def call(self, name: str, input: Mapping[str, Any] | None = None) -> Run:
         """Run the live version."""
         live, case = self._live(name), Case.of(input)
+        Secrets(self._backend, self._actor).refuse_masks(case.input)
         # Whoever types the call at this machine is the person whom `approval` would ask.
         own = consent_to(live, case) if live.approval and self._actor.is_local else None
         return Calls(self._backend, self._actor, self._job).run(live, case, "call", consent=own)
@@ -164,10 +166,19 @@ class Tools(Service):
         return History(self._backend, self._actor, self._job).rollback(name, version)
 
     def export(
-        self, name: str, folder: Path | str, *, version: int | None = None, overwrite: bool = False
+        self,
+        name: str,
+        folder: Path | str,
+        *,
+        version: int | None = None,
+        overwrite: bool = False,
+        recordings: bool = False,
     ) -> builtins.list[Path]:
-        """Write the newest version, its examples, their recordings and a pytest file that needs no toolkiln."""
-        return Exports(self._backend, self._actor, self._job).write(name, Path(folder), version, overwrite)
+        """Write the newest version, its examples and a pytest file that needs no toolkiln.
+
+        With `recordings`, an admin also gets the servers' replies that the examples replay.
+        """
+        return Exports(self._backend, self._actor, self._job).write(name, Path(folder), version, overwrite, recordings)
 
     def failures(self, name: str, limit: int = 20) -> builtins.list[RecentCall]:
         """Recent calls that failed, newest first, with secrets removed."""

@@ -6,12 +6,13 @@ All credentials are always under one key. While replicas move to a new one, they
 import base64
 import hashlib
 import secrets
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from toolkiln.disk import replace_files
 from toolkiln.domain.errors import ToolkilnError, Unavailable
-from toolkiln.domain.redaction import Redactor
+from toolkiln.domain.known_secrets import KnownSecrets
 from toolkiln.settings import Settings
 from toolkiln.store import Store
 
@@ -24,7 +25,8 @@ KEY_FILE = "vault.key"
 class Vault:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._store = store
-        self._redactor: tuple[dict[str, str], Redactor] = {}, Redactor({})
+        self._known: tuple[object, KnownSecrets] = None, KnownSecrets({})
+        self._is_open = False
         self._file = settings.home / KEY_FILE
         self._given = settings.vault_key.get_secret_value().strip() if settings.vault_key else None
         self._old = [settings.old_vault_key.get_secret_value().strip()] if settings.old_vault_key else []
@@ -38,13 +40,28 @@ class Vault:
         stored = self._store.credentials.sealed()
         return {name: self.unseal(sealed) for name, sealed in stored.items() if names is None or name in names}
 
-    def redactor(self) -> Redactor:
-        """For every credential. It is rebuilt only when they change, since each call that is kept needs it."""
-        stored, (built_for, redactor) = self._store.credentials.sealed(), self._redactor
-        if stored != built_for:
-            redactor = Redactor({name: self.unseal(sealed) for name, sealed in stored.items()})
-            self._redactor = stored, redactor
-        return redactor
+    def known(self, *, reread: bool = True) -> KnownSecrets:
+        """Every call needs it, so it is rebuilt only when a credential changes.
+
+        Without `reread`, the last reading will do if it succeeded.
+        """
+        if reread or not self._is_open:
+            try:
+                rows = self._store.credentials.rows()
+                if rows != self._known[0]:
+                    values = {name: self.unseal(sealed) for name, sealed, _ in rows}
+                    self._known = rows, KnownSecrets(values, {name for name, _, plain in rows if plain})
+            except ToolkilnError:
+                self._is_open = False
+                raise
+            self._is_open = True
+        return self._known[1]
+
+    def last_known(self) -> KnownSecrets:
+        """Like `known`, for work that must not fail: if the vault cannot be opened, what it last held."""
+        with suppress(ToolkilnError):
+            return self.known()
+        return self._known[1]
 
     def seal(self, text: str) -> str:
         with self._store.transaction():
@@ -106,7 +123,7 @@ class Vault:
 
     def _write_keys(self, keys: list[str]) -> None:
         try:
-            replace_files({self._file: "".join(f"{key}\n" for key in keys).encode()}, private=True)
+            replace_files({self._file: "".join(f"{key}\n" for key in keys).encode()}, private=[self._file])
         except OSError as error:
             raise Unavailable(
                 f"Could not write the vault key to {self._file}: {error.strerror}. No credential was lost. "

@@ -1,8 +1,9 @@
 """Tables and queries. No rules live here."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from toolkiln.disk import DATABASE_FILE
+from toolkiln.disk import DATABASE_FILE, absolute, keep_private
 from toolkiln.store.activity import ActivityStore
 from toolkiln.store.agent_messages import AgentMessageStore
 from toolkiln.store.agents import AgentStore
@@ -23,6 +24,8 @@ from toolkiln.store.tools import ToolStore
 class Store:
     def __init__(self, home: Path, url: str | None = None) -> None:
         self.database = database = Database(url or home / DATABASE_FILE)
+        if database.file:
+            _make_private(database.file)
         try:
             database.migrate(home / "migration.lock")
         except BaseException:
@@ -44,3 +47,12 @@ class Store:
         self.credentials = CredentialStore(database)
         self.tokens = TokenStore(database)
         self.audit = AuditStore(database)
+
+
+def _make_private(file: Path) -> None:
+    """Before SQLite opens it, since it gives the files that it adds the same mode."""
+    file = absolute(file)
+    # Never opened if it exists: closing a file drops every lock that this process has on it.
+    with suppress(OSError):
+        file.touch(0o600, exist_ok=False)
+    keep_private(*(Path(f"{file}{ending}") for ending in ("", "-wal", "-shm", "-journal")))

@@ -1,26 +1,35 @@
-"""Encrypted credentials, and the values that a user said are no secret."""
+"""Encrypted credentials, the values that a user said are no secret, and the masks of secrets that were not kept."""
 
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import delete, insert, select, update
 
 from toolkiln.store.database import Queries
-from toolkiln.store.tables.access import credentials, harmless_values
+from toolkiln.store.tables.access import credentials, harmless_values, masks
 from toolkiln.store.tables.columns import now
 
 _SEALED = select(credentials.c.name, credentials.c.sealed)
+_ROWS = select(credentials.c.name, credentials.c.sealed, credentials.c.plain)
 
 
 class CredentialStore(Queries):
     def sealed(self) -> dict[str, str]:
         return dict(self._db.look_up(_SEALED))
 
-    def updated(self) -> dict[str, datetime]:
-        return {row.name: row.updated_at for row in self._db.rows(select(credentials).order_by("name"))}
+    def rows(self) -> Sequence[tuple[str, str, bool]]:
+        """Each name, its sealed value, and whether it is plain."""
+        return self._db.look_up(_ROWS)
 
-    def put(self, name: str, sealed: str) -> None:
+    def secret_names(self) -> set[str]:
+        return {name for name, _, plain in self.rows() if not plain}
+
+    def listed(self) -> list[tuple[str, bool, datetime]]:
+        return [(row.name, row.plain, row.updated_at) for row in self._db.rows(select(credentials).order_by("name"))]
+
+    def put(self, name: str, sealed: str, *, plain: bool) -> None:
         self.delete(name)
-        self._db.change(insert(credentials).values(name=name, sealed=sealed, updated_at=now()))
+        self._db.change(insert(credentials).values(name=name, sealed=sealed, plain=plain, updated_at=now()))
 
     def reseal(self, name: str, sealed: str) -> None:
         self._db.change(update(credentials).where(credentials.c.name == name).values(sealed=sealed))
@@ -34,3 +43,12 @@ class CredentialStore(Queries):
     def mark_harmless(self, digest: str) -> None:
         if not self.is_harmless(digest):
             self._db.change(insert(harmless_values).values(digest=digest))
+
+    def masks(self) -> set[str]:
+        return set(self._db.column(select(masks.c.name)))
+
+    def add_masks(self, names: Collection[str]) -> None:
+        if names and not self.masks().issuperset(names):
+            with self._db.transaction():
+                for name in set(names) - self.masks():
+                    self._db.change(insert(masks).values(name=name))

@@ -1,4 +1,4 @@
-"""The credentials page. Values go in, and only names come out."""
+"""The credentials page. Secrets go in, and only their names come out."""
 
 import asyncio
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from toolkiln.tui.plain import facts
 
 class CredentialsPage(Browser[Credential]):
     NAME = "credentials"
-    COLUMNS = ("Credential", "Changed", "Used by")
+    COLUMNS = ("Credential", "Changed", "Used by", "Plain value")
     WITHOUT_A_ROW: ClassVar = {"new"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New", id="new", tooltip="Store a secret for tools."),
@@ -32,7 +32,7 @@ class CredentialsPage(Browser[Credential]):
         return facts(
             [
                 ("Name", item.name),
-                ("Value", "stored encrypted, and never shown"),
+                ("Value", item.value or "stored encrypted, and never shown"),
                 ("Changed", when(item.updated_at)),
                 ("Granted to", ", ".join(item.tools) or "no tool"),
                 ("MCP servers", ", ".join(item.servers)),
@@ -43,23 +43,24 @@ class CredentialsPage(Browser[Credential]):
         return item.name
 
     def cells(self, item: Credential) -> Sequence[str]:
-        return [item.name, when(item.updated_at), ", ".join([*item.tools, *item.servers])]
+        return [item.name, when(item.updated_at), ", ".join([*item.tools, *item.servers]), item.value or ""]
 
     def when_empty(self) -> str:
         return "No credentials yet. Press n to store one.\nA tool gets it only if you grant it."
 
     def action_new(self) -> None:
-        self.act(self._set, "")
+        self.act(self._set, None)
 
     def action_replace(self) -> None:
         if self.marked:
-            self.act(self._set, self.marked.name)
+            self.act(self._set, self.marked)
 
     def action_delete(self) -> None:
         self.act(self._delete, self.marked)
 
-    async def _set(self, name: str) -> None:
-        if credential := await credential_form(self.shop, name).show():
+    async def _set(self, old: Credential | None) -> None:
+        form = credential_form(self.shop, old.name, plain=old.plain) if old else credential_form(self.shop)
+        if credential := await form.show():
             self.notify(f"Stored {credential.name}.")
             await self.mark(credential.name)
 

@@ -15,6 +15,7 @@ def describe(run: Run) -> Table:
         [
             ("input", show(run.input, 1000)),
             ("result", show(run.result, 2000)) if run.ok else ("error", "" if run.held else run.error or ""),
+            ("masked", ", ".join(run.masked)),
             ("requests", "\n".join(f"{one.method} {one.url}: {one.status}, {one.how}" for one in run.requests[:10])),
             ("not sent", dedent(run.held.in_words()) if run.held else ""),
             ("expected", run.expectation),

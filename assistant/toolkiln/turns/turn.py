@@ -35,6 +35,8 @@ class Answer:
     approval: Approval
     approved: bool
     by: Actor
+    said: str = ""
+    """The words, if it was typed."""
 
 
 class Turn:

@@ -99,7 +99,8 @@ async def _ask_for_credentials(turn: Turn, draft: Revision) -> str:
         raise Paused(
             "credential",
             f"{draft.name} needs the credential {missing[0]}, which is not set. "
-            f"Set it with `toolkiln credentials set {missing[0]}`, then say yes to go on.",
+            f"Set it with `toolkiln credentials set {missing[0]}`, then say yes to go on. "
+            'If it is a setting and no secret, say "plain VALUE".',
             tool=draft.name,
             credential=missing[0],
         )

@@ -1,6 +1,8 @@
 """Catches a secret in a message before it is stored or shown to a model."""
 
+from toolkiln.chat import answering
 from toolkiln.chat.turn import Answer, Paused, Turn
+from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.errors import ToolkilnError
 
 
@@ -24,7 +26,7 @@ async def guard(turn: Turn) -> str:
     raise Paused(
         "secret",
         f"Your message seems to hold a secret, so the model has not seen it. Keep {listing}? "
-        "Yes stores it encrypted. No means that it is no secret, and sends the message as you wrote it.",
+        f'Yes stores it encrypted. No goes on without it. Say "{NO_SECRET}" to send the message as you wrote it.',
         credentials=list(found),
     )
 
@@ -42,6 +44,9 @@ async def _apply(turn: Turn, answer: Answer) -> None:
 
     if await turn.settle(answer, keep):
         await turn.say(f"Stored {', '.join(values)}. A tool reads it from its environment, if you grant it.")
+        return
+    if not answering.is_no_secret(answer.said):
+        await turn.say(f"Nothing was stored. The model sees {', '.join(f'[{name}]' for name in values)} instead.")
         return
     for name, value in values.items():
         await turn.run(services.secrets.mark_harmless, value)

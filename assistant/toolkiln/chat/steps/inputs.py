@@ -6,6 +6,7 @@ from typing import NoReturn
 from toolkiln.chat import commands, extraction, literals
 from toolkiln.chat.given import Given
 from toolkiln.chat.turn import Paused, Turn
+from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.tools import Revision
 
 _ANOTHER_REQUEST = re.compile(
@@ -28,12 +29,26 @@ async def get_input(turn: Turn) -> str:
     elif not work.looked_for_examples:
         await _take_request(turn, tool)
     work.looked_for_examples = True
+    await _ask_in_place_of_masks(turn, tool)
     saved = await turn.run(turn.services.proof.examples, tool.name)
     if not (saved or any(one.kind != "error" for one in work.given) or (work.only_test and work.given)):
         if tool.parameters:
             _ask(turn, tool, "An error alone does not show that the tool works." if work.given else "")
         work.given = work.given or [Given()]
     return "given"
+
+
+async def _ask_in_place_of_masks(turn: Turn, tool: Revision) -> None:
+    usable, problem = [], ""
+    for one in turn.work.given:
+        try:
+            await turn.run(turn.services.secrets.refuse_masks_in_test, one.bind(tool))
+            usable.append(one)
+        except ToolkilnError as error:
+            problem = str(error)
+    if problem:
+        turn.work.given = usable
+        _ask(turn, tool, problem)
 
 
 async def _take_request(turn: Turn, tool: Revision) -> None:

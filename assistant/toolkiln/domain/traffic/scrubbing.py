@@ -4,13 +4,14 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from urllib.parse import unquote
 
 from toolkiln.domain import secrets
-from toolkiln.domain.redaction import Redactor
+from toolkiln.domain.known_secrets import KnownSecrets
+from toolkiln.domain.redaction import Finder, Redactor
 from toolkiln.domain.traffic import Exchange, ShownRequest
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Request, Response, header
@@ -19,12 +20,13 @@ _SHORTEST_TOKEN = 6
 _MOST_TOKENS = 500
 _BODY_KEPT = 256 * 1024
 
-_SURE = r"token|secret|passw(?:or)?d|pwd|passphrase|(?:api|access|secret|private)[_-]?key(?:[_-]?id)?|jwt"
+_PASSWORD = r"passw(?:or)?d(?:[_-]?hash)?|pwd|passphrase|passcode|(?<![a-z])pw|(?:db|user|admin|smtp|ftp)[_-]?pass"
+_SURE = rf"token|secret|{_PASSWORD}|(?:api|access|secret|private)[_-]?key(?:[_-]?id)?|jwt"
 # These also name ordinary things, so the value must look like a token too.
 _LIKELY = r"credentials?|signature|(?<![a-z])sig|session(?:[_-]?(?:id|key))?|cookie|auth(?:orization)?|assertion"
 _SECRET_NAME = re.compile(rf"(?i)(?:(?P<sure>{_SURE})|{_LIKELY})$")
 # The last letters rule most names out, at a fraction of the cost.
-_NAME = r"(?P<name>[\w.-]{3,80}+)(?<=ken|ret|ord|swd|pwd|ase|key|[ny_-]id|jwt|ial|als|ure|sig|ion|kie|uth)"
+_NAME = r"(?P<name>[\w.-]{2,80}+)(?<=en|et|rd|wd|pw|ss|sh|se|de|ey|id|wt|al|ls|re|ig|on|ie|th)"
 # Each pattern, after the text without which it cannot match.
 _FIELDS = {
     sign: re.compile(pattern, re.IGNORECASE)
@@ -35,6 +37,13 @@ _FIELDS = {
         'name="': rf'name="{_NAME}"(?:\r\n\r\n| (?:value|content)=")(?P<value>[^\r"]{{1,8000}})',
     }.items()
 }
+_URL_PASSWORD = re.compile(r"(?P<name>:\\?/\\?/[^\s/:@\"'<>]{0,200}:)(?P<value>[^\s/\"'<>]{1,500})(?=@)")
+# Whatever its value: short, a number, or with spaces. JSON inside JSON has backslashes before its quotes.
+_ANY_PASSWORD = re.compile(
+    rf"""(?ix) (?P<name> (?:{_PASSWORD}|secret|(?<![\w-])pass) (?P<closed>\\*["'])? (?:[ ]*[:=][ ]*|(?P<tag>>)) )
+    (?: (?P<quote>\\*["']) (?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){{1,500}}) (?P=quote)
+      | (?P<value> (?(tag) [^<]{{1,500}}(?=</) | (?(closed) \d+(?=\s*[,}}]) | [^\s&"'<>;,\\]+ )) ) )"""
+)
 _NO_SECRET = re.compile(r"(?i)page|pagin|next|prev|continu|cursor|sync|idempoten|client(?:request)?token")
 _SECRET_HEADER = re.compile(rf"(?i).*(?:{_SURE}|{_LIKELY}|hmac|-key)(?:-\w*\d+)?")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|oauth|bot|apikey|aws4-hmac-sha256) +")
@@ -51,19 +60,25 @@ _CHECKSUMS = re.compile(r"content-md5|(?:content-|repr-)?digest|x-amz-crc32|x-am
 class Scrubber:
     """Learns one run's tokens as they pass. Each gets a stand-in, which a replay hands out in its place."""
 
-    def __init__(self, credentials: Mapping[str, str], given: str) -> None:
+    def __init__(self, credentials: Mapping[str, str], given: str, known: KnownSecrets | None = None) -> None:
         """`given` is the test's input and expected value. What stands there is the user's own data."""
-        self._credentials, self._given = dict(credentials), given
+        known = known or KnownSecrets({})
+        own = {name: value for name, value in credentials.items() if name not in known.settings}
+        # A server may hand back a credential that only another tool was given.
+        others = {name: value for name, value in known.distinctive.items() if value not in own.values()}
+        self._credentials, self._finders = others | own, [*known.in_run(own), known.middling]
+        self._given = "\0".join([given, *known.settings.values()])
         self._tokens: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
-        self._taken = set(credentials)
+        self._taken = {*self._credentials, *credentials}
         self._redactor: Redactor | None = None
         self.is_overwhelmed = False
 
     @property
     def redactor(self) -> Redactor:
         if self._redactor is None:
-            self._redactor = Redactor(self._credentials | self._tokens, only_whole=self._tokens)
+            # Only whole, since a token often starts with a harmless id.
+            self._redactor = Redactor(*self._finders, Finder(self._tokens, pieces=False))
         return self._redactor
 
     def shown(self, request: Request) -> ShownRequest:
@@ -97,6 +112,10 @@ class Scrubber:
             _each_field(text, self._learn_field)
             for value in secrets.with_known_prefix(text):
                 self._learn("token", value)
+            for login in _URL_PASSWORD.finditer(text):
+                # One that is also the scheme or the user, as in postgres://postgres:postgres@, is an ordinary word.
+                if login["value"] not in text[max(login.start() - 20, 0) : login.start("value")]:
+                    self._learn("password", login["value"])
         if _TOKEN_ROUTE.search(request.url) and re.fullmatch(r'"?[\w.~+/=-]+"?\s*', body) and _is_token(body.strip()):
             self._learn("token", body.strip().strip('"'))
 
@@ -104,9 +123,13 @@ class Scrubber:
         """Keep the names in a recorded reply from being given to another token."""
         self._taken.update(_STAND_IN.findall(recorded))
 
-    def cleaned(self, exchange: Exchange) -> Exchange:
+    def cleaned(self, exchange: Exchange, further: Callable[[str], str] = str) -> Exchange:
         """With all that the whole run has taught, since a token may be known only by how it was used later."""
-        request, text = exchange.request, self.redactor.text
+
+        def text(raw: str) -> str:
+            return further(self.redactor.text(raw))
+
+        request = exchange.request
         headers = {name: text(value) for name, value in request.headers.items()}
         request = ShownRequest(method=request.method, url=text(request.url), headers=headers, body=text(request.body))
         body = _text(exchange.body.encode("latin-1"))
@@ -117,10 +140,30 @@ class Scrubber:
             update={
                 "request": request,
                 "reason": text(exchange.reason),
-                "headers": tuple((name, self._reply_header(name, value)) for name, value in kept),
+                "headers": tuple((name, self._reply_header(name, text(value))) for name, value in kept),
                 "body": text(body).encode(errors="surrogateescape").decode("latin-1"),
             }
         )
+
+    def for_export(self, exchanges: Sequence[Exchange]) -> list[Exchange]:
+        """Cleaned again, by what is known today, and of passwords that are too like words to mask in a result."""
+        for exchange in exchanges:
+            self.meet_stand_ins(f"{exchange.headers}{exchange.body}")
+        for exchange in exchanges:
+            self.learn_from(exchange.request, Response(200, "", exchange.headers, exchange.body.encode("latin-1")))
+        return [self.cleaned(exchange, self._without_passwords) for exchange in exchanges]
+
+    def _without_passwords(self, text: str) -> str:
+        def blank(found: re.Match[str]) -> str:
+            parts = found.groupdict()
+            value = parts.get("quoted") or parts["value"]
+            is_given = value in self._given and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", self._given)
+            if is_given or _STAND_IN.fullmatch(value):
+                return found[0]
+            quote = parts.get("quote") or parts.get("closed") or ""
+            return f"{parts['name']}{quote}[redacted]{quote}"
+
+        return _ANY_PASSWORD.sub(blank, _URL_PASSWORD.sub(blank, text))
 
     def _request_header(self, name: str, value: str) -> str:
         if not _is_secret_header(name):
@@ -145,7 +188,6 @@ class Scrubber:
         return self.redactor.text(_each_field(text, blank))
 
     def _reply_header(self, name: str, value: str) -> str:
-        value = self.redactor.text(value)
         if name.lower() == "set-cookie":
             return _COOKIE.sub(
                 lambda found: found[0] if _STAND_IN.search(found[2]) else f"{found[1]}=[redacted]", value

@@ -1,4 +1,4 @@
-"""`/v1/credentials`: values go in, and only names come out."""
+"""`/v1/credentials`: secrets go in, and only their names come out."""
 
 from pydantic import SecretStr
 
@@ -12,12 +12,14 @@ router = guarded_router("/v1/credentials", "credentials")
 class NewCredential(Body):
     name: str
     value: SecretStr
+    plain: bool = False
 
 
 @router.post("", status_code=201, openapi_extra=needs("admin"))
 async def set_credential(visit: Visit, body: NewCredential) -> Credential:
-    """Store or replace a credential."""
-    return await visit.do(visit.desk.credentials.set, body.name, body.value.get_secret_value())
+    """Store or replace a credential. A `plain` one is a setting: it is shown, and never masked."""
+    value = body.value.get_secret_value()
+    return await visit.do(lambda: visit.desk.credentials.set(body.name, value, plain=body.plain))
 
 
 @router.get("", openapi_extra=needs("author"))

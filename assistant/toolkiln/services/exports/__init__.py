@@ -20,14 +20,14 @@ _EXAMPLES, _RECORDINGS = ".examples.json", ".recordings.json"
 
 
 class Exports(Service):
-    def files(self, name: str, version: int | None = None) -> dict[str, str]:
+    def files(self, name: str, version: int | None = None, recordings: bool = False) -> dict[str, str]:
         """Each file's text, by its name."""
-        revision, texts = self._texts(name, version)
+        revision, texts = self._texts(name, version, recordings)
         self._audit("export", revision, detail={"files": list(texts)})
         return texts
 
-    def write(self, name: str, folder: Path, version: int | None, overwrite: bool) -> list[Path]:
-        revision, texts = self._texts(name, version)
+    def write(self, name: str, folder: Path, version: int | None, overwrite: bool, recordings: bool) -> list[Path]:
+        revision, texts = self._texts(name, version, recordings)
         contents = {folder / file: text.encode(errors="backslashreplace") for file, text in texts.items()}
         try:
             changed = [path for path, data in contents.items() if not (path.is_file() and path.read_bytes() == data)]
@@ -38,7 +38,8 @@ class Exports(Service):
                 )
             folder.mkdir(parents=True, exist_ok=True)
             # A link is replaced, and its target left alone.
-            replace_files({path: contents[path] for path in changed})
+            private = [path for path in contents if path.name.endswith(_RECORDINGS)]
+            replace_files({path: contents[path] for path in [*changed, *private]}, private=private)
         except OSError as error:
             raise ToolkilnError(f"Could not write to {folder}: {error.strerror}. Choose another folder.") from None
         self._audit("export", revision, detail={"files": list(texts)})
@@ -69,8 +70,11 @@ class Exports(Service):
             RecordingFiles(self._backend, self._actor).keep(revision, recorded, {row.case.key for row in rows})
         return revision
 
-    def _texts(self, name: str, version: int | None) -> tuple[Revision, dict[str, str]]:
+    def _texts(self, name: str, version: int | None, recordings: bool) -> tuple[Revision, dict[str, str]]:
         self._actor.require("author", "export tools")
+        if recordings:
+            # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
+            self._actor.require("admin", "export recordings")
         revision = self._head(name) if version is None else History(self._backend, self._actor).revision(name, version)
         stem, renames = _stem(revision), Examples(self._backend, self._actor).renames(revision)
         examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
@@ -79,8 +83,7 @@ class Exports(Service):
             f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
             f"test_{stem}.py": pytest_file.text(revision, stem),
         }
-        # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
-        if revision.grants.hosts and self._actor.has("admin"):
+        if recordings and revision.grants.hosts:
             recorded = RecordingFiles(self._backend, self._actor, self._job).lines(name, renames)
             texts[f"{stem}{_RECORDINGS}"] = _json_list(recorded)
         return revision, texts

@@ -41,11 +41,15 @@ class Entry(Value):
 class RecordingFiles(Service):
     def lines(self, name: str, renames: Mapping[str, str]) -> list[str]:
         """Each example's best recording, as JSON."""
-        lines, room = [], _LARGEST_FILE - limits.MB
+        from toolkiln.domain.traffic.scrubbing import Scrubber
+
+        lines, room, known = [], _LARGEST_FILE - limits.MB, self._backend.vault.known()
         for example in self._store.examples.of(name):
             numbers = self._store.recordings.of(name, example.key)
             if numbers and (recording := self._store.recordings.get(numbers[0])):
-                entry = Entry(input=example.renamed(renames).input, **recording.model_dump(include={"exchanges"}))
+                scrubber = Scrubber({}, json.dumps([example.input, example.expect], ensure_ascii=False), known)
+                exchanges = [exchange.model_dump() for exchange in scrubber.for_export(recording.exchanges)]
+                entry = Entry.model_validate({"input": example.renamed(renames).input, "exchanges": exchanges})
                 line = storable(json.dumps(entry.model_dump(), ensure_ascii=False))
                 if (size := len(line.encode())) > room:
                     self._job.report(f"The recording of example {example.id} was left out: the file is full.")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.redaction import DISTINCTIVE
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Hold, Network, Recording
@@ -123,23 +122,14 @@ class Recordings(Service):
         return "" if problem_with(case.input, limits.INPUT_BYTES) else case.key
 
     def _credentials_or_stand_ins(self, revision: Revision) -> dict[str, str]:
-        stored = self._vault()
+        known = self._backend.vault.last_known()
+        stored = known.secrets | known.settings
         return {name: stored.get(name) or digest_of(name)[:32] for name in revision.grants.credentials}
 
     def _scrubber(self, credentials: Mapping[str, str], case: Case) -> "Scrubber":
         from toolkiln.domain.traffic.scrubbing import Scrubber
 
-        # A server may hand back a credential that only another tool was given.
-        own = set(credentials.values())
-        others = {
-            name: value for name, value in self._vault().items() if len(value) >= DISTINCTIVE and value not in own
-        }
-        return Scrubber(others | dict(credentials), _given(case))
-
-    def _vault(self) -> dict[str, str]:
-        with suppress(ToolkilnError):
-            return self._backend.vault.values()
-        return {}
+        return Scrubber(credentials, _given(case), self._backend.vault.last_known())
 
 
 def _given(case: Case) -> str:

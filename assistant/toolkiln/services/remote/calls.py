@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from toolkiln.domain.runs import Run
 from toolkiln.domain.servers import RemoteTool, Server
 from toolkiln.services.backend import Service
 from toolkiln.services.remote.endpoint import Endpoint, Trouble
+from toolkiln.services.remote.targets import Targets
 from toolkiln.services.secrets import Secrets
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Outcome
@@ -33,15 +35,15 @@ class RemoteCalls(Service):
         known = [server.name for server in self._store.servers.all()]
         raise NotFound.among("server", name, known, "Add it with `toolkiln servers add`.")
 
-    def listed_by(self, server: Server) -> list[RemoteTool]:
+    def listed_by(self, server: Server, unstored: Mapping[str, str] | None = None) -> list[RemoteTool]:
         from toolkiln.services.remote.requests import list_tools
 
-        endpoint = self._endpoint(server)
+        endpoint = self._endpoint(server, unstored)
         try:
             listed = self._backend.remote.run(endpoint, list_tools, self._job.cancel)
         except Trouble as trouble:
-            raise ToolkilnError(_shown(_in_words(server, trouble), endpoint)) from None
-        tools = (RemoteTool(server=server.name, **tool) for tool in Redactor(endpoint.secrets).value(listed))
+            raise ToolkilnError(_shown(_in_words(server, trouble), self._redactor(endpoint))) from None
+        tools = (RemoteTool(server=server.name, **tool) for tool in self._redactor(endpoint).value(listed))
         return list({tool.name: tool for tool in tools}.values())
 
     def run(self, agent: str, path: str, called: str, input: dict[str, Any]) -> Run:
@@ -56,16 +58,17 @@ class RemoteCalls(Service):
             input, outcome = {}, Outcome(failure="arguments", error=f"Bad arguments: the input {problem}.")
         else:
             outcome = self._ask(endpoint, tool, input)
-        redactor = Redactor(endpoint.secrets)
+        redactor = self._redactor(endpoint)
         run = Run.outside(
             called,
             redactor.value(input),
             ok=outcome.failure is None,
             result=redactor.value(outcome.value),
-            error=outcome.error and _shown(outcome.error, endpoint),
+            error=outcome.error and _shown(outcome.error, redactor),
             failure=outcome.failure,
             duration_ms=round(outcome.seconds * 1000, 2),
             hosts=outcome.contacted,
+            masked=redactor.names_in([outcome.value, outcome.error]),
         )
         detail: dict[str, Any] = {"server": name}
         if run.error:
@@ -87,14 +90,21 @@ class RemoteCalls(Service):
             outcome = replace(outcome, error=f"The {server.name} server no longer has the tool {tool}. {advice}")
         return replace(outcome, seconds=time.monotonic() - start, contacted=hosts_of(server))
 
-    def _endpoint(self, server: Server) -> Endpoint:
-        secrets = self._backend.vault.values(server.credentials) if server.credentials else {}
-        if missing := [name for name in server.credentials if name not in secrets]:
+    def _endpoint(self, server: Server, unstored: Mapping[str, str] | None = None) -> Endpoint:
+        Secrets(self._backend, self._actor).require_masking()
+        wanted = server.credentials + server.inline
+        values = (self._backend.vault.values(wanted) if wanted else {}) | dict(unstored or {})
+        if missing := [name for name in wanted if name not in values]:
             raise ToolkilnError(
                 f"The {server.name} server needs the credential {', '.join(missing)}, which is not set. "
                 f"Set it with `toolkiln credentials set {missing[0]}`."
             )
-        return Endpoint(server, self._backend.egress, self._backend.settings.ca_bundle, secrets)
+        secrets = {name: values[name] for name in server.credentials}
+        server, inline = Targets(self._backend, self._actor).filled(server, values)
+        return Endpoint(server, self._backend.egress, self._backend.settings.ca_bundle, secrets, inline)
+
+    def _redactor(self, endpoint: Endpoint) -> Redactor:
+        return Secrets(self._backend, self._actor).redactor_for_run(endpoint.secrets | endpoint.inline)
 
 
 def _problem_with(input: dict[str, Any]) -> str | None:
@@ -108,5 +118,5 @@ def _in_words(server: Server, trouble: Trouble) -> str:
     return f"The {server.name} server {str(trouble).rstrip('.')}."
 
 
-def _shown(error: str, endpoint: Endpoint) -> str:
-    return endpoint.redacted(error[: 20 * _ERROR_SHOWN])[:_ERROR_SHOWN]
+def _shown(error: str, redactor: Redactor) -> str:
+    return redactor.text(error[: 20 * _ERROR_SHOWN])[:_ERROR_SHOWN]

@@ -20,9 +20,11 @@ class Endpoint:
     egress: Egress
     ca_bundle: Path | None
     secrets: dict[str, str] = field(repr=False)
+    inline: dict[str, str] = field(repr=False, default_factory=dict)
+    """The secrets in the server's URL or command."""
 
     def redacted(self, text: str) -> str:
-        return Redactor(self.secrets).text(text)
+        return Redactor(self.secrets, self.inline).text(text)
 
 
 class Trouble(Exception):

@@ -47,7 +47,7 @@ def _check_address(endpoint: Endpoint, url: httpx2.URL) -> None:
             "has a link-local address, where clouds serve their own credentials. "
             "Only the operator can allow that, with TOOLKILN_ALLOW_LINK_LOCAL=true"
         )
-    if "public" in reaches and endpoint.secrets and url.scheme == "http":
+    if "public" in reaches and (endpoint.secrets or endpoint.server.inline) and url.scheme == "http":
         raise Trouble("is on the internet, where http:// would expose its credential. Use https://")
 
 

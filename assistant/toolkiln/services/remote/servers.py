@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolkiln.domain import secrets
 from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
 from toolkiln.domain.servers import SERVER_NAME, RemoteTool, Server
 from toolkiln.services.backend import Service
+from toolkiln.services.credentials import Credentials
 from toolkiln.services.remote.calls import RemoteCalls, hosts_of
-from toolkiln.services.secrets import Secrets
+from toolkiln.services.remote.targets import Targets
 
 _LONGEST_TARGET = 10_000
 
@@ -33,6 +33,7 @@ class Servers(Service):
         """Connect to a server and store its list of tools. Nothing is stored if that fails.
 
         A `url` is sent one credential, as a bearer token or in `header`. A `command` gets each as a variable.
+        Either may hold a credential as `[NAME]`. A secret that is written out in it becomes one.
         """
         self._actor.require("admin", "manage MCP servers")
         if command and not self._actor.is_local:
@@ -62,18 +63,25 @@ class Servers(Service):
             created_at=datetime.now(UTC),
         )
         self._check_free(name)
-        listed = self._calls.listed_by(server)
+        server, taken_out = self._targets.split(server)
+        listed = self._calls.listed_by(server, taken_out)
         with self._store.transaction():
             self._check_free(name)
+            if taken_out.keys() & self._store.credentials.sealed().keys():
+                raise Conflict("A credential was set in the meantime. Nothing was added. Add the server again.")
+            for credential, value in taken_out.items():
+                Credentials(self._backend, self._actor).set(credential, value)
             self._store.servers.add(server)
             self._store.servers.replace_tools(name, listed)
             detail = {"server": name, "credentials": names} | ({"program": server.command[0]} if words else {})
             self._audit("add_server", hosts=hosts_of(server), detail=detail)
+        if taken_out:
+            self._job.report(f"That seems to hold a secret. It is kept encrypted, as {', '.join(taken_out)}.")
         return server
 
     def list(self) -> builtins.list[Server]:
         self._actor.require("admin", "manage MCP servers")
-        return self._store.servers.all()
+        return [self._targets.shown(server) for server in self._store.servers.all()]
 
     def tools(self, name: str, *, refresh: bool = False) -> builtins.list[RemoteTool]:
         """The stored list. Only `refresh` changes it, so a server cannot reword what agents are told."""
@@ -96,7 +104,11 @@ class Servers(Service):
             self._store.servers.delete(name)
             self._audit("remove_server", detail={"server": name})
         self._backend.remote.drop(name)
-        return server
+        return self._targets.shown(server)
+
+    @property
+    def _targets(self) -> Targets:
+        return Targets(self._backend, self._actor)
 
     @property
     def _calls(self) -> RemoteCalls:
@@ -109,11 +121,6 @@ class Servers(Service):
     def _check_text(self, text: str) -> None:
         if len(text) > _LONGEST_TARGET or not "".join(text.split()).isprintable():
             raise ToolkilnError(f"The URL or command must be printable text of up to {_LONGEST_TARGET:,} characters.")
-        if Secrets(self._backend, self._actor).mask_known(text) != text or any(secrets.with_known_prefix(text)):
-            raise ToolkilnError(
-                "That holds a secret, which would be stored unencrypted. Nothing was added. "
-                "Store it with `toolkiln credentials set NAME`, and give that NAME as the credential."
-            )
 
 
 def _words(command: str | Sequence[str]) -> list[str]:

@@ -15,6 +15,8 @@ credentials = Table(
 
 harmless_values = Table("harmless_values", metadata, Column("digest", Text, primary_key=True))
 
+masks = Table("masks", metadata, Column("name", Text, primary_key=True))
+
 clearances = Table(
     "clearances",
     metadata,

@@ -11,6 +11,7 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.events import Done, Event, Stage
 from toolkiln.tui.background import explained, start
 from toolkiln.tui.chat import side, welcome
@@ -106,6 +107,11 @@ class ChatPane(Horizontal):
     @on(ApprovalBox.Answered)
     def _clicked(self, message: ApprovalBox.Answered) -> None:
         self._answer(message.approve)
+
+    @on(ApprovalBox.CalledNoSecret)
+    def _called_no_secret(self) -> None:
+        if self.transcript.waiting:
+            self._start(self._shop.chat.send(NO_SECRET, self.session.id), NO_SECRET)
 
     def _answer(self, approve: bool, pasted: str = "") -> None:
         box = self.transcript.waiting

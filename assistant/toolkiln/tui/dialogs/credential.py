@@ -1,18 +1,25 @@
 """The masked prompt for a credential."""
 
+from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.redaction import DISTINCTIVE
 from toolkiln.domain.tools import Credential
 from toolkiln.tui.dialogs.form import Entry, Form
 from toolkiln.workshop import Workshop
 
+_KINDS = ("secret", "plain")
 
-def credential_form(shop: Workshop, name: str = "", value: str = "") -> Form[Credential]:
+
+def credential_form(shop: Workshop, name: str = "", value: str = "", *, plain: bool = False) -> Form[Credential]:
+    def store(values: dict[str, str]) -> Credential:
+        kind = values["kind"].strip().lower()
+        if kind not in _KINDS and (kind or len(values["value"].strip()) < DISTINCTIVE):
+            raise ToolkilnError("Is it a secret, or a plain setting such as a port? Choose under Kind.")
+        return shop.credentials.set(name or values["name"].strip(), values["value"], plain=kind == "plain")
+
     entries = [
         *([] if name else [Entry("name", "Name", hint="Such as CRM_TOKEN", required=True)]),
         Entry("value", "Value", value, required=True, secret=True),
+        Entry("kind", "Kind", "plain" * plain, hint="secret, or plain", options=_KINDS),
     ]
-    return Form(
-        name or "New credential",
-        entries,
-        lambda values: shop.credentials.set(name or values["name"].strip(), values["value"]),
-        note="It is stored encrypted, and never shown again.",
-    )
+    note = "A secret is stored encrypted, and never shown again. A plain setting is shown, and never masked."
+    return Form(name or "New credential", entries, store, note=note)

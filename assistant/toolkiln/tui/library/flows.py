@@ -72,7 +72,8 @@ async def rollback(page: Page, tool: Tool) -> None:
 async def export(page: Page, tool: Tool) -> None:
     def write(values: dict[str, str]) -> Path:
         folder = typed_path(values["folder"])
-        page.shop.tools.export(tool.name, folder, overwrite=values["overwrite"].strip().lower() == "yes")
+        overwrite, recordings = (values.get(name, "").strip().lower() == "yes" for name in ("overwrite", "recordings"))
+        page.shop.tools.export(tool.name, folder, overwrite=overwrite, recordings=recordings)
         return folder
 
     note = "Writes the tool, its examples and a pytest file that passes without toolkiln."
@@ -80,6 +81,8 @@ async def export(page: Page, tool: Tool) -> None:
         Entry("folder", "Folder", tool.name, required=True),
         Entry("overwrite", "Overwrite", "no", options=("no", "yes")),
     ]
+    if tool.grants.hosts:
+        entries.append(Entry("recordings", "Recordings", "no", options=("no", "yes"), help="The servers' replies."))
     if folder := await Form(f"Export {tool.name}", entries, write, note=note).show():
         page.notify(f"Exported to {folder}.")
 
