@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from tests.mcp.peer import peer
 from tests.support.asgi import served
+from tests.support.http import Served, body
 from tests.support.tools import files_holding, tool
 from toolkiln.cli import main
 from toolkiln.domain import secrets
@@ -100,8 +101,8 @@ RECORD = {
 @pytest.fixture
 def recorded(shop, site):
     site.routes["/customer"] = lambda request: (200, RECORD)
-    body = f"return json.load(urllib.request.urlopen('{site.url}/customer'))['plan']"
-    shop.tools.add(tool(body, above="import json, urllib.request", header=f'hosts = ["{site.host}"]'))
+    code = f"return json.load(urllib.request.urlopen('{site.url}/customer'))['plan']"
+    shop.tools.add(tool(code, above="import json, urllib.request", header=f'hosts = ["{site.host}"]'))
     assert shop.tools.test("probe", expect="pro").passed
 
 
@@ -128,3 +129,13 @@ def test_exported_recordings_are_private_hold_no_password_and_replay(shop, home,
     shop.tools.delete("probe")
     shop.tools.add(tmp_path / "out")
     assert (shop.tools.publish("probe").live_version, len(site.seen)) == (1, 1)
+
+
+@pytest.mark.usefixtures("recorded")
+def test_the_http_routes_take_plain_and_recordings(shop):
+    with Served(shop, ["admin"]) as server:
+        setting = {"name": "LEVEL", "value": "7", "plain": True}
+        assert body(server.admin.post("/v1/credentials", json=setting), 201)["value"] == "7"
+        for query, is_there in (("", False), ("?recordings=true", True)):
+            files = body(server.admin.get(f"/v1/tools/probe/export{query}"))["files"]
+            assert ("probe.recordings.json" in files) == is_there
