@@ -10,7 +10,7 @@ import trustme
 
 from tests.support.servers import Site
 from tests.support.tools import run, tool
-from toolkiln import Workshop
+from toolkiln import ToolkilnError, Workshop
 
 IMPORTS = "import collections, datetime, decimal, glob, json, os, pathlib, sqlite3, tempfile, urllib.request"
 
@@ -124,6 +124,8 @@ def test_a_slip_in_the_code_is_no_expected_error(shop, body):
     outcome = shop.tools.test("probe", expect_error=True)
     assert not outcome.passed
     assert "did not raise it on purpose" in outcome.in_words()
+    with pytest.raises(ToolkilnError, match="did not raise it on purpose"):
+        shop.tools.confirm("probe", shop.tools.test("probe"))
 
 
 @pytest.mark.parametrize("body", ON_PURPOSE)

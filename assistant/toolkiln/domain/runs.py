@@ -123,6 +123,8 @@ class Run(Value):
     result: Any
     error: str | None
     failure: Failure | None
+    is_slip: bool = False
+    """The tool did not mean this error, so no example may expect it."""
     output: str
     duration_ms: float
     peak_memory_mb: float | None
@@ -178,7 +180,8 @@ class Run(Value):
         elif self.held:
             text = f"{self.as_call} stopped at a write. {self.error}"
         else:
-            text = f"{self.as_call} failed{verdict if self.expect_kind == 'error' else ''}: {self.error}"
+            is_other_error = self.expect_kind == "error" and not self.is_slip
+            text = f"{self.as_call} failed{verdict if is_other_error else ''}: {self.error}"
         if self.not_sent:
             text += "\nNot sent: the reply was supplied, so the service has not seen this request."
         elif any(asked.how == "replayed" for asked in self.requests):

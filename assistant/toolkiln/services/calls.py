@@ -184,6 +184,7 @@ class Calls(Service):
             result=result,
             error=error,
             failure=outcome.failure,
+            is_slip=outcome.is_slip,
             output=redactor.text(outcome.output),
             duration_ms=round(outcome.seconds * 1000, 2),
             peak_memory_mb=outcome.peak_memory_mb,

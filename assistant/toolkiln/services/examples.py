@@ -9,6 +9,7 @@ from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
 from toolkiln.services.secrets import Secrets
 from toolkiln_sandbox import limits
+from toolkiln_sandbox.outcome import NO_EXPECTED_ERROR
 from toolkiln_sandbox.values import problem_with
 
 
@@ -40,6 +41,8 @@ class Examples(Service):
         if problem := problem_with(run.input, limits.INPUT_BYTES):
             raise ToolkilnError(f"That run's input {problem}. Confirm a run just as a test gave it.")
         case = _case_from(run, fields, only_that_it_runs)
+        if run.is_slip:
+            raise ToolkilnError(f"That run cannot be an example. It gave this {run.outcome}\n{NO_EXPECTED_ERROR}")
         if not case.is_met_by(run.result, run.failure, run.error, fits=head.accepts(list(run.input))):
             raise ToolkilnError(f"That run cannot be an example. {run.in_words()}")
         Secrets(self._backend, self._actor).refuse_in_example(case)
