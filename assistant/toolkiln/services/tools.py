@@ -8,6 +8,7 @@ from typing import Any
 from toolkiln.domain import likeness
 from toolkiln.domain.activity import RecentCall, Usage
 from toolkiln.domain.base import storable
+from toolkiln.domain.decimals import as_written
 from toolkiln.domain.diffs import Diff, Rollback
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Nothing, Run
@@ -101,9 +102,11 @@ class Tools(Service):
         A network tool's reads are sent and recorded, and the test stops at a write, which `run.held` shows.
         `send` agrees to that request, and may be its id. `reply` answers it instead. `offline` replays.
         """
+        head = self._head(name)
+        input = as_written(input, head)
         case = Case.of(input, expect, expect_error=expect_error, expect_fields=expect_fields, expect_runs=expect_runs)
         network = Network.of(send, reply, offline)
-        return Proof(self._backend, self._actor, self._job).test(self._head(name), case, network)
+        return Proof(self._backend, self._actor, self._job).test(head, case, network)
 
     def test_examples(self, name: str, examples: Path | str | bytes | None = None) -> builtins.list[Run]:
         """Test and save every example in a JSON, JSON Lines or CSV file, or in such text. By default, the saved ones.
@@ -121,7 +124,8 @@ class Tools(Service):
 
     def call(self, name: str, input: Mapping[str, Any] | None = None) -> Run:
         """Run the live version."""
-        live, case = self._live(name), Case.of(input)
+        live = self._live(name)
+        case = Case.of(as_written(input, live))
         Secrets(self._backend, self._actor).refuse_masks(case.input)
         # Whoever types the call at this machine is the person whom `approval` would ask.
         own = consent_to(live, case) if live.approval and self._actor.is_local else None
