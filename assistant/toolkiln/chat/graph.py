@@ -4,13 +4,6 @@ Any step may pause with a question. That ends the run, and the answer starts a n
 """
 
 from collections.abc import Awaitable, Callable
-from functools import cache
-from typing import Any, TypedDict
-
-import langsmith
-from langgraph.graph import END, START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime
 
 from toolkiln.chat.steps.consent import confine, consent
 from toolkiln.chat.steps.diagnosing import diagnose
@@ -28,6 +21,7 @@ from toolkiln.chat.steps.sending import review_write
 from toolkiln.chat.steps.testing import give_up, keep_untested, save, test
 from toolkiln.chat.steps.understanding import choose, finish, understand
 from toolkiln.chat.turn import Turn
+from toolkiln.turns.graph import Graph
 
 Step = Callable[[Turn], Awaitable[str]]
 
@@ -68,42 +62,13 @@ FLOW: dict[Step, dict[str, Step | None]] = {
 }
 
 
-class State(TypedDict):
-    step: str
-
-
-class Context(TypedDict):
-    turn: Turn
-
-
 async def run(turn: Turn) -> None:
-    # An inherited LANGSMITH_TRACING would upload the user's messages.
-    with langsmith.tracing_context(enabled=False):
-        await _graph().ainvoke({"step": turn.plan.step}, context={"turn": turn})
+    await _GRAPH.run(turn, turn.plan.step)
 
 
-@cache
-def _graph() -> CompiledStateGraph[State, Context, State, State]:
-    graph = StateGraph(State, context_schema=Context)
-    graph.add_conditional_edges(START, _next, list(map(_name, FLOW)))
-    for step, outcomes in FLOW.items():
-        graph.add_node(_name(step), _node(step))
-        graph.add_conditional_edges(_name(step), _next, list({*map(_name, outcomes.values())} or {END}))
-    return graph.compile()
+async def _take(step: Step, turn: Turn) -> Step | None:
+    turn.plan.step = step.__name__
+    return FLOW[step][await step(turn)]
 
 
-def _node(step: Step) -> Any:
-    async def node(state: State, runtime: Runtime[Context]) -> State:
-        turn = runtime.context["turn"]
-        turn.plan.step = state["step"]
-        return {"step": _name(FLOW[step][await step(turn)])}
-
-    return node
-
-
-async def _next(state: State) -> str:
-    return state["step"]
-
-
-def _name(step: Step | None) -> str:
-    return step.__name__ if step else END
+_GRAPH = Graph({step: outcomes.values() for step, outcomes in FLOW.items()}, _take)
