@@ -196,6 +196,67 @@ async def test_openai_itself_is_spoken_to_through_responses(talk, monkeypatch):
     assert talk.ran == ["add"]
 
 
+USE_RESPONSES = (
+    400,
+    {"error": {"message": "Function tools are not supported here. Please use /v1/responses instead."}},
+)
+
+
+async def test_a_refusal_that_names_responses_switches_to_it(talk, monkeypatch):
+    monkeypatch.setitem(talk.server.routes, "/v1/responses", lambda request: talk.server.replies.popleft())
+    answer = events_of({"type": "response.output_text.delta", "delta": "Hi."}, {"type": "response.completed"})
+    overflow = {"type": "response.failed", "response": {"error": {"code": "context_length_exceeded", "message": "No."}}}
+    with Workshop() as shop:
+        assert streamed_text(await talk.say("go", USE_RESPONSES, answer, shop=shop)) == "Hi."
+        assert streamed_text(await talk.say("again", events_of(overflow), answer, shop=shop)) == "Hi."
+    assert [request.path for request in talk.server.seen] == ["/v1/chat/completions", *["/v1/responses"] * 3]
+    assert all(request["tools"] for request in talk.server.requests)
+
+
+@pytest.mark.parametrize("refusal", [USE_RESPONSES, (400, {"error": "mock does not support tools"})])
+async def test_json_serves_where_neither_protocol_takes_tools(talk, refusal):
+    with Workshop() as shop:
+        assert streamed_text(await talk.say("go", refusal, {"answer": "Hi."}, shop=shop)) == "Hi."
+
+
+async def test_ollama_is_not_left_to_cut_a_prompt_in_silence(talk, monkeypatch):
+    def ollama(text):
+        return reply(chunk(text).replace('{"id"', '{"system_fingerprint": "fp_ollama", "id"'), finish="stop")
+
+    loaded = {"models": [{"name": "mock:latest", "context_length": 1000}]}
+    monkeypatch.setitem(talk.server.routes, "/api/ps", lambda request: (200, loaded))
+    assert streamed_text(await talk.say("word " * 300, ollama("One."))) == "One."
+    events = await talk.say("word " * 300, ollama("From half a prompt."), ollama("Two."))
+    assert (streamed_text(events), len(of(events, "notice"))) == ("Two.", 1)
+    assert "OLLAMA_CONTEXT_LENGTH" in (await talk.say("word " * 900, ollama("No."), ollama("No.")))[-1].error
+    monkeypatch.delitem(talk.server.routes, "/api/ps")
+    assert streamed_text(await talk.say("go", ollama("Three."))) == "Three."
+
+
+async def test_a_server_is_sent_no_reference_and_no_schema_without_a_type(stage):
+    above = "import enum, typing\nclass Size(enum.Enum):\n    S = 's'\n    L = 'l'"
+    parameters = "size: Size, anything: typing.Any, things: list, pair: tuple[int, str]"
+    source = tool("return 1", parameters=parameters, above=above, name="mixed")
+    published(stage[0], source, {"size": "s", "anything": 1, "things": [], "pair": [1, "a"]})
+    talk = Talk(*stage, tools=("mixed",))
+    await talk.goes_on()
+    schema = talk.server.requests[-1]["tools"][0]["function"]["parameters"]
+    assert not [text for text in ("$ref", "$defs", "{}") if text in json.dumps(schema)]
+    size, anything, things, pair = schema["properties"].values()
+    assert (size["enum"], pair["items"]) == (["s", "l"], {"anyOf": [{"type": "integer"}, {"type": "string"}]})
+    assert {"number", "string", "array"} < set(anything["type"]) == set(things["items"]["type"])
+
+
+def test_references_that_multiply_or_lead_nowhere_are_inlined_within_a_bound():
+    def fork(level):
+        return {"type": "object", "properties": {side: {"$ref": f"#/$defs/{level + 1}"} for side in "abc"}}
+
+    schema = fork(-1) | {"$defs": {str(level): fork(level) for level in range(25)}}
+    offer = Offer(name="walk", kind="remote", title="", category="", description="Walk.", input_schema=schema)
+    sent = json.dumps(schemas.function(offer))
+    assert ("$" in sent, len(sent) < 1_000_000) == (False, True)
+
+
 async def test_a_small_model_is_held_to_a_schema_and_cannot_repeat_a_call(talk, monkeypatch):
     model = ScriptedModel()
     model.is_small = True

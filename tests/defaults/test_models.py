@@ -10,10 +10,11 @@ from tests.support import agents
 from tests.support.agents import Talk, of
 from tests.support.http import Served
 from tests.support.servers import ModelServer, calls, chunk, streamed
-from tests.support.tools import collect
+from tests.support.tools import collect, files_holding
 from tests.support.tui import using
-from toolkiln import Workshop
+from toolkiln import ToolkilnError, Workshop
 from toolkiln.cli import main
+from toolkiln.domain.actors import Actor
 
 RULE = "Never pay more than 100."
 FILLER = "word " * 400
@@ -209,6 +210,36 @@ async def ask(desk, text="what do I have?", conversation="c"):
     return await collect(desk.chat.send(text, conversation))
 
 
+@pytest.mark.parametrize("key_in", ["shell", "file"])
+@pytest.mark.parametrize(("answer", "sent"), [("yes", KEY), ("no", "no-key-set")])
+async def test_a_key_from_another_place_waits_for_an_answer_that_is_remembered(place, key_in, answer, sent):
+    place.split(key_in)
+    with Workshop() as shop:
+        question = (await ask(shop))[-2]
+        assert place.keys == set()
+        assert (question.kind, place.url in question.text) == ("key", True)
+        assert "no tools yet" in (await ask(shop, answer))[-2].text
+    with Workshop() as shop:
+        assert (await ask(shop, conversation="another"))[-1].status == "ok"
+    assert place.keys == {sent}
+    assert len(files_holding(place.config.parent, KEY)) == (key_in == "file")
+
+
+async def test_a_yes_covers_one_key_and_one_endpoint(place, monkeypatch):
+    place.split()
+    with Workshop() as shop:
+        await ask(shop)
+        await ask(shop, "yes")
+    monkeypatch.setenv("OPENAI_API_KEY", "another-made-up-key")
+    with Workshop() as shop:
+        assert (await ask(shop))[-1].status == "waiting"
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    place.config.write_text(place.config.read_text().replace('/v1"', '/v2"', 1))
+    with Workshop() as shop:
+        assert (await ask(shop, "yes"))[-1].status == "waiting", "that yes was to the question about the other key"
+    assert (place.keys, len(place.server.seen)) == ({KEY}, 1)
+
+
 async def test_where_nobody_can_be_asked_no_key_is_sent_and_a_refusal_says_how_to_pair(place, monkeypatch):
     place.split()
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"authorization: Bearer {KEY}\nX-Gateway-Key: {KEY}")
@@ -222,10 +253,34 @@ async def test_where_nobody_can_be_asked_no_key_is_sent_and_a_refusal_says_how_t
         turns = [await collect(shop.agents.chat("own", "hello", can_ask=False)) for _ in range(2)]
         assert not any(KEY in str(request.headers) for request in place.server.seen)
         assert (turns[0][-2].text, line in turns[1][-1].error, line in status) == ("Hello.", True, True)
+        assert (await collect(shop.agents.chat("own", "hello")))[-2].kind == "key"
     place.config.write_text(place.config.read_text() + line)
     with Workshop() as shop:
         assert (await ask(shop))[-1].status == "ok"
     assert (KEY in place.keys, place.server.seen[-1].headers["X-Gateway-Key"]) == (True, KEY)
+
+
+async def test_only_an_admin_pairs_a_key_and_anothers_no_holds_for_their_conversation(place):
+    place.split()
+    with Workshop() as shop:
+        shop.agents.create("helper", "Be brief.")
+        caller = shop._desk_of(Actor(name="app", role="caller"))
+        question = (await collect(caller.agents.chat("helper", "hello", "c")))[-2]
+        assert place.keys == set()
+        with pytest.raises(ToolkilnError, match="admin"):
+            await collect(caller.chat.decide(question.id, True))
+        for text in ("no", "and now?"):
+            assert (await collect(caller.agents.chat("helper", text, "c")))[-1].status == "ok"
+        assert place.keys == {"no-key-set"}
+        question = (await collect(caller.agents.chat("helper", "hello", "d")))[-2]
+        assert (await collect(shop.chat.decide(question.id, True)))[-1].status == "ok"
+    assert KEY in place.keys
+
+
+def test_yes_on_the_command_line_does_not_pair_a_key(place):
+    place.split()
+    result = CliRunner().invoke(main, ["chat", "--yes", "-m", "what do I have?"])
+    assert (result.exit_code, place.keys) == (3, set())
 
 
 @pytest.mark.parametrize("where", ["shell", "file", "file, with another key in the shell"])

@@ -75,6 +75,29 @@ def test_the_history_of_a_chat_ui_reaches_the_model(client, model):
     assert rest == ["What is 2 + 3?", "Five.", "And\none more?"]
 
 
+def test_an_earlier_image_does_not_break_a_chat(client, model):
+    model.will_say("Five.")
+    parts = [{"type": "text", "text": "See this."}, {"type": "image_url", "image_url": {"url": "data:,"}}]
+    messages = [{"role": "user", "content": parts}, {"role": "assistant", "content": "I cannot."}, *ASK]
+    assert client.chat.completions.create(model="sums", messages=messages).choices[0].message.content == "Five."
+    assert model.requests[-1]["messages"][1]["content"].startswith("See this.\n[A part of type 'image_url'")
+
+
+@pytest.mark.parametrize(
+    ("fields", "runs"),
+    [
+        ({"messages": ASK, "tool_choice": "none"}, False),
+        ({"messages": [*ASK, {"role": "assistant", "content": "It is"}]}, False),
+        ({"messages": [*ASK, {"role": "assistant", "content": ""}], "tool_choice": "auto"}, True),
+    ],
+    ids=["none", "continue", "an empty place for the reply"],
+)
+def test_no_tool_runs_for_a_choice_of_none_or_for_continue(client, model, fields, runs):
+    model.will_say(calls(("add", {"a": 2, "b": 3})), "five.")
+    assert client.chat.completions.create(model="sums", **fields).choices[0].message.content == "five."
+    assert ("tools" in model.requests[0], model.requests[1]["messages"][-1]["content"] == "5") == (runs, runs)
+
+
 @pytest.mark.parametrize("stream", [False, True])
 def test_errors_reach_the_client_as_its_own_and_a_failed_turn_is_not_repeated(client, model, stream):
     picture = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}]

@@ -43,11 +43,13 @@ class Agents(agents.Agents):
         *,
         history: Sequence[Mapping[str, Any]] | None = None,
         can_ask: bool = True,
+        use_tools: bool = True,
     ) -> AsyncGenerator[Event, None]:
         """Say something to an agent. The turn ends with one `done` event, or raises `ToolkilnError` if it cannot start.
 
         `history` takes the place of what the conversation remembers: dicts with a `role` (system, user or assistant)
         and `content`. With `can_ask=False` the turn never waits, and a call that needs approval is refused.
+        With `use_tools=False` the model is offered no tool, and none runs.
         """
         from toolkiln.agents.history import given_history
         from toolkiln.agents.runner import AgentRunner, NewMessage
@@ -57,6 +59,7 @@ class Agents(agents.Agents):
         found = await asyncio.to_thread(self._toolbox.active, agent)
         model, conversation = self._models.get(found.model), conversation or new_conversation()
         turn = AgentTurn(self._backend, self._actor, model, conversation, found.name, can_ask=can_ask)
+        turn.use_tools = use_tools
         async with aclosing(self._running.stream(AgentRunner(turn, message))) as events:
             async for event in events:
                 yield event

@@ -1,6 +1,5 @@
 """An agent's history: always valid, and within the model's context."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from toolkiln.domain.base import storable
 from toolkiln.domain.dialogue import Said, ToolCall
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.model.sizes import tokens
 
 _MOST_GIVEN = 10_000
 _LONGEST_GIVEN = 4_000_000
@@ -19,7 +19,6 @@ _LEFT_OUT = Said(
     text="Earlier messages of this conversation were left out to make room. They may have held facts, rules or "
     "limits, and calls that were made. Do not guess at them: where they could matter, say so and ask the user.",
 )
-_DENSE = re.compile(r"[!-@\[-`{-~]")
 
 
 def given_history(history: Sequence[Mapping[str, Any]]) -> list[Said]:
@@ -74,11 +73,6 @@ def closing(messages: Sequence[Said], reason: str) -> list[Said]:
         return []
     results = [Said(role="tool", text=f"No result: {reason}.", answers=call.id) for call in open_calls(messages)]
     return [*results, Said(role="assistant", text=f"I gave no answer: {reason}.")]
-
-
-def tokens(text: str) -> int:
-    """An estimate on the high side, with no tokenizer. Digits and signs often take a token each."""
-    return (len(text.encode()) + 2 * _DENSE.subn("", text)[1]) // 3 + 1
 
 
 def size(messages: Sequence[Said]) -> int:

@@ -64,7 +64,11 @@ class AgentRunner(Runner[AgentTurn]):
 
     def _plan(self) -> dict[str, Any]:
         consent = self.turn.consent
-        return {_AGENT: self.turn.agent, "consent": consent and consent.model_dump(mode="json")}
+        return {
+            _AGENT: self.turn.agent,
+            "use_tools": self.turn.use_tools,
+            "consent": consent and consent.model_dump(mode="json"),
+        }
 
     def _wind_up(self, done: Done, *, resumable: bool) -> dict[str, Any]:
         turn = self.turn
@@ -115,6 +119,7 @@ class AgentRunner(Runner[AgentTurn]):
         turn = self.turn
         # Read again now that the conversation is held: someone else may have answered first.
         _, plan = await turn.run(turn.services.questions.get, answer.approval.id)
+        turn.use_tools = plan.get("use_tools", True)
         goes_on = await self._take_answer(answer)
         if agreeing := turn.answer_to("call"):
             await turn.settle(agreeing)

@@ -10,9 +10,11 @@ from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError, ToolkilnError
 from toolkiln.domain.events import Message, Notice
 from toolkiln.model import Dialogue, TooLong
+from toolkiln.model.sizes import tokens
 from toolkiln_prompts import render
 
 _LONGEST_REPLY_TOKENS = 4096
+_NO_TOOLS = "No tool may be used for this message, so the call was not run. Answer in words."
 _FORGOTTEN = "The agent will not remember this message."
 
 
@@ -67,6 +69,10 @@ async def _reply(turn: AgentTurn, view: _View) -> Said:
                 turn.stream_out(piece)
     if said is None or not (said.text.strip() or said.calls):
         raise ModelError("The model's reply was empty. Try again, or reword the message.")
+    if not turn.use_tools:
+        # A model may write a call that it was not offered.
+        calls = tuple(call.model_copy(update={"problem": _NO_TOOLS}) for call in said.calls)
+        said = said.model_copy(update={"calls": calls})
     spoken = "".join(turn.spoken)
     if said.text.startswith(spoken) and (held_back := said.text[len(spoken) :]):
         turn.stream_out(held_back)
@@ -106,8 +112,9 @@ def _forget_last_exchange(turn: AgentTurn) -> None:
 
 def _view(turn: AgentTurn, messages: list[Said]) -> _View:
     """Read anew at each step, so that a pause, a new version or a detached tool counts at once."""
-    agent, tools = turn.services.toolbox.active(turn.agent), turn.services.toolbox.offers(turn.agent)
-    fixed = history.tokens(f"{agent.instructions} {[(t.name, t.description, t.input_schema) for t in tools]}")
+    agent = turn.services.toolbox.active(turn.agent)
+    tools = turn.services.toolbox.offers(turn.agent) if turn.use_tools else []
+    fixed = tokens(f"{agent.instructions} {[(t.name, t.description, t.input_schema) for t in tools]}")
     room = turn.context - min(turn.context // 4, _LONGEST_REPLY_TOKENS) - fixed
     # Down to half, so that the prompt keeps its start, and the server its cache, for many turns.
     kept = history.trimmed(messages, room // 2) if history.size(messages) > room else messages

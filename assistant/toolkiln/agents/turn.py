@@ -17,6 +17,7 @@ class AgentTurn(Turn):
         super().__init__(backend, actor, model, conversation)
         self.agent, self.can_ask = agent, can_ask
         self.context = context_tokens(model, self.settings)
+        self.use_tools = True
         self.messages: list[Said] = []
         self.stores_messages = True
         self.left_out = 0

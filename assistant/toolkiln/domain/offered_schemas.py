@@ -1,5 +1,6 @@
 """What a schema leaves unsaid that some clients and models need."""
 
+from collections.abc import Callable
 from typing import Any
 
 _NAMED_SCHEMAS = ("properties", "$defs", "definitions", "patternProperties")
@@ -8,18 +9,24 @@ _SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "a
 
 def completed(schema: Any) -> Any:
     """With `items` for every array, since VS Code and OpenAI refuse one without, such as a tuple."""
-    if isinstance(schema, list):
-        return list(map(completed, schema))
     if not isinstance(schema, dict):
         return schema
-    full = schema | {key: completed(schema[key]) for key in _SCHEMAS if key in schema}
-    for key in _NAMED_SCHEMAS:
-        if isinstance(schema.get(key), dict):
-            full[key] = {name: completed(part) for name, part in schema[key].items()}
+    full = map_parts(schema, completed)
     kind = schema.get("type")
     if "items" not in full and (kind == "array" or (isinstance(kind, list) and "array" in kind)):
         full["items"] = _any_member(full)
     return full
+
+
+def map_parts(schema: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    """With `change` made to each schema that this one holds directly."""
+    changed = dict(schema)
+    for key, value in schema.items():
+        if key in _SCHEMAS:
+            changed[key] = list(map(change, value)) if isinstance(value, list) else change(value)
+        elif key in _NAMED_SCHEMAS and isinstance(value, dict):
+            changed[key] = {name: change(part) for name, part in value.items()}
+    return changed
 
 
 def _any_member(array: dict[str, Any]) -> Any:

@@ -1,10 +1,12 @@
 """A model server through the `openai` client, with each failure as one clear message."""
 
+import ipaddress
 import os
 import ssl
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,8 +16,10 @@ from langchain_core.messages import convert_to_openai_messages
 
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import ModelError
-from toolkiln.model import CutOff, Key, Request, TooLong
+from toolkiln.model import CutOff, Key, Purpose, Request, TooLong, ollama
 from toolkiln.model.complaints import Complaint
+from toolkiln.model.portable import portable
+from toolkiln.model.sizes import request_tokens
 
 _LONGEST_REPLY = 500_000
 _MOST_EVENTS = 200_000
@@ -41,10 +45,17 @@ def text_of(delta: dict[str, Any]) -> str:
     return content if isinstance(content, str) else ""
 
 
+def _is_this_machine(host: str) -> bool:
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        return address.is_loopback or address.is_unspecified
+    return host == "localhost" or host.endswith(".localhost")
+
+
 class Client:
-    def __init__(self, base_url: str, key: Key, timeout: float, *, use_proxy: bool = True) -> None:
-        self._base_url, self.key, self._timeout, self._use_proxy = base_url, key, timeout, use_proxy
-        self._takes_schemas = True
+    def __init__(self, base_url: str, key: Key, timeout: float, ca_bundle: Path | None = None) -> None:
+        self._base_url, self.key, self._timeout, self._ca_bundle = base_url, key, timeout, ca_bundle
+        self._refused_schemas: set[Purpose] = set()
         self.thinks_aloud = False
         # Without the user name and password that a URL may hold.
         self.where = urlsplit(base_url).netloc.rpartition("@")[2]
@@ -58,9 +69,9 @@ class Client:
         messages = convert_to_openai_messages(request.messages) + options.pop("more_messages", [])
         body = {"model": model, "messages": messages, **options}
         bodies = [body]
-        if request.schema is not None and self._takes_schemas:
-            shape = {"type": "json_schema", "json_schema": {"name": request.purpose, "schema": request.schema}}
-            bodies.insert(0, body | {"response_format": shape})
+        if request.schema is not None and request.purpose not in self._refused_schemas:
+            shape = {"name": request.purpose, "schema": portable(request.schema)}
+            bodies.insert(0, body | {"response_format": {"type": "json_schema", "json_schema": shape}})
         for sent in bodies:
             try:
                 async with aclosing(self.deltas(sent)) as deltas:
@@ -68,11 +79,12 @@ class Client:
                         if text := text_of(delta):
                             yield text
             except Rejected as refusal:
-                # Some servers know no `response_format`. The prompts describe the JSON too.
+                # Some servers know no `response_format`, or not this schema. The prompts describe the JSON too.
                 if sent is body or refusal.status not in (400, 422):
                     raise
             else:
-                self._takes_schemas &= sent is bodies[0]
+                if sent is not bodies[0]:
+                    self._refused_schemas.add(request.purpose)
                 return
 
     async def deltas(self, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
@@ -104,6 +116,8 @@ class Client:
                     async for event in stream:
                         if (count := count + 1) > _MOST_EVENTS:
                             raise CutOff(f"The model's reply ran past {_MOST_EVENTS:,} pieces. Try again.")
+                        if count == 1 and event.get("system_fingerprint") == ollama.FINGERPRINT:
+                            await self._check_read_whole(client, body)
                         yield dict(event)
 
     def check_ending(self, finish: str | None, *, begun: bool) -> None:
@@ -133,6 +147,18 @@ class Client:
         except (ValueError, AttributeError, TypeError, LookupError):
             raise self._not_a_model_server() from None
 
+    async def _check_read_whole(self, client: openai.AsyncOpenAI, body: dict[str, Any]) -> None:
+        context = None
+        # A gateway may pass on the replies and not this list.
+        with suppress(openai.APIError, AttributeError, TypeError, ValueError):
+            url, asking = ollama.loaded_models_url(self._base_url), client.with_options(max_retries=0)
+            context = ollama.context_of(body["model"], await asking.get(url, cast_to=object))
+        if context and (size := request_tokens(body)) > context:
+            raise TooLong(
+                f"The request has about {size:,} tokens, and Ollama at {self.where} reads only {context:,} of them. "
+                "Send a shorter message, or start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
+            )
+
     def _open(self) -> openai.AsyncOpenAI:
         # A client belongs to one event loop, and a workshop may outlive several.
         return openai.AsyncOpenAI(
@@ -141,8 +167,19 @@ class Client:
             default_headers=self._headers(),
             timeout=httpx2.Timeout(self._timeout, connect=10),
             max_retries=_RETRIES,
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=self._use_proxy, verify=self._tls),
+            http_client=self._http_client(),
         )
+
+    def _http_client(self) -> httpx2.AsyncClient:
+        # To a proxy, this machine's own addresses mean the proxy's.
+        use_proxy = not _is_this_machine(urlsplit(self._base_url).hostname or "")
+        try:
+            return openai.DefaultAsyncHttpxClient(trust_env=use_proxy, verify=self._tls)
+        except (ValueError, httpx2.InvalidURL):
+            raise ModelError(
+                "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names a proxy that cannot be used. "
+                "Write it as http://HOST:PORT or socks5://HOST:PORT, or unset it."
+            ) from None
 
     @property
     def _secret(self) -> str:
@@ -159,7 +196,16 @@ class Client:
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         """Made once: reading the certificates can hold the event loop for 50 ms."""
-        return httpx2.create_ssl_context(trust_env=self._use_proxy)
+        try:
+            context = httpx2.create_ssl_context()
+            if self._ca_bundle:
+                context.load_verify_locations(self._ca_bundle)
+        except OSError as error:
+            raise ModelError(
+                f"Could not read the certificate authorities ({error}). "
+                "Check that TOOLKILN_CA_BUNDLE and SSL_CERT_FILE, where set, name PEM files."
+            ) from None
+        return context
 
     @contextmanager
     def _explained(self, wanted: str) -> Iterator[None]:
@@ -179,9 +225,11 @@ class Client:
             cause = error.__cause__ or error
             if isinstance(cause, httpx2.RemoteProtocolError | httpx2.ReadError):
                 raise self._broken_off() from None
+            advice = "Check that it is running, and check OPENAI_BASE_URL."
+            if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+                advice = "If a private authority signed its certificate, name that one in TOOLKILN_CA_BUNDLE."
             raise ModelError(
-                f"Could not connect to the model server at {self.where} ({self._tidy(cause)}). "
-                "Check that it is running, and check OPENAI_BASE_URL."
+                f"Could not connect to the model server at {self.where} ({self._tidy(cause)}). {advice}"
             ) from None
         except openai.APIError as error:
             raise self.failure(error.body) from None

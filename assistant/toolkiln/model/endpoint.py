@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from threading import Event
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import HttpUrl, ValidationError
 
@@ -18,8 +18,11 @@ from toolkiln.settings import Settings
 if TYPE_CHECKING:
     from toolkiln.model.client import Client
 
+T = TypeVar("T")
+
 _OPENAI = "https://api.openai.com/v1"
 _OPENAI_MODEL = "gpt-5.5"
+_NAMES_RESPONSES = re.compile(r"/responses\b|\bresponses (api|endpoint)", re.IGNORECASE)
 _ABOUT_TOOLS = re.compile(r"tool|function", re.IGNORECASE)
 _UNSUPPORTED = re.compile(r"support|enable|requires|unrecogni|unknown|not permitted", re.IGNORECASE)
 
@@ -33,6 +36,8 @@ class EndpointModel:
         self._url = (settings.openai_base_url or _OPENAI).strip()
         self._client: Client | None = None
         self._takes_tools = True
+        # OpenAI's reasoning models take function tools only through Responses, which few other servers speak.
+        self._through_responses = {"calls"} if self._url.rstrip("/") == _OPENAI else set()
         self.name = self._model or "the endpoint's model"
 
     def offered(self) -> list[str]:
@@ -65,12 +70,16 @@ class EndpointModel:
             HttpUrl(self._url)
         except ValidationError:
             raise ModelError("OPENAI_BASE_URL is not a URL. Write it like http://localhost:11434/v1.") from None
-        self._client = self._client or Client(self._url, key, self._settings.model_timeout)
+        self._client = self._client or Client(self._url, key, self._settings.model_timeout, self._settings.ca_bundle)
         self._client.key = key
+        if key.unconfirmed:
+            raise NeedsPairing(key.unconfirmed)
 
     async def stream(self, request: Request) -> AsyncGenerator[str, None]:
-        assert self._client is not None
-        async with aclosing(self._client.stream(await self._chosen(), request)) as pieces:
+        from toolkiln.model.calling import responses
+        from toolkiln.model.client import Client
+
+        async with aclosing(self._by_either("text", Client.stream, responses.stream, request)) as pieces:
             async for piece in pieces:
                 yield piece
 
@@ -78,13 +87,11 @@ class EndpointModel:
         from toolkiln.model.calling import by_schema, completions, responses
         from toolkiln.model.client import Rejected
 
-        assert self._client is not None
         is_for_good = True
         if self._takes_tools:
-            # OpenAI's reasoning models take function tools only through Responses, which few other servers speak.
-            protocol = responses if self._url.rstrip("/") == _OPENAI else completions
             try:
-                async with aclosing(protocol.converse(self._client, await self._chosen(), dialogue)) as pieces:
+                native = self._by_either("calls", completions.converse, responses.converse, dialogue)
+                async with aclosing(native) as pieces:
                     async for piece in pieces:
                         yield piece
                 return
@@ -100,6 +107,34 @@ class EndpointModel:
 
     def close(self) -> None:
         self._client = None
+
+    async def _by_either(
+        self,
+        job: str,
+        by_completions: Callable[..., AsyncGenerator[T, None]],
+        by_responses: Callable[..., AsyncGenerator[T, None]],
+        asked: Request | Dialogue,
+    ) -> AsyncGenerator[T, None]:
+        """Through Chat Completions, until a refusal names Responses and that works."""
+        from toolkiln.model.client import Rejected
+
+        model, refused = await self._chosen(), None
+        for protocol in [by_responses] if job in self._through_responses else [by_completions, by_responses]:
+            try:
+                async with aclosing(protocol(self._client, model, asked)) as pieces:
+                    async for piece in pieces:
+                        yield piece
+            except Rejected as refusal:
+                # A gateway may pass on the advice, and have no such route itself.
+                if refused and refusal.status in (404, 405, 501):
+                    raise refused from None
+                if protocol is by_responses or not _NAMES_RESPONSES.search(refusal.said):
+                    raise
+                refused = refusal
+            else:
+                if refused:
+                    self._through_responses.add(job)
+                return
 
     async def _chosen(self) -> str:
         assert self._client is not None

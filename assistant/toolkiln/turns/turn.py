@@ -10,7 +10,7 @@ from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
 from toolkiln.domain.events import Delta, Event, Message, Pending, Progress, StoredEvent
 from toolkiln.domain.records import Approval, PendingKind
-from toolkiln.model import CutOff, Model, Request
+from toolkiln.model import CutOff, Model, NeedsPairing, Request
 from toolkiln.model.replies import json_in
 from toolkiln.services import Services
 from toolkiln.services.approvals import Questions
@@ -48,6 +48,7 @@ class Turn:
         self.conversation = conversation
         self.events: asyncio.Queue[Event | None] = asyncio.Queue()
         self.answer: Answer | None = None
+        self.can_ask = True
         self.may_download = False
         self._loop = asyncio.get_running_loop()
         self._last_progress: tuple[str, int] | None = None
@@ -93,7 +94,12 @@ class Turn:
         return answer.approved
 
     async def ready_model(self) -> None:
-        await self.run(self.model.make_ready, self.report, self.job.cancel, may_download=self.may_download)
+        try:
+            await self.run(self.model.make_ready, self.report, self.job.cancel, may_download=self.may_download)
+        except NeedsPairing as need:
+            pairing = need.pairing
+            if self.can_ask and not await self.run(self.services.questions.was_declined, self.conversation, "key"):
+                raise Paused("key", pairing.question, endpoint=pairing.endpoint, entry=pairing.entry) from None
 
     async def complete(self, request: Request, listen: Callable[[str], bool] = lambda _piece: False) -> str:
         """The model's whole reply. `listen` hears each piece, and returns True when it has enough."""

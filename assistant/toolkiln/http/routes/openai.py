@@ -10,7 +10,6 @@ from fastapi import Response
 from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field
 
-from toolkiln.agents.history import tokens
 from toolkiln.domain.agents import Agent
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
@@ -19,17 +18,24 @@ from toolkiln.http.errors import Error, Rejection, explain
 from toolkiln.http.relay import Relay
 from toolkiln.http.streams import SSE, EventStream
 from toolkiln.http.visit import Visit, guarded_router, needs
+from toolkiln.model.sizes import tokens
 
 router = guarded_router("/v1", "openai")
 
 # A chat UI shows nothing but the reply's text, so a notice is a paragraph of it. The model is not shown those again.
 _NOTICE = "[toolkiln: {}]"
 _NOTICES = re.compile(r"^\[toolkiln: .*\]$\n*", re.MULTILINE)
+_CONTINUE = "Continue your last message from exactly where it stopped. Repeat none of it."
 
 
 class ChatPart(BaseModel):
     type: str
     text: str | None = None
+
+    def as_text(self) -> str:
+        return (
+            f"[A part of type {self.type[:40]!r} was left out: you read only text.]" if self.text is None else self.text
+        )
 
 
 class ChatMessage(BaseModel):
@@ -37,15 +43,14 @@ class ChatMessage(BaseModel):
     content: str | list[ChatPart] | None = None
 
     def text(self) -> str:
-        if not isinstance(self.content, list):
-            return self.content or ""
-        if other := next((part.type for part in self.content if part.text is None), None):
-            raise ToolkilnError(f"Agents read only text, and a message has a part of type {other[:40]!r}. Remove it.")
-        return "\n".join(part.text or "" for part in self.content)
+        content = self.content or ""
+        text = content if isinstance(content, str) else "\n".join(part.as_text() for part in content)
+        return _NOTICES.sub("", text) if self.role == "assistant" else text
 
-    def as_history(self) -> dict[str, str]:
-        text = self.text()
-        return {"role": self.role, "content": _NOTICES.sub("", text) if self.role == "assistant" else text}
+    def unreadable(self) -> str | None:
+        """The type of a part that is not text."""
+        parts = self.content if isinstance(self.content, list) else []
+        return next((part.type for part in parts if part.text is None), None)
 
 
 class StreamOptions(BaseModel):
@@ -60,6 +65,29 @@ class ChatRequest(BaseModel):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
+    tool_choice: str | dict[str, Any] | None = Field(default=None, description="`none` keeps the agent from its tools.")
+
+    def turn(self) -> tuple[list[dict[str, str]], str, bool]:
+        """The history, what to answer, and whether tools may be used for it."""
+        *earlier, last = self.messages
+        # Some UIs end with the empty message that the reply is to fill.
+        if earlier and last.role == "assistant" and not last.text().strip():
+            *earlier, last = earlier
+        if last.role == "assistant":
+            # A UI's Continue. The history shows no calls, so the model would make them again.
+            return _as_history([*earlier, last]), _CONTINUE, False
+        if last.role != "user":
+            raise ToolkilnError(f"The last message has the role {last.role}. End with what the user says.")
+        if other := last.unreadable():
+            raise ToolkilnError(
+                f"Agents read only text, and this message has a part of type {other[:40]!r}. Remove it."
+            )
+        return _as_history(earlier), last.text(), self.tool_choice != "none"
+
+
+def _as_history(messages: Sequence[ChatMessage]) -> list[dict[str, str]]:
+    # Results of the client's own tools come from a chat that began with another model.
+    return [{"role": said.role, "content": said.text()} for said in messages if said.role not in ("tool", "function")]
 
 
 class ChatChoice(BaseModel):
@@ -164,14 +192,10 @@ class _Reply:
 )
 async def complete_chat(visit: Visit, body: ChatRequest) -> Response | ChatCompletion:
     """One turn of an agent, which calls its own tools. A call that needs approval is refused."""
-    *earlier, last = body.messages
-    if last.role != "user":
-        raise ToolkilnError(f"The last message has the role {last.role}. End with what the user says.")
-    # Results of the client's own tools come from a chat that began with another model.
-    history = [said.as_history() for said in earlier if said.role not in ("tool", "function")]
-    prompt_tokens = await visit.do(tokens, "\n".join([*(said["content"] for said in history), last.text()]))
+    history, text, use_tools = body.turn()
+    prompt_tokens = await visit.do(tokens, "\n".join([*(said["content"] for said in history), text]))
     reply = _Reply(body, conversation := new_conversation(), prompt_tokens)
-    turn = visit.desk.agents.chat(body.model, last.text(), conversation, history=history, can_ask=False)
+    turn = visit.desk.agents.chat(body.model, text, conversation, history=history, can_ask=False, use_tools=use_tools)
     # This protocol cannot resume, and hanging up is how a chat UI's stop button works. So that cancels the turn.
     relay = visit.shared.turns.open(turn)
     await relay.started()

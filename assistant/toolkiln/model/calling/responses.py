@@ -7,10 +7,24 @@ from typing import Any
 
 from toolkiln.domain.base import storable
 from toolkiln.domain.dialogue import Said, ToolCall
-from toolkiln.model import Dialogue
+from toolkiln.model import Dialogue, Request
 from toolkiln.model.calling import schemas
 from toolkiln.model.calling.calls import RawCall, as_text, checked, wire_name
 from toolkiln.model.client import Client
+
+
+async def stream(client: Client, model: str, request: Request) -> AsyncGenerator[str, None]:
+    """Plain text, for a model that speaks nothing else. The prompts describe any JSON that they want."""
+    instructions = "\n\n".join(message.text for message in request.messages if message.type == "system")
+    said = [
+        Said(role="assistant" if message.type == "ai" else "user", text=message.text)
+        for message in request.messages
+        if message.type != "system"
+    ]
+    async with aclosing(converse(client, model, Dialogue(instructions, (), said))) as pieces:
+        async for piece in pieces:
+            if isinstance(piece, str):
+                yield piece
 
 
 async def converse(client: Client, model: str, dialogue: Dialogue) -> AsyncGenerator[str | Said, None]:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from toolkiln.model.embedded.files import ModelFiles
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
+# So that a checkpoint that is saved anew, in another form, breaks no new installation.
+_PINNED = {DEFAULT: "a07cc9a04f16550a088caea529712d1d335b0ac1"}
 ADVICE = "A hosted or larger model drafts better: set OPENAI_BASE_URL, OPENAI_API_KEY and TOOLKILN_MODEL."
 
 # A long prompt is read for minutes on two cores before the first token comes.
@@ -51,7 +53,7 @@ class EmbeddedModel:
             self.close()
             self._engine = Engine(path, cancel)
             timeout = max(self._settings.model_timeout, _SHORTEST_TIMEOUT)
-            self._client = Client(self._engine.url, Key(self._engine.key), timeout, use_proxy=False)
+            self._client = Client(self._engine.url, Key(self._engine.key), timeout)
 
     def stream(self, request: Request) -> AsyncGenerator[str, None]:
         from toolkiln.model.embedded.replying import reply
@@ -77,4 +79,4 @@ class EmbeddedModel:
             )
         from toolkiln.model.embedded.files import ModelFiles
 
-        return ModelFiles(self._spec, self._settings.cache / "models")
+        return ModelFiles(self._spec, self._settings.cache / "models", _PINNED.get(self._spec))

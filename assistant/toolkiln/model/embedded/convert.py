@@ -10,7 +10,7 @@ import numpy as np
 from gguf.utility import SafetensorsLocal
 from numpy.typing import NDArray
 
-from toolkiln.domain.errors import ModelError
+from toolkiln.model.embedded.config import read_config, unsupported
 
 Weights = NDArray[np.float32]
 Quantisation = gguf.GGMLQuantizationType
@@ -31,10 +31,8 @@ def convert(
     quantisation: Quantisation = Quantisation.Q4_0,
 ) -> None:
     """Write `target`, calling `report(done, total)` after each tensor."""
-    config = _read_json(checkpoint / "config.json")
-    architecture = _ARCHITECTURES.get(config.get("model_type", ""))
-    if architecture is None or config.get("rope_scaling"):
-        raise _unsupported(f"the architecture {config.get('model_type')!r}")
+    config = read_config((checkpoint / "config.json").read_bytes())
+    architecture = _ARCHITECTURES[config["model_type"]]
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _add_shape(writer, config)
     _add_tokenizer(writer, checkpoint, config)
@@ -49,7 +47,7 @@ def convert(
             weights = _interleave_rotary_halves(weights, config["num_key_value_heads"])
         gguf_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
         if gguf_name is None:
-            raise _unsupported(f"the tensor {name}")
+            raise unsupported(f"the tensor {name}")
         kind = _storage_type(gguf_name, weights, quantisation)
         writer.add_tensor(gguf_name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
         report(done, len(tensors))
@@ -83,7 +81,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, 
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
     if steps not in _PRE_TOKENIZERS:
-        raise _unsupported("this tokenizer")
+        raise unsupported("this tokenizer")
     tokens = [f"[PAD{index}]" for index in range(config["vocab_size"])]
     kinds = [gguf.TokenType.UNUSED] * len(tokens)
     for text, index in tokenizer["model"]["vocab"].items():
@@ -106,7 +104,7 @@ def _tensors(checkpoint: Path) -> Iterator[tuple[str, gguf.utility.LocalTensor]]
 
 def _as_float32(tensor: gguf.utility.LocalTensor) -> Weights:
     if tensor.dtype not in ("BF16", "F16", "F32"):
-        raise _unsupported(f"{tensor.dtype} weights")
+        raise unsupported(f"{tensor.dtype} weights")
     raw = tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1)
     return gguf.quants.dequantize(raw, gguf.GGMLQuantizationType[tensor.dtype])
 
@@ -125,10 +123,3 @@ def _storage_type(name: str, weights: Weights, quantisation: Quantisation) -> Qu
 
 def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
-
-
-def _unsupported(what: str) -> ModelError:
-    return ModelError(
-        f"toolkiln cannot convert {what}: it converts only SmolLM2, SmolLM3 and Granite 3 checkpoints. "
-        "Name a GGUF file instead, as TOOLKILN_MODEL=local:REPO/FILE.gguf."
-    )

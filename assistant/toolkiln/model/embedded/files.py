@@ -19,9 +19,9 @@ _LOCK_POLL_SECONDS = 0.2
 class ModelFiles:
     """`spec` is a GGUF file, a checkpoint's folder, `REPO` or `REPO/FILE.gguf`."""
 
-    def __init__(self, spec: str, cache: Path) -> None:
+    def __init__(self, spec: str, cache: Path, revision: str | None = None) -> None:
         path = absolute(spec)
-        self._spec = spec
+        self._spec, self._revision = spec, revision
         self._local = path if spec and path.exists() else None
         if self._local is None and (spec.startswith(("/", ".", "~")) or "/" not in spec):
             raise ModelError(
@@ -42,7 +42,7 @@ class ModelFiles:
             return None
         from toolkiln.model.embedded.hub import Download
 
-        download = Download(self._spec, self._downloads)
+        download = Download(self._spec, self._downloads, self._revision)
         total, left = download.total_bytes, download.bytes_left()
         resumed = f", of which {_size(left)} is left" if left < total else ""
         return (
@@ -75,7 +75,7 @@ class ModelFiles:
             report(text, done / total)
 
         if self._local is None:
-            download = Download(self._spec, self._downloads)
+            download = Download(self._spec, self._downloads, self._revision)
             text = f"Downloading {self._spec} ({_size(download.total_bytes)})"
             download.fetch(lambda done: progress(text, done, download.total_bytes), cancel)
         if (ready := next(self._downloads.glob("*.gguf"), None)) is None:

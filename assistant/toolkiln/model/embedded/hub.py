@@ -13,10 +13,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_session, hf_hub_url
+from huggingface_hub import HfApi, ModelInfo, constants, get_hf_file_metadata, get_session, hf_hub_url
+from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from toolkiln.domain.errors import ModelError
+from toolkiln.model.embedded.config import read_config, unsupported
 
 _CHECKPOINT = (
     "*.safetensors",
@@ -46,9 +48,9 @@ class _File:
 
 
 class Download:
-    def __init__(self, spec: str, folder: Path) -> None:
+    def __init__(self, spec: str, folder: Path, revision: str | None = None) -> None:
         owner, name, *inner = spec.split("/")
-        self._repo = f"{owner}/{name}"
+        self._repo, self._revision = f"{owner}/{name}", revision
         with self._explained():
             names = ["/".join(inner)] if inner else self._choose_files()
             self._files = [self._describe(name, folder) for name in names]
@@ -66,9 +68,12 @@ class Download:
                 file.partial.rename(file.path)
 
     def _choose_files(self) -> list[str]:
-        info = HfApi().model_info(self._repo)
+        info = self._info()
+        # Every file from one commit, whatever is pushed meanwhile.
+        self._revision = info.sha
         names = [sibling.rfilename for sibling in info.siblings or [] if "/" not in sibling.rfilename]
         if any(name.endswith(".safetensors") for name in names):
+            self._check_convertible(names)
             return [name for name in names if any(fnmatch(name, pattern) for pattern in _CHECKPOINT)]
         ggufs = [name for name in names if name.endswith(".gguf")]
         if len(ggufs) != 1:
@@ -78,8 +83,24 @@ class Download:
             )
         return ggufs
 
+    def _info(self) -> ModelInfo:
+        try:
+            return HfApi().model_info(self._repo, revision=self._revision)
+        except HfHubHTTPError as error:
+            # A mirror may hold only the latest commit, or give it an id of its own.
+            if not self._revision or error.response.status_code != httpx2.codes.NOT_FOUND:
+                raise
+            return HfApi().model_info(self._repo)
+
+    def _check_convertible(self, names: list[str]) -> None:
+        if missing := next((name for name in ("config.json", "tokenizer.json") if name not in names), None):
+            raise unsupported(f"a checkpoint with no {missing}")
+        url, timeout = hf_hub_url(self._repo, "config.json", revision=self._revision), constants.HF_HUB_DOWNLOAD_TIMEOUT
+        reply = get_session().get(url, headers=build_hf_headers(), follow_redirects=True, timeout=timeout)
+        read_config(reply.raise_for_status().content)
+
     def _describe(self, name: str, folder: Path) -> _File:
-        url = hf_hub_url(self._repo, name)
+        url = hf_hub_url(self._repo, name, revision=self._revision)
         metadata = get_hf_file_metadata(url)
         return _File(url, folder / Path(name).name, metadata.size or 0, metadata.etag or name)
 
