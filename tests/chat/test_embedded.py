@@ -33,7 +33,7 @@ def hub(site, monkeypatch, tmp_path):
     site.weights, site.routes["/owner/name/resolve/main/tiny.gguf"] = WEIGHTS, resolve
     monkeypatch.setattr(
         "toolkiln.model.embedded.hub.hf_hub_url",
-        lambda repo, name, revision: f"{site.url}/{repo}/resolve/{revision or 'main'}/{name}",
+        lambda repo, name, revision=None: f"{site.url}/{repo}/resolve/{revision or 'main'}/{name}",
     )
     monkeypatch.setenv("TOOLKILN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("TOOLKILN_MODEL", f"local:{SPEC}")

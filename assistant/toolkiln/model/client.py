@@ -247,7 +247,7 @@ class Client:
             return f"{self.where} refused access (HTTP {status}: {said}). {advice}"
         if status == 404:
             advice = f"Check TOOLKILN_MODEL and OPENAI_BASE_URL. {self.key.withheld}".strip()
-            return f"{self.where} does not have {wanted} to offer (HTTP 404: {said}). {advice}"
+            return f"{self.where} does not have {wanted} (HTTP 404: {said}). {advice}"
         if status == 429:
             return f"{self.where} has hit a rate limit or quota (HTTP 429: {said}). Wait a little, then try again."
         advice = "Try again later." if status >= 500 else "Check TOOLKILN_MODEL, or send a shorter message."
