@@ -1,6 +1,7 @@
 """Everyday code gives the same result in the sandbox as in plain Python."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -24,7 +25,7 @@ FUNCTIONS = {
     "gzip, bz2, lzma": "return lzma.decompress(lzma.compress(bz2.decompress(bz2.compress(gzip.decompress(gzip.compress(b'x')))))).decode()",
     "zipfile, tempfile, pathlib": "with tempfile.TemporaryDirectory() as d:\n    with zipfile.ZipFile(f'{d}/a.zip', 'w') as z:\n        z.writestr('in/a.txt', 'hi')\n    zipfile.ZipFile(f'{d}/a.zip').extractall(d)\n    return pathlib.Path(d, 'in/a.txt').read_text()",
     "shutil, glob, os": "os.makedirs('a/b')\nopen('x.txt', 'w').write('x')\nshutil.copyfile('x.txt', 'a/b/y.txt')\nos.rename('x.txt', 'z.txt')\nreturn sorted(glob.glob('**/*.txt', recursive=True))",
-    "sqlite3": "db = sqlite3.connect('t.db')\ndb.execute('create table t(n)')\ndb.executemany('insert into t values (?)', [(1,), (2,)])\ndb.commit()\nreturn db.execute('select sum(n) from t').fetchone()",
+    "sqlite3, tempfile": "db = sqlite3.connect(tempfile.mkdtemp() + '/t.db')\ndb.execute('create table t(n)')\ndb.executemany('insert into t values (?)', [(1,), (2,)])\ndb.commit()\nreturn db.execute('select sum(n) from t').fetchone()",
     "xml.etree.ElementTree, html": "return html.escape(xml.etree.ElementTree.fromstring('<a>1 &lt; 2</a>').text)",
     "email.utils, mimetypes": "return [email.utils.parseaddr('Ada <a@b.example>'), mimetypes.guess_type('a.pdf')[0]]",
     "urllib.parse, ipaddress": "return [urllib.parse.urlencode({'q': 'a b'}), ipaddress.ip_network('192.0.2.0/28').num_addresses]",
@@ -40,8 +41,8 @@ FUNCTIONS = {
     "boto3": "s3 = boto3.client('s3', region_name='eu-west-1', aws_access_key_id='a', aws_secret_access_key='b')\nreturn s3.generate_presigned_url('get_object', {'Bucket': 'bin', 'Key': 'k'}).split('?')[0]",
     "dateutil.parser, yaml": "return yaml.safe_dump({'when': str(dateutil.parser.parse('3 March 2031 4pm'))})",
     "bs4": "return bs4.BeautifulSoup('<p><a href=x>y</a>', 'html.parser').a['href']",
-    "pyarrow, pyarrow.parquet": "pyarrow.parquet.write_table(pyarrow.table({'n': [1, 2]}), 't.parquet')\nreturn pyarrow.parquet.read_table('t.parquet').to_pydict()",
-    "openpyxl": "book = openpyxl.Workbook()\nbook.active['A1'] = 5\nbook.save('b.xlsx')\nreturn openpyxl.load_workbook('b.xlsx').active['A1'].value",
+    "pyarrow, pyarrow.parquet, tempfile": "pyarrow.parquet.write_table(pyarrow.table({'n': [1, 2]}), path := tempfile.mkdtemp() + '/t.parquet')\nreturn pyarrow.parquet.read_table(path).to_pydict()",
+    "openpyxl, tempfile": "book = openpyxl.Workbook()\nbook.active['A1'] = 5\nbook.save(path := tempfile.mkdtemp() + '/b.xlsx')\nreturn openpyxl.load_workbook(path).active['A1'].value",
     "pydantic": "return pydantic.TypeAdapter(pydantic.EmailStr).validate_python('Ada@EXAMPLE.com')",
 }  # fmt: skip
 
@@ -54,5 +55,8 @@ def test_same_result_as_plain_python(shared_shop, tmp_path, modules):
 
     with shared_shop._backend.environments.in_use(shared_shop.tools.get("probe").packages) as packages:
         script = f"import sys\nsys.path.insert(0, {str(packages)!r})\n{source}\nimport json\nprint(json.dumps(probe()))"
-        plain = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True)
+        environment = os.environ | {"TMPDIR": str(tmp_path)}
+        plain = subprocess.run(
+            [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, check=True
+        )
     assert confined.result == json.loads(plain.stdout)
