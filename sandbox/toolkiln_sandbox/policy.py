@@ -42,7 +42,7 @@ class Course:
     """A script that is given the same course again draws the same random values, and reads the same times."""
 
     seed: str
-    readings: dict[str, list[float]] = field(default_factory=dict)
+    readings: dict[str, list[int | float]] = field(default_factory=dict)
     """Each clock's readings up to the script's latest call. They are updated in place."""
 
 

@@ -96,7 +96,7 @@ def test_state_follows_the_conversation_or_else_the_thread(through_node):
 
     assert [tally(5, thread=1), tally(3, thread=1), tally(3, thread=2)] == [5, 8, 3]
     assert [tally(5, thread=1, conversation="c"), tally(3, thread=2, conversation="c")] == [5, 8]
-    assert [tally(5), tally(3)] == [5, 3]
+    assert "no conversation is named" in through_node(("tally", {"amount": 5}))[0].content
 
 
 def test_a_new_version_serves_from_the_next_call(shop, agent):

@@ -67,9 +67,10 @@ def test_concurrent_calls_lose_no_update(stocked, agent):
 
 
 @pytest.mark.parametrize(
-    ("value", "word"), [("os.environ['STATE_TOKEN']", None), ("object()", "state['kept']"), ("'x' * 2**21", "1 MB")]
+    ("value", "word"),
+    [("os.environ['STATE_TOKEN']", "a secret"), ("object()", "state['kept']"), ("'x' * 2**21", "1 MB")],
 )
-def test_state_is_redacted_and_bounded(stocked, agent, value, word):
+def test_state_holds_no_secret_and_is_bounded(stocked, agent, value, word):
     stocked.credentials.set("STATE_TOKEN", "value-that-must-stay-out")
     body = f"before = context.get_state('kept')\nif keep: context.set_state('kept', {value})\nreturn len(before or '')"
     source = tool(
@@ -80,8 +81,8 @@ def test_state_is_redacted_and_bounded(stocked, agent, value, word):
     )
     stocked.agents.attach(agent, published(stocked, source, {"keep": False}).name)
     first, second = (stocked.agents.call(agent, "probe", {"keep": keep}, "c1") for keep in (True, False))
-    assert word in first.error if word else first.ok
-    assert second.result == (0 if word else len("[STATE_TOKEN]"))
+    assert word in first.error
+    assert second.result == 0
     assert not files_holding(stocked._backend.settings.home, "value-that-must-stay-out")
 
 
@@ -145,7 +146,7 @@ def test_the_interpreter_calls_tools_by_the_usual_route(stocked, agent):
     run = python(stocked, agent, code)
     assert (run.result, "negative" in run.output) == (13, True)
     called = [row.tool for row in stocked.audit.list(agent=agent, action="call")]
-    assert called == ["run_python", "add", "tally", "tally", "tally"]
+    assert called == ["add", "tally", "tally", "tally", "run_python"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ RULES = {
         GET /v1/tools  GET /v1/tools/{name}  POST /v1/tools/{name}/calls
         GET /v1/agents  GET /v1/agents/{name}  GET /v1/agents/{name}/tools  GET /v1/builtins
         POST /v1/agents/{name}/chat  POST /v1/agents/{name}/tools/{tool}/calls
-        GET /v1/conversations  POST /v1/conversations  GET /v1/conversations/{id}
+        GET /v1/conversations  POST /v1/conversations  GET /v1/conversations/{id}  DELETE /v1/conversations/{id}
         GET /v1/conversations/{id}/messages  GET /v1/conversations/{id}/events  POST /v1/conversations/{id}/cancel
         GET /v1/approvals  POST /v1/approvals/{id}
         GET /v1/models  GET /v1/models/{name}  POST /v1/chat/completions  POST /mcp/{agent}

@@ -36,7 +36,7 @@ def test_a_tool_is_proven_edited_compared_and_rolled_back(served):
     assert body(author.post(f"{url}/confirm", json={"run": run}))["expect"] == 10
     body(author.post(f"{url}/publish"))
     body(served.caller.post(f"{url}/calls", json={"input": {"a": 1}}))
-    assert [call["input"] for call in body(author.get(f"{url}/failures"))] == [{"a": 1}]
+    assert [call["input"] for call in body(author.get(f"{url}/failures"))] == [{"a": "<integer>"}]
     assert body(author.get(f"{url}/usage?days=1"))["failures"] == 1
 
     edited = source.replace("b:", "c:").replace("a + b", "a * c")

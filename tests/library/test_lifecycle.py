@@ -61,7 +61,7 @@ def test_an_edit_that_breaks_an_example_is_not_published_until_that_is_dropped(s
         shop.tools.publish("add")
     shop.tools.drop_example("add", 1)
     assert shop.tools.publish("add").live_version == 2
-    assert shop.audit.list(action="drop_example")[0].detail["expect"] == 3
+    assert shop.audit.list(action="drop_example")[0].detail == {"id": 1}
 
 
 def test_publishing_reruns_the_examples_that_this_version_has_not_passed(shop):

@@ -196,7 +196,9 @@ def test_a_call_can_time_out_or_be_cancelled(shop, name, url, stalled):
     shop._backend.store.servers.add(hasty)
     shop._backend.store.servers.replace_tools(name, tools)
     shop.agents.attach(name, f"{name}/stall")
-    assert call("stall").error == f"The {name} server did not answer within its limit of 0.2 s."
+    assert call("stall").error.startswith(
+        f"The {name} server did not answer within its limit of 0.2 s. If the call had"
+    )
 
 
 def test_an_older_server_that_goes_down_comes_back_and_loses_a_tool(shop, name):

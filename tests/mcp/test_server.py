@@ -165,7 +165,7 @@ async def test_cancelling_kills_the_run(shop, agent, mode, site):
         call.cancel()
         await asyncio.wait([call])
         async with asyncio.timeout(20):
-            while not (rows := shop.audit.list(tool=name, action="call")):
+            while not (rows := shop.audit.list(tool=name, action="call", outcome="failed")):
                 assert await text_of(client, "add", a=1, b=2) == "3"
     assert rows[0].detail["failure"] == "cancelled"
 

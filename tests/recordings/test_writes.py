@@ -31,12 +31,12 @@ def test_a_write_after_a_read_is_shown_and_one_yes_sends_it_once(kiln, add, name
     assert kiln.tools.test(name, {"amount": 6}, send=unseen.held.id).held, "a yes is for one input"
     sent = kiln.tools.test(name, {"amount": 5}, {"id": "re_1"}, send=unseen.held.id)
     assert (sent.matched, sent.not_sent, writes()) == (True, False, [("POST", "/refunds")])
-    assert kiln.audit.list(action="test")[0].detail["writes"] == [f"POST {site.url}/refunds (sent)"]
+    assert kiln.audit.list(action="test")[0].detail["writes"] == [f"POST {site.url} (sent)"]
     assert kiln.tools.test(name, {"amount": 5}, send=unseen.held.id).held
 
     add(REFUND + "  # edited", "amount: int")
     assert kiln.tools.test(name, {"amount": 6}, send=True).held, "a yes is for one version"
-    assert kiln.tools.publish(name).warnings == ()
+    assert kiln.tools.publish(name).warnings == ("1 example passed only on a recording, with no network.",)
     assert len(writes()) == 1
     assert kiln.tools.call(name, {"amount": 5}).result == {"id": "re_1"}
     assert len(writes()) == 2
@@ -114,8 +114,8 @@ def test_a_supplied_reply_is_a_test_that_is_marked_as_not_sent(kiln, add, name, 
 
     add(REFUND + "  # edited", "amount: int")
     warning = f"Tested with a supplied reply, and not sent: POST {site.url}/refunds."
-    assert kiln.tools.publish(name).warnings == (warning,)
-    assert kiln.audit.list()[0].detail["not_sent"] == warning
+    assert kiln.tools.publish(name).warnings == ("2 examples passed only on a recording, with no network.", warning)
+    assert kiln.audit.list()[0].detail["not_sent"] is True
     assert writes() == []
 
 

@@ -4,7 +4,11 @@ import socket
 import threading
 from contextlib import contextmanager
 
+import anyio
 import uvicorn
+
+# pytest rewrites anyio's modules as they load, and Python 3.11 cannot parse in two threads at once.
+anyio.run(anyio.sleep, 0)
 
 
 @contextmanager

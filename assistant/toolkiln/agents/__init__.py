@@ -11,6 +11,7 @@ from toolkiln.domain.events import Event
 from toolkiln.model import Models
 from toolkiln.services import Services, agents
 from toolkiln.services.backend import Backend, Job
+from toolkiln.services.state import Unnamed
 from toolkiln.turns.runner import checked_message
 from toolkiln.turns.running import RunningTurns
 
@@ -44,12 +45,14 @@ class Agents(agents.Agents):
         history: Sequence[Mapping[str, Any]] | None = None,
         can_ask: bool = True,
         use_tools: bool = True,
+        state_in: str | Unnamed | None = None,
     ) -> AsyncGenerator[Event, None]:
         """Say something to an agent. The turn ends with one `done` event, or raises `ToolkilnError` if it cannot start.
 
         `history` takes the place of what the conversation remembers: dicts with a `role` (system, user or assistant)
         and `content`. With `can_ask=False` the turn never waits, and a call that needs approval is refused.
         With `use_tools=False` the model is offered no tool, and none runs.
+        `state_in` names the conversation whose tool state is used, for a caller that starts a new one with each turn.
         """
         from toolkiln.agents.history import given_history
         from toolkiln.agents.runner import AgentRunner, NewMessage
@@ -59,7 +62,7 @@ class Agents(agents.Agents):
         found = await asyncio.to_thread(self._toolbox.active, agent)
         model, conversation = self._models.get(found.model), conversation or new_conversation()
         turn = AgentTurn(self._backend, self._actor, model, conversation, found.name, can_ask=can_ask)
-        turn.use_tools = use_tools
+        turn.use_tools, turn.state_in = use_tools, state_in or conversation
         async with aclosing(self._running.stream(AgentRunner(turn, message))) as events:
             async for event in events:
                 yield event

@@ -32,13 +32,14 @@ def _make(turn: AgentTurn, call: ToolCall) -> None:
         _report(turn, call, Run.outside(call.tool, call.input, error=call.problem, failure="arguments"))
         return
     try:
-        run = turn.services.toolbox.call(turn.agent, call.tool, call.input, turn.conversation, consent)
+        run = turn.services.toolbox.call(turn.agent, call.tool, call.input, turn.state_in, consent)
     except NeedsConsent as need:
         asked = need.consent
         if turn.can_ask:
             turn.consent = asked
-            raise Paused("call", asked.question(), agent=turn.agent, tool=asked.tool, input=asked.input) from None
-        refuse(turn, call, f"{asked.tool} needs a person's approval, and nobody can be asked here. It was not run.")
+            raise Paused("call", asked.question(), agent=turn.agent, tool=asked.tool, input=asked.shown) from None
+        why = f"{asked.tool} needs a person's approval, and nobody can be asked here. It was not run."
+        refuse(turn, call, asked.not_run(why))
     except ToolkilnError as error:
         refuse(turn, call, storable(str(error)))
     else:

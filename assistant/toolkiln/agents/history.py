@@ -67,11 +67,14 @@ def open_calls(messages: Sequence[Said]) -> list[ToolCall]:
     return [call for said in latest for call in said.calls if call.id not in answered]
 
 
-def closing(messages: Sequence[Said], reason: str) -> list[Said]:
+def closing(messages: Sequence[Said], reason: str, *, may_have_run: bool) -> list[Said]:
     """What an unfinished exchange lacks. Servers refuse a call with no result, and some a user who speaks twice."""
     if not messages or messages[-1].role == "system" or (messages[-1].role == "assistant" and not messages[-1].calls):
         return []
     results = [Said(role="tool", text=f"No result: {reason}.", answers=call.id) for call in open_calls(messages)]
+    if results and may_have_run:
+        unsure = f"{results[0].text} The call may have run, so ask the user before you make it again."
+        results[0] = results[0].model_copy(update={"text": unsure})
     return [*results, Said(role="assistant", text=f"I gave no answer: {reason}.")]
 
 

@@ -11,8 +11,10 @@ from langchain_core.tools import StructuredTool, ToolException
 from toolkiln.domain.agents import Offer
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.services import Services, built_in
+from toolkiln.services.state import Unnamed
 from toolkiln.turns.threads import cancellable
 
+_UNNAMED = Unnamed("Give the run a `thread_id` in its config, or pass `conversation` to `langchain_tools`.")
 # What a model is told beside the result of the call in progress.
 _notes: ContextVar[list[str]] = ContextVar("notes")
 
@@ -51,7 +53,7 @@ class KilnTool(StructuredTool):
 
 
 def as_tool(services: Services, agent: str, offer: Offer, conversation: str | None) -> StructuredTool:
-    def result(services: Services, arguments: dict[str, Any], conversation: str | None) -> Any:
+    def result(services: Services, arguments: dict[str, Any], conversation: str | Unnamed) -> Any:
         try:
             run = services.toolbox.call(agent, offer.name, arguments, conversation)
         except ToolkilnError as error:
@@ -75,9 +77,9 @@ def as_tool(services: Services, agent: str, offer: Offer, conversation: str | No
     )
 
 
-def _thread_id() -> str | None:
+def _thread_id() -> str | Unnamed:
     thread = ensure_config().get("configurable", {}).get("thread_id")
-    return None if thread is None else str(thread)
+    return _UNNAMED if thread is None else str(thread)
 
 
 def _with_text(output: Any, notes: list[str]) -> Any:

@@ -67,6 +67,7 @@ class AgentRunner(Runner[AgentTurn]):
         return {
             _AGENT: self.turn.agent,
             "use_tools": self.turn.use_tools,
+            "state_in": self.turn.state_in if isinstance(self.turn.state_in, str) else None,
             "consent": consent and consent.model_dump(mode="json"),
         }
 
@@ -75,11 +76,16 @@ class AgentRunner(Runner[AgentTurn]):
         if unfinished := "".join(turn.spoken):
             turn.record(Message(text=unfinished))
         reason = "the user cancelled the request" if done.status == "cancelled" else "the turn was stopped"
-        if done.status != "waiting" and (closing := history.closing(turn.messages, reason)):
+        if done.status != "waiting" and (
+            closing := history.closing(turn.messages, reason, may_have_run=done.status == "failed")
+        ):
             # A deleted agent has no history left to close.
             with suppress(NotFound):
                 turn.remember(closing)
         return {}
+
+    def _tidy(self) -> None:
+        self.turn.services.backend.forget_old_calls()
 
     async def _set_out(self, message: NewMessage) -> bool:
         """False if there is nothing for the loop to do."""
@@ -97,14 +103,15 @@ class AgentRunner(Runner[AgentTurn]):
             await turn.run(services.questions.settle, waiting, "cancelled")
         asked = Said(role="user", text=text)
         if message.history is None:
-            await turn.run(self._go_on, asked, "the user moved on without approving" if waiting else "toolkiln stopped")
+            await turn.run(self._go_on, asked, waiting is not None)
         else:
             await turn.run(self._start_from, message.history, asked)
         return True
 
-    def _go_on(self, asked: Said, why_unfinished: str) -> None:
+    def _go_on(self, asked: Said, was_waiting: bool) -> None:
         self.turn.recall()
-        self.turn.remember([*history.closing(self.turn.messages, why_unfinished), asked])
+        why = "the user moved on without approving" if was_waiting else "toolkiln stopped"
+        self.turn.remember([*history.closing(self.turn.messages, why, may_have_run=not was_waiting), asked])
 
     def _start_from(self, given: list[Said], asked: Said) -> None:
         turn = self.turn
@@ -119,7 +126,7 @@ class AgentRunner(Runner[AgentTurn]):
         turn = self.turn
         # Read again now that the conversation is held: someone else may have answered first.
         _, plan = await turn.run(turn.services.questions.get, answer.approval.id)
-        turn.use_tools = plan.get("use_tools", True)
+        turn.use_tools, turn.state_in = plan.get("use_tools", True), plan.get("state_in") or turn.conversation
         goes_on = await self._take_answer(answer)
         if agreeing := turn.answer_to("call"):
             await turn.settle(agreeing)
@@ -133,5 +140,5 @@ class AgentRunner(Runner[AgentTurn]):
                 turn.consent = consent
             else:
                 reason = f"The user declined the call to {consent.tool}, so it was not run. Do not try it again."
-                await turn.run(acting.refuse, turn, history.open_calls(turn.messages)[0], reason)
+                await turn.run(acting.refuse, turn, history.open_calls(turn.messages)[0], consent.not_run(reason))
         return goes_on

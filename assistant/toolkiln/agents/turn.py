@@ -7,6 +7,7 @@ from toolkiln.domain.agents import Consent
 from toolkiln.domain.dialogue import Said
 from toolkiln.model import Model, context_tokens
 from toolkiln.services.backend import Backend
+from toolkiln.services.state import Unnamed
 from toolkiln.turns.turn import Turn
 
 
@@ -18,6 +19,7 @@ class AgentTurn(Turn):
         self.agent, self.can_ask = agent, can_ask
         self.context = context_tokens(model, self.settings)
         self.use_tools = True
+        self.state_in: str | Unnamed = conversation
         self.messages: list[Said] = []
         self.stores_messages = True
         self.left_out = 0

@@ -67,6 +67,10 @@ class Chat:
         """Your conversations, most recently used first. An admin sees everyone's."""
         return self._services.conversations.list(limit, offset)
 
+    def delete(self, conversation: str) -> Conversation:
+        """Erase a conversation: its transcript, questions and tool state, and what its agent remembers of it."""
+        return self._services.conversations.delete(conversation)
+
     def since(self, conversation: str, seq: int = 0) -> builtins.list[StoredEvent]:
         """The events stored so far whose `seq` is above this one."""
         return self._services.conversations.since(conversation, seq)

@@ -79,6 +79,10 @@ class Work(BaseModel):
     tested: list[str] = []
     """The fingerprints of the cases that the current draft ran on."""
     problems: list[str] = []
+    problem_shapes: list[str] | None = None
+    """The same without the values, when those come from a real call, a file or a server."""
+    may_show_model: bool = False
+    """The user agreed to a question that said that the model would see such values."""
     closest: Attempt | None = None
     granted: Grants = Grants()
     drops_approval: bool = False

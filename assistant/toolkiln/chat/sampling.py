@@ -73,7 +73,9 @@ async def _code(turn: Turn, request: Request, *, shown: bool) -> str | None:
 def _request(turn: Turn, work: Work) -> Request:
     base = work.pasted or work.base
     text = work.request or "Make this code work as a tool."
-    if work.looked_for_examples:
+    # The embedded model runs on this machine.
+    sees_values = work.may_show_model or turn.model.is_small
+    if work.looked_for_examples and (sees_values or not work.failure):
         name = work.name or "tool"
         spelled_out = {given.as_call(name) for given in literals.find(work.request, tool=name) if not given.doubt}
         text += "".join(f"\n{call}" for given in work.given if (call := given.as_call(name)) not in spelled_out)
@@ -84,7 +86,7 @@ def _request(turn: Turn, work: Work) -> Request:
     is_told_first = bool(base or turn.unscreened)
     is_fresh = turn.model.is_small and not work.pasted and work.attempt % 2 == is_told_first
     names = ["author", "edit" if base else "draft", *(["repair"] if previous and not is_fresh else [])]
-    problems = "\n".join(f"- {problem}" for problem in work.problems)
+    problems = "\n".join(f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems)
     messages = render(*names, outside=outside, request=text, source=base, attempt=previous, problems=problems)
     prefill = _FENCE + ("" if base or is_outside else _opening(work))
     request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=prefill)

@@ -47,6 +47,10 @@ class Turn(turn.Turn):
         if self.plan.holds and tool not in self.notes.held:
             self.notes.held.append(tool)
 
+    def model_will_see(self, what: str) -> str:
+        """For a question. The embedded model runs on this machine, so nothing leaves it."""
+        return "" if self.model.is_small else f" The model ({self.model.name}) will be shown {what}."
+
     async def stage(self, stage: StageName, state: StageState, tool: str | None, **found: Any) -> None:
         attempt = max(self.plan.work.attempt, 1) if self.plan.work else 1
         event = Stage(stage=stage, state=state, tool=tool, attempt=attempt, **found)

@@ -5,7 +5,19 @@ from typing import Any
 
 import click
 
-from toolkiln.cli import agents, chat, completion, credentials, mcp, serve, servers, system, tokens, tools
+from toolkiln.cli import (
+    agents,
+    chat,
+    completion,
+    conversations,
+    credentials,
+    mcp,
+    serve,
+    servers,
+    system,
+    tokens,
+    tools,
+)
 from toolkiln.cli.output import fail
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.text import printable
@@ -50,6 +62,7 @@ def main(context: click.Context, conversation: str | None) -> None:
 for _command in (
     chat.chat,
     chat.approvals,
+    conversations.conversations,
     tools.tools,
     agents.agents,
     credentials.credentials,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from toolkiln.cli.chat import message_options
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import confirm, json_option, open_shop, result, table, yes_option
 from toolkiln.cli.tools import input_option, read_arguments, show_call
 
 if TYPE_CHECKING:
@@ -68,10 +68,14 @@ def update(name: str, instructions: str | None, model: str | None) -> None:
 
 @agents.command()
 @click.argument("name")
+@yes_option
 @json_option
-def delete(name: str) -> None:
+def delete(name: str, yes: bool) -> None:
     """Delete an agent and what it remembers. Its tools stay in the library."""
-    result(open_shop().agents.delete(name), f"Deleted the {name} agent.")
+    shop = open_shop()
+    if not yes and ((agent := shop.agents.get(name)).instructions or _tools(agent)):
+        confirm(f"Delete the {name} agent, with its instructions and all that it remembers?")
+    result(shop.agents.delete(name), f"Deleted the {name} agent.")
 
 
 @agents.command()
@@ -93,10 +97,12 @@ def resume(name: str) -> None:
 @agents.command()
 @click.argument("agent")
 @click.argument("tool")
+@click.option("--waive-approval", is_flag=True, help="Let a server's destructive tool run without asking a person.")
 @json_option
-def attach(agent: str, tool: str) -> None:
+def attach(agent: str, tool: str, waive_approval: bool) -> None:
     """Give an agent a published tool, a built-in or SERVER/TOOL."""
-    result(open_shop().agents.attach(agent, tool), f"Attached {tool} to the {agent} agent.")
+    attached = open_shop().agents.attach(agent, tool, waive_approval=waive_approval)
+    result(attached, f"Attached {tool} to the {agent} agent.")
 
 
 @agents.command()

@@ -45,11 +45,13 @@ def message_options(command: F) -> F:
 @click.command()
 @message_options
 @click.option("--record", type=click.Path(path_type=Path, dir_okay=False), help="Write a replay script.")
+@click.option("--overwrite", is_flag=True, help="Let --record replace a file that was edited, or is no recording.")
 @consent_options
 def chat(
     messages: tuple[str, ...],
     conversation: str | None,
     record: Path | None,
+    overwrite: bool,
     yes: bool,
     allow: tuple[str, ...],
 ) -> None:
@@ -59,6 +61,10 @@ def chat(
     shop = open_shop(runs_tools=True)
     if record and conversation and shop.chat.history(conversation, 1):
         raise click.UsageError(f"A script starts with a new conversation, and {conversation} has begun. Name another.")
+    if record and not overwrite:
+        from toolkiln.replay.recorder import refuse_to_replace
+
+        refuse_to_replace(record)
     Headless(shop, yes, allow, record).converse(messages or stdin_messages(), conversation)
 
 

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from toolkiln.cli.output import json_option, note, open_shop, result, table
+from toolkiln.cli.output import confirm, json_option, note, open_shop, result, table, yes_option
 from toolkiln.domain.text import when
 
 _MOST_BYTES_READ = 256 * 1024
@@ -50,10 +50,16 @@ def list_() -> None:
 
 @credentials.command()
 @click.argument("name")
+@yes_option
 @json_option
-def delete(name: str) -> None:
+def delete(name: str, yes: bool) -> None:
     """Delete a credential."""
-    deleted = open_shop().credentials.delete(name)
+    shop = open_shop()
+    if not yes and (
+        needing := [user for one in shop.credentials.list() if one.name == name for user in one.tools + one.servers]
+    ):
+        confirm(f"These use {name}: {', '.join(needing)}. Delete it?")
+    deleted = shop.credentials.delete(name)
     users = f" These tools cannot run until it is set again: {', '.join(deleted.tools)}." if deleted.tools else ""
     users += f" These servers cannot be used until it is set: {', '.join(deleted.servers)}." if deleted.servers else ""
     result(deleted, f"Deleted {name}.{users}")

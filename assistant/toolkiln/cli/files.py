@@ -50,6 +50,8 @@ def show_runs(runs: "list[Run]") -> NoReturn:
             note(f"Replaced {run.replaced.in_words()}.")
     if any(run.held for run in runs):
         note("A HELD row stopped at a write, which was not sent. Test its input alone to see, send or answer it.")
+    if replayed := sum(any(asked.how == "replayed" for asked in run.requests) for run in runs):
+        note(f"{replayed} of these replayed a recording, with no network.")
     passed = sum(run.passed for run in runs)
     result(runs, f"{table(('', 'INPUT', 'EXPECTED', 'ACTUAL'), rows, empty='')}\n{passed} of {len(runs)} passed.")
     click.get_current_context().exit(0 if passed == len(runs) else FAILED)

@@ -1,6 +1,7 @@
 """Results go to stdout and progress to stderr. Nothing that is printed can drive the terminal."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -23,6 +24,15 @@ def _remember_json(context: click.Context, _option: click.Parameter, value: bool
 json_option = click.option(
     "--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print the result as JSON."
 )
+
+
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")
+
+
+def confirm(question: str) -> None:
+    """Ends the command unless the person at the terminal agrees. A script has agreed by being written."""
+    if sys.stdin.isatty():
+        click.confirm(printable(question), abort=True, err=True)
 
 
 def wants_json() -> bool:

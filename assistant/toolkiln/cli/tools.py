@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolkiln.cli import files, history
-from toolkiln.cli.output import FAILED, WAITING, json_option, note, open_shop, result, table
+from toolkiln.cli.output import FAILED, WAITING, confirm, json_option, note, open_shop, result, table, yes_option
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox import limits, numerals
 
@@ -156,10 +156,14 @@ def examples(name: str, drop: int | None, carry_over: bool, rename: tuple[str, .
 
 @tools.command()
 @click.argument("name")
+@yes_option
 @json_option
-def delete(name: str) -> None:
+def delete(name: str, yes: bool) -> None:
     """Delete a tool, with all its versions and examples."""
-    tool = open_shop().tools.delete(name)
+    shop = open_shop()
+    if not yes and (agents := shop.tools.get(name).agents):
+        confirm(f"These agents use {name}: {', '.join(agents)}. Delete it, with all its versions and examples?")
+    tool = shop.tools.delete(name)
     losers = f" These agents lose it: {', '.join(tool.agents)}." if tool.agents else ""
     result(tool, f"Deleted {tool.name}.{losers}")
 

@@ -1,5 +1,7 @@
 """Agents, what they can call, and a person's consent to one call."""
 
+import sys
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -8,6 +10,7 @@ from pydantic import AfterValidator, Field
 from toolkiln.domain.base import Value, show_arguments
 from toolkiln.domain.errors import Forbidden
 from toolkiln.domain.offered_schemas import completed
+from toolkiln_sandbox.policy import Course
 
 
 class Agent(Value):
@@ -48,6 +51,9 @@ class Consent(Value):
     tool: str
     input: dict[str, Any]
     digest: str
+    shown: dict[str, Any] | None = None
+    """The arguments that the tool will get: converted, and with every default."""
+    course: Course | None = None
     earlier: tuple[dict[str, Any], ...] = ()
     """Calls that the code interpreter made before this one. When its code runs again, they are not repeated."""
 
@@ -55,7 +61,16 @@ class Consent(Value):
         return (self.tool, self.digest, self.input) == (call.tool, call.digest, call.input)
 
     def question(self) -> str:
-        return f"Call {self.tool}({show_arguments(self.input, 2000)})?"
+        return f"Call {self.tool}({show_arguments(self.input if self.shown is None else self.shown, sys.maxsize)})?"
+
+    def not_run(self, why: str) -> str:
+        return f"{why}\n{calls_made(self.earlier)}".strip()
+
+
+def calls_made(calls: Sequence[dict[str, Any]]) -> str:
+    """For a script that did not finish. Whoever writes the next one must not make these again."""
+    made = [f"{call['tool']}({show_arguments(call['input'], 100)})" for call in calls if call.get("has_effect", True)]
+    return f"The code had made these calls, which stand, so do not repeat them: {'; '.join(made)}" if made else ""
 
 
 class NeedsConsent(Forbidden):
@@ -64,6 +79,8 @@ class NeedsConsent(Forbidden):
     def __init__(self, consent: Consent) -> None:
         self.consent = consent
         super().__init__(
-            f"{consent.tool} needs a person's approval before each call, and nobody can be asked here. "
-            "Call it through a chat with an agent that has it."
+            consent.not_run(
+                f"{consent.tool} needs a person's approval before each call, and nobody can be asked here. "
+                "Call it through a chat with an agent that has it."
+            )
         )

@@ -10,10 +10,14 @@ ToolkilnError
 └── ModelError    the model could not be reached or gave no usable reply
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from toolkiln_sandbox.findings import Finding
+
+_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z])")
+_INVITES_RETRY = re.compile(r"(?i)\b(again|retry|This change)\b")
 
 
 class ToolkilnError(Exception):
@@ -54,3 +58,9 @@ class Busy(Unavailable):
 
 class ModelError(ToolkilnError):
     pass
+
+
+def without_retry(message: str) -> str:
+    """What happened, without the advice to try again, for a failure that came after something was done for good."""
+    cause, *rest = _SENTENCES.split(message)
+    return " ".join([cause, *(sentence for sentence in rest if not _INVITES_RETRY.search(sentence))])

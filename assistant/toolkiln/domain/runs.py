@@ -173,6 +173,13 @@ class Run(Value):
     def as_call(self) -> str:
         return f"{self.tool}({show_arguments(self.input)})"
 
+    def with_what_it_reached(self) -> "Run":
+        """A failed call may have done its work all the same, and its caller is about to decide on a retry."""
+        if self.ok or not self.hosts:
+            return self
+        reached = f"It had reached {', '.join(self.hosts)}, so see what was done there before any second call."
+        return self.model_copy(update={"error": f"{self.error}\n{reached}"})
+
     def in_words(self) -> str:
         verdict = {True: ", as expected", False: f", but {self.expectation} was expected", None: ""}[self.matched]
         if self.ok:

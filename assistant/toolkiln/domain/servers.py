@@ -34,6 +34,8 @@ class RemoteTool(Value):
     title: str
     description: str
     input_schema: dict[str, Any]
+    is_destructive: bool | None = None
+    """Its server says so, and so each call needs approval. None: the server has not been asked."""
 
     @property
     def path(self) -> str:

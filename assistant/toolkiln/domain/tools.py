@@ -45,6 +45,10 @@ class Revision(Value):
     def uses_decimals(self) -> bool:
         return "Decimal" in self.code or "condecimal" in self.code
 
+    @property
+    def sets_state(self) -> bool:
+        return "toolkiln" in self.imports and "set_state" in self.code
+
     def accepts(self, names: list[str]) -> bool:
         """Whether a call with these argument names fits the signature."""
         known = self.input_schema["additionalProperties"] or set(names) <= set(self.parameters)

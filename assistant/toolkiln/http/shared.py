@@ -21,6 +21,8 @@ from toolkiln_sandbox.limits import MB
 
 CALL_GRACE_SECONDS = 5
 
+# For a call that was cancelled to say so itself, with what it may have done.
+_TO_REPORT_SECONDS = 3
 _FOLLOWERS_PER_TURN = 8
 _TOO_MANY = "Too many requests are waiting. Try again soon."
 
@@ -75,7 +77,7 @@ class Shared:
     def until_shutdown(self, *, at_once: bool) -> Iterator[anyio.CancelScope]:
         """The block is left early when the server stops: at once, or after the time that calls get."""
         with anyio.CancelScope() as scope:
-            self._grace_of[scope] = 0 if at_once else CALL_GRACE_SECONDS
+            self._grace_of[scope] = 0 if at_once else CALL_GRACE_SECONDS + _TO_REPORT_SECONDS
             try:
                 yield scope
             finally:

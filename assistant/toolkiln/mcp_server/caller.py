@@ -8,6 +8,7 @@ from mcp.server.context import ServerRequestContext
 
 from toolkiln.domain.agents import Offer
 from toolkiln.services import Services
+from toolkiln.services.state import Unnamed
 
 Context = ServerRequestContext[Any, Any]
 
@@ -16,7 +17,7 @@ Context = ServerRequestContext[Any, Any]
 class Caller:
     services: Services
     agent: str
-    conversation: str | None
+    conversation: str | Unnamed
 
     async def offers(self) -> list[Offer]:
         return await anyio.to_thread.run_sync(self.services.toolbox.offers, self.agent)

@@ -71,7 +71,9 @@ class Asker:
     @property
     def _request(self) -> str:
         caller, params = self._caller, self._params
-        return digest_of([caller.services.actor.name, caller.agent, caller.conversation, params.name, params.arguments])
+        return digest_of(
+            [caller.services.actor.name, caller.agent, str(caller.conversation), params.name, params.arguments]
+        )
 
     async def _settle(self, question: _Question, answer: object) -> Consent:
         filled = answer.content if isinstance(answer, types.ElicitResult) and answer.action == "accept" else None
@@ -79,5 +81,5 @@ class Asker:
         toolbox, consent = self._caller.services.toolbox, question.consent
         await anyio.to_thread.run_sync(toolbox.record_answer, self._caller.agent, question.id, consent, approved)
         if not approved:
-            raise Forbidden(f"The user declined the call to {consent.tool}, so it was not run.")
+            raise Forbidden(consent.not_run(f"The user declined the call to {consent.tool}, so it was not run."))
         return consent

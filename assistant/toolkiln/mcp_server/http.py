@@ -13,10 +13,12 @@ from starlette.types import Message, Receive, Scope, Send
 from toolkiln.desk import Desk
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.server import build
+from toolkiln.services.state import Unnamed
 from toolkiln_sandbox import limits
 
 _CALLER = "toolkiln.caller"
 _SESSION = "mcp-session-id"
+_UNNAMED = Unnamed("Add ?conversation=ID to the server's URL, with an ID of its own for each conversation.")
 
 
 class McpApp:
@@ -45,7 +47,7 @@ class McpApp:
                 MutableHeaders(scope=message)[_SESSION] = secrets.token_hex(16)
             await send(message)
 
-        caller = Caller(desk._services, agent, conversation)
+        caller = Caller(desk._services, agent, conversation or _UNNAMED)
         await self._manager.handle_request({**scope, _CALLER: caller}, receive, send_with_session)
 
 

@@ -16,6 +16,7 @@ from toolkiln.model import Model
 from toolkiln.model.scripted import ScriptedModel
 from toolkiln.replay import matching, script, start
 from toolkiln.replay.script import Script, Step
+from toolkiln.replay.writes import ScriptedWrites
 from toolkiln.workshop import Workshop
 
 _CONVERSATION = "replay"
@@ -53,10 +54,12 @@ def play_in(home: Path, path: Path, variables: Mapping[str, object], model: Scri
 
 async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) -> list[Event]:
     seen: list[Event] = []
-    shop = ScriptedWorkshop(home, model, played.max_attempts)
+    shop, writes = ScriptedWorkshop(home, model, played.max_attempts), ScriptedWrites()
     try:
         for name, value in played.credentials.items():
             shop.credentials.set(name, value)
+        for name, value in played.settings.items():
+            shop.credentials.set(name, value, plain=True)
         try:
             start.restore(shop._services, played.start)
         except ToolkilnError as error:
@@ -67,10 +70,17 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
                 shop = ScriptedWorkshop(home, model, played.max_attempts)
             for purpose, replies in step.model.items():
                 model.queue(purpose, map(_reply, replies))
+            writes.replies.extend(step.writes)
+            shop._backend.stand_in = writes.answer
             try:
                 events = await _take(step, shop)
             except ToolkilnError as error:
                 raise Mismatch(f"{path}, turn {number} could not be played: {error}") from None
+            if writes.unanswered:
+                raise Mismatch(
+                    f"{path}, turn {number} agrees to a write, and a replay sends none. Add its reply to that turn:\n"
+                    f"  writes: [{{request: {json.dumps(writes.unanswered)}, status: 200, body: ...}}]"
+                )
             fields: list[dict[str, Any]] = [event.model_dump(mode="json") for event in events]
             if diff := matching.differences(fields, step.expect, step.never):
                 heading = f"{path}, turn {number} did not go as expected (- expected, + happened):"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from asyncio import CancelledError
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -18,6 +19,7 @@ from toolkiln.domain.records import PendingKind
 from toolkiln.model import CutOff, Dialogue, Model, Report, Request
 from toolkiln.replay.script import as_yaml
 from toolkiln.replay.start import Snapshot
+from toolkiln.replay.writes import as_written
 from toolkiln.workshop import Workshop
 
 # A replay never meets these questions: it needs no download or key, and its secrets are masked and faked.
@@ -39,10 +41,13 @@ class Recorder:
         self._words: set[str] = set()
         self._save()
         shop._model = self
+        shop._backend.on_write = lambda exchange: self._turns[-1].setdefault("writes", []).append(as_written(exchange))
 
     def said(self, text: str) -> None:
         answer = answering.answer(text, self._waiting) if self._waiting else None
-        if answer is not None:
+        if self._waiting == "secret" and answering.is_no_secret(text):
+            self._turns.append({"say": text, "model": {}, "expect": []})
+        elif answer is not None:
             self.decided(answer)
         # Whatever is typed at the question for a credential may hold its value.
         elif self._waiting != "credential" or commands.split(text):
@@ -50,7 +55,7 @@ class Recorder:
             self._turns.append({"say": text, "model": {}, "expect": []})
 
     def decided(self, approve: bool) -> None:
-        if self._waiting not in _SET_UP or not self._turns or (self._waiting == "secret" and not approve):
+        if self._waiting not in _SET_UP or not self._turns:
             self._turns.append({"approve": approve, "model": {}, "expect": []})
 
     def saw(self, event: Event) -> None:
@@ -108,15 +113,31 @@ class Recorder:
             if "say" in turn:
                 turn["say"] = services.secrets.mask(turn["say"])[0]
         start = self._before.named_by(self._words).model_dump(exclude_defaults=True)
-        credentials = [item.name for item in self._shop.credentials.list() if item.name in repr([start, turns])]
+        used = [item for item in self._shop.credentials.list() if item.name in repr([start, turns])]
+        credentials = {item.name: f"fake-{item.name.lower()}" for item in used if item.value is None}
+        settings = {item.name: item.value for item in used if item.value is not None}
         content = {
             "format": 1,
             "max_attempts": services.backend.settings.max_attempts,
-            **({"credentials": {name: f"fake-{name.lower()}" for name in credentials}} if credentials else {}),
+            **({"credentials": credentials} if credentials else {}),
+            **({"settings": settings} if settings else {}),
             **({"start": start} if start else {}),
             "turns": turns,
         }
         try:
-            replace_files({self._path: f"# Replies recorded from {self.name}.\n{as_yaml(content)}".encode()})
+            replace_files({self._path: _stamped(f"# Replies recorded from {self.name}.\n{as_yaml(content)}".encode())})
         except OSError as error:
             raise ToolkilnError(f"Could not write {self._path}: {error.strerror}. Choose another file.") from None
+
+
+def refuse_to_replace(path: Path) -> None:
+    """Unless the file is just as a recording left it."""
+    if path.is_file() and (script := path.read_bytes()) and _stamped(script.partition(b"\n")[2]) != script:
+        raise ToolkilnError(
+            f"{path} has been edited, or is no recording, so it was left as it is. "
+            "Choose another file, or add --overwrite."
+        )
+
+
+def _stamped(script: bytes) -> bytes:
+    return f"# Checksum, which shows whether this file has been edited: {zlib.crc32(script):08x}\n".encode() + script

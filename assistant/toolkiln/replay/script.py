@@ -62,6 +62,17 @@ class ToolCall(_Part):
     agent: str | None = None
 
 
+class Write(_Part):
+    """The reply to a write. A replay sends none."""
+
+    request: str
+    """The method, and the URL for the reader's sake."""
+    status: int | None = Field(default=200, ge=100, le=999)
+    """Null: no reply came."""
+    headers: list[tuple[str, str]] = []
+    body: JsonValue = ""
+
+
 class Step(_Part):
     say: str | None = None
     to: str | None = None
@@ -73,6 +84,7 @@ class Step(_Part):
     """A real call to a published tool, from outside the conversation."""
     restart: Literal[True] | None = None
     model: dict[Purpose, Replies] = {}
+    writes: list[Write] = []
     expect: list[Pattern] = []
     never: list[Pattern] = []
 
@@ -115,6 +127,8 @@ class Script(_Part):
     max_attempts: int | None = Field(default=None, ge=1, le=20)
     variables: dict[str, str] = {}
     credentials: dict[str, str] = {}
+    settings: dict[str, str] = {}
+    """Credentials that are no secret."""
     start: Start = Start()
     turns: list[Step] = Field(min_length=1)
 

@@ -1,8 +1,7 @@
 """Keeps real calls for a while, so that a failure can be explained and an edit compared."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -13,6 +12,8 @@ from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.services.audit import check_page
 from toolkiln.services.backend import Service
+from toolkiln.services.disclosure import Disclosure, hide_passwords, without_passwords
+from toolkiln.services.ledger import Keep
 from toolkiln.services.secrets import NOT_KEPT, Secrets
 from toolkiln_sandbox.values import problem_with
 
@@ -23,30 +24,33 @@ _MOST_DAYS = 90
 
 
 class Activity(Service):
-    @contextmanager
-    def keeping(self, run: Run, case: Case, agent: str | None) -> Iterator[None]:
-        """Keep a call, in the same commit as the audit row that is written inside."""
-        is_kept = self._backend.settings.keep_calls_days and run.failure != "cancelled"
-        content = is_kept and self._content(run, case, agent)
-        with self._store.database.one_commit():
-            yield
-            is_time_to_prune = content and self._store.activity.add(run.tool, run.ok, content)
-        if is_time_to_prune:
-            self._store.activity.trim(run.tool, run.ok)
-            self._store.activity.forget(self._backend.calls_kept_since())
+    def keeping(self, revision: Revision, run: Run, case: Case, agent: str | None) -> Keep | None:
+        """What stores the call, unless it is not to be kept."""
+        if not self._backend.settings.keep_calls_days or run.failure == "cancelled":
+            return None
+        content = self._content(revision, run, case, agent)
 
-    def keep_refused(self, revision: Revision, case: Case, agent: str | None, error: ToolkilnError) -> None:
+        def keep() -> None:
+            if self._store.activity.add(run.tool, run.ok, content):
+                self._store.activity.trim(run.tool, run.ok)
+                self._store.activity.forget(self._backend.calls_kept_since())
+
+        return keep
+
+    def refusal(self, revision: Revision, case: Case, agent: str | None, error: ToolkilnError) -> Keep | None:
         input = _within(case.input, _LARGEST_INPUT, {})
-        with self.keeping(Run.outside(revision.name, input, version=revision.version, error=str(error)), case, agent):
-            return
+        run = Run.outside(revision.name, input, version=revision.version, error=str(error))
+        return self.keeping(revision, without_passwords(revision.input_schema, run), case, agent)
 
     def recent(self, name: str, *, ok: bool, limit: int) -> list[RecentCall]:
+        """With everyone's values. `Disclosure` says who may see them."""
         self._actor.require("author", "read recent calls")
         check_page(limit, 0)
         return self._store.activity.recent(name, ok=ok, since=self._backend.calls_kept_since(), limit=limit)
 
     def failures(self, name: str, limit: int) -> list[RecentCall]:
-        found = self.recent(self._head(name).name, ok=False, limit=limit)
+        head, disclosure = self._head(name), Disclosure(self._backend, self._actor)
+        found = [disclosure.recent_call(call, head.source) for call in self.recent(head.name, ok=False, limit=limit)]
         if not self._backend.settings.keep_calls_days:
             raise ToolkilnError(
                 "Calls are not kept, since `keep_calls_days` is 0. Raise that setting, "
@@ -64,8 +68,14 @@ class Activity(Service):
         starts = [midnight.astimezone(UTC) for midnight in midnights]
         return self._store.activity.usage(list(map(storable, [names] if isinstance(names, str) else names)), starts)
 
-    def _content(self, run: Run, case: Case, agent: str | None) -> dict[str, Any]:
+    def _content(self, revision: Revision, run: Run, case: Case, agent: str | None) -> dict[str, Any]:
         kept = [_within(run.input, _LARGEST_INPUT, {}), _within(run.result, _LARGEST_RESULT, _TOO_LARGE), run.error]
+        if (
+            run.input
+            and run.input != case.input
+            and (passwords := hide_passwords(revision.input_schema, case.input)[1])
+        ):
+            kept = passwords.value(kept)
         secrets = Secrets(self._backend, self._actor)
         try:
             # Arguments may hold a secret that this tool was never given.

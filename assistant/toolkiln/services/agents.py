@@ -70,12 +70,17 @@ class Agents(Service):
     def list(self) -> List[Agent]:
         return [self._shown(agent) for agent in self._store.agents.all()]
 
-    def attach(self, agent: str, tool: str) -> Agent:
-        """Give the agent a published tool that is ready to run, a built-in whose name no tool has, or a SERVER/TOOL."""
+    def attach(self, agent: str, tool: str, *, waive_approval: bool = False) -> Agent:
+        """Give the agent a published tool that is ready to run, a built-in whose name no tool has, or a SERVER/TOOL.
+
+        A tool that its server calls destructive needs approval for each call, unless that is waived.
+        """
         self._actor.require("author", "attach tools")
         self.get(agent)
         if "/" in tool:
-            return self._attach_remote(agent, tool)
+            return self._attach_remote(agent, tool, waive_approval)
+        if waive_approval:
+            raise ToolkilnError("Approval can be waived only for a server's tool. For any other, edit its header.")
         if tool in built_in.NAMES and not self._store.tools.live(tool):
             if self._store.tools.head(tool):
                 raise Conflict(
@@ -136,8 +141,8 @@ class Agents(Service):
                 self._audit("attach", tool=tool, agent=agent, detail={"builtin": True})
             return self.get(agent)
 
-    def _attach_remote(self, agent: str, path: str) -> Agent:
-        # Attaching is all the approval that a remote tool gets, and it acts with its server's credentials.
+    def _attach_remote(self, agent: str, path: str, waive_approval: bool) -> Agent:
+        # A remote tool has no review, and it acts with its server's credentials.
         self._actor.require("admin", "attach an MCP server's tools")
         with self._store.transaction():
             server = RemoteCalls(self._backend, self._actor).server(path.partition("/")[0]).name
@@ -145,9 +150,8 @@ class Agents(Service):
             if path not in known:
                 advice = f"`toolkiln servers tools {server} --refresh` shows what the server has now."
                 raise NotFound.among("tool", path, known, advice)
-            if path not in self.get(agent).remote_tools:
-                self._store.servers.attach(agent, known[path])
-                self._audit("attach", tool=path, agent=agent)
+            if self._store.servers.attach(agent, known[path], approval_waived=waive_approval):
+                self._audit("attach", tool=path, agent=agent, detail={"approval": "waived"} if waive_approval else {})
             return self.get(agent)
 
     def _checked(self, instructions: str | None, model: str | None) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from toolkiln.domain.base import storable
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.records import AuditEntry
 from toolkiln.services.backend import Service
+from toolkiln.services.disclosure import Disclosure
 
 
 def check_page(limit: int | None, offset: int) -> None:
@@ -36,4 +37,9 @@ class Audit(Service):
             since = since and since.astimezone(UTC)
         except (OverflowError, ValueError):
             raise ToolkilnError(f"`since` is out of range: {since}. Give a nearer date, or leave it out.") from None
-        return self._store.audit.newest(equal, since, limit, offset)
+        return list(
+            map(
+                Disclosure(self._backend, self._actor).audit_entry,
+                self._store.audit.newest(equal, since, limit, offset),
+            )
+        )

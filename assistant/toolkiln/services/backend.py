@@ -14,6 +14,7 @@ from toolkiln.domain.agents import Agent
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Busy, NotFound, Refused, ToolkilnError
 from toolkiln.domain.tools import Revision
+from toolkiln.domain.traffic import Exchange, ShownRequest
 from toolkiln.services.remote.pool import Pool
 from toolkiln.services.vault import KEY_FILE, Vault
 from toolkiln.settings import Settings
@@ -27,11 +28,14 @@ from toolkiln_sandbox.outcome import Busy as QueueFull
 from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Mode
 from toolkiln_sandbox.runner import Sandbox
+from toolkiln_sandbox.traffic import Response
 
 PROCESS_WARNING = (
     "The process sandbox is in use: time and memory are limited, but grants are not enforced, "
     "so a tool can reach your files and network."
 )
+
+StandIn = Callable[[ShownRequest], Response]
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Job:
 
     report: Callable[[str], None] = lambda _text: None
     cancel: threading.Event = field(default_factory=threading.Event)
+    on_effect: Callable[[str], None] = lambda _tool: None
+    """Hears that a call which can have an effect is starting."""
 
 
 class Backend:
@@ -53,8 +59,12 @@ class Backend:
         keep_private(settings.home / CONFIG_FILE, settings.home / KEY_FILE)
         self.settings = settings
         self.store = Store(settings.home, settings.database_url)
-        if self.store.activity.forget(self.calls_kept_since()) and not settings.keep_calls_days:
-            self.store.database.erase_deleted()
+        self.closed = threading.Event()
+        self.stand_in: StandIn | None = None
+        """In a replay, answers the writes that a test would send."""
+        self.on_write: Callable[[Exchange], None] = lambda _exchange: None
+        """Hears each write that a test has sent, with its secrets removed."""
+        self.forget_old_calls(rebuild=True)
         self.vault = Vault(settings, self.store)
         self.environments = Environments(settings.cache / "environments", settings.package_index)
         self.egress = Egress(allow_link_local=settings.allow_link_local)
@@ -64,6 +74,13 @@ class Backend:
 
     def calls_kept_since(self) -> datetime:
         return datetime.now(UTC) - timedelta(days=self.settings.keep_calls_days)
+
+    def forget_old_calls(self, *, rebuild: bool = False) -> None:
+        """A conversation is a record that its user expects to find again, so only a setting made on purpose cuts it."""
+        before = self.calls_kept_since()
+        in_chats = "keep_calls_days" in self.settings.model_fields_set and self.store.calls_in_chats.forget(before)
+        if (self.store.activity.forget(before) or in_chats) and not self.settings.keep_calls_days:
+            self.store.database.erase_deleted(rebuild=rebuild)
 
     def obstacle(self) -> str | None:
         """Why nothing can run until the user chooses the process sandbox."""
@@ -95,6 +112,7 @@ class Backend:
             raise ToolkilnError(f"The sandbox could not start: {error}. Run `toolkiln doctor`.") from None
 
     def close(self) -> None:
+        self.closed.set()
         self.remote.close()
         self.sandbox.close()
         self.store.database.close()
@@ -140,17 +158,19 @@ class Service:
         raise NotFound.among("agent", name, known, "Create it with `toolkiln agents create NAME`.")
 
     def _audit(self, action: str, revision: Revision | None = None, *, outcome: str = "ok", **columns: Any) -> None:
-        self._store.audit.add(
-            {
-                "organisation": self._backend.settings.organisation,
-                "actor": self._actor.name,
-                "role": self._actor.role,
-                "action": action,
-                "outcome": outcome,
-                "tool": revision and revision.name,
-                "version": revision and revision.version,
-                "hosts": [],
-                "detail": {},
-            }
-            | columns
-        )
+        self._store.audit.add(self._audit_row(action, revision, outcome=outcome, **columns))
+
+    def _audit_row(
+        self, action: str, revision: Revision | None = None, *, outcome: str, **columns: Any
+    ) -> dict[str, Any]:
+        return {
+            "organisation": self._backend.settings.organisation,
+            "actor": self._actor.name,
+            "role": self._actor.role,
+            "action": action,
+            "outcome": outcome,
+            "tool": revision and revision.name,
+            "version": revision and revision.version,
+            "hosts": [],
+            "detail": {},
+        } | columns

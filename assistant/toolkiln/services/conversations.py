@@ -17,11 +17,15 @@ from toolkiln.domain.events import Done, StoredEvent, UserMessage
 from toolkiln.services import liveness
 from toolkiln.services.audit import check_page
 from toolkiln.services.backend import Service
+from toolkiln.services.state import state_key
 from toolkiln.store.conversations import ConversationRow
 
 LEASE_SECONDS = 30
 
-_DIED = "toolkiln stopped during this turn. What it had reported is kept; send your message again to go on."
+_DIED = (
+    "toolkiln stopped during this turn. What it had reported is kept. "
+    "A call or a request that was under way may have been made, so look at the audit log before you go on."
+)
 
 
 def check_id(id: str) -> None:
@@ -48,6 +52,17 @@ class Conversations(Service):
         check_page(limit, offset)
         owner = None if self._actor.has("admin") else self._actor.name
         return [_public(row) for row in self._store.conversations.newest(owner, limit, offset)]
+
+    def delete(self, id: str) -> Conversation:
+        """With its transcript, its questions, its tool state and what its agent remembers. Returns it as it was."""
+        with self._store.transaction():
+            if (row := self._existing(id)).lease:
+                raise Conflict(f"Conversation {id} is busy with a message. Cancel that, then delete it.")
+            self._store.conversations.delete(row.id)
+            self._store.state.drop(state_key(row.owner, row.id))
+            self._audit("delete_conversation", agent=row.agent, detail={"id": row.id})
+        self._store.database.erase_deleted()
+        return _public(row)
 
     def since(self, id: str, seq: int = 0) -> builtins.list[StoredEvent]:
         return self.catch_up(id, seq)[0]

@@ -22,7 +22,7 @@ class Examples(Service):
                 return known, None
             if known:
                 self._store.examples.drop(known)
-                self._audit("drop_example", revision, detail=known.model_dump())
+                self._audit("drop_example", revision, detail={"id": known.id})
             example = self._store.examples.add(revision.name, case, self._actor.name)
             self._audit("add_example", revision, detail={"id": example.id} | ({"replaces": known.id} if known else {}))
         return example, known
@@ -60,7 +60,7 @@ class Examples(Service):
             if example is None:
                 raise NotFound(f"{name} has no example {example_id}. `toolkiln tools examples {name}` lists them.")
             self._store.examples.drop(example)
-            self._audit("drop_example", head, detail=example.model_dump())
+            self._audit("drop_example", head, detail={"id": example.id})
         return example
 
     def renames(self, revision: Revision) -> dict[str, str]:

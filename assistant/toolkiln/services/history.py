@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from toolkiln.domain import diffs, signatures
+from toolkiln.domain.activity import RecentCall
 from toolkiln.domain.diffs import Comparison, Diff, Rollback, Verdict, what_it_gave
 from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run
@@ -11,6 +12,7 @@ from toolkiln.domain.tools import Revision, Version
 from toolkiln.services.activity import Activity
 from toolkiln.services.backend import Service
 from toolkiln.services.clearance import Clearance
+from toolkiln.services.disclosure import Disclosure
 from toolkiln.services.examples import Examples
 from toolkiln.services.trials import NeedsNetwork, NotTried, Trials
 
@@ -42,6 +44,14 @@ class History(Service):
         examples = Examples(self._backend, self._actor)
         to_old = signatures.renames(new, old) | examples.renames(old)
         to_new = signatures.renames(old, new) | examples.renames(new)
+
+        def compared(case: Case, call: RecentCall | None) -> Comparison:
+            if call and not call.is_repeatable:
+                found = _skipped(case, "its arguments were not kept whole")
+            else:
+                found = _compare(trials, case, (old, case.renamed(to_old)), (new, case.renamed(to_new)))
+            return Disclosure(self._backend, self._actor).comparison(found, call, old.source) if call else found
+
         return Diff(
             tool=new.name,
             old_version=old.version,
@@ -50,12 +60,7 @@ class History(Service):
             schema_changes=tuple(signatures.changes(old, new)),
             wider_grants=tuple(diffs.wider_grants(old, new)),
             other_changes=tuple(diffs.other_changes(old, new)),
-            comparisons=tuple(
-                _compare(trials, case, (old, case.renamed(to_old)), (new, case.renamed(to_new)))
-                if is_whole
-                else _skipped(case, "its arguments were not kept whole")
-                for case, is_whole in self._inputs(old.name)
-            ),
+            comparisons=tuple(compared(case, call) for case, call in self._inputs(old.name)),
             agents=tool.agents if tool else (),
         )
 
@@ -114,16 +119,16 @@ class History(Service):
         earlier = [one.version for one in others if one.version < (revision.version or 0)]
         return max(published)[-1] if published else max(earlier, default=others[-1].version)
 
-    def _inputs(self, name: str) -> Iterator[tuple[Case, bool]]:
-        """The examples, then recent calls with other inputs, each with whether it can be run again."""
+    def _inputs(self, name: str) -> Iterator[tuple[Case, RecentCall | None]]:
+        """The examples, then recent calls with other inputs."""
         examples, activity = self._store.examples.of(name), Activity(self._backend, self._actor)
-        yield from ((example, True) for example in examples)
+        yield from ((example, None) for example in examples)
         seen = {example.key for example in examples}
         for ok in (True, False):
             calls = {Case.of(call.input).key: call for call in activity.recent(name, ok=ok, limit=100)}
             for key in [key for key in calls if key not in seen][:_CALLS_COMPARED]:
                 seen.add(key)
-                yield Case.of(calls[key].input), calls[key].is_repeatable
+                yield Case.of(calls[key].input), calls[key]
 
 
 def _compare(trials: Trials, case: Case, old: tuple[Revision, Case], new: tuple[Revision, Case]) -> Comparison:

@@ -1,9 +1,10 @@
 """The code interpreter: a model's script is screened and sandboxed like a tool, and may call its agent's tools."""
 
-from collections.abc import Callable, Mapping, Sequence
+import secrets
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from toolkiln.domain.agents import Consent, NeedsConsent
+from toolkiln.domain.agents import Consent, NeedsConsent, calls_made
 from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import Refused, ToolkilnError
 from toolkiln.domain.runs import Case, Run
@@ -12,7 +13,8 @@ from toolkiln.services import built_in
 from toolkiln.services.backend import Service
 from toolkiln.services.calls import Calls
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.policy import Surroundings
+from toolkiln_sandbox.outcome import RunFailed
+from toolkiln_sandbox.policy import Course, Surroundings
 from toolkiln_sandbox.screen.script import screen_script
 from toolkiln_sandbox.values import problem_with
 
@@ -31,7 +33,7 @@ class Interpreter(Service):
         self,
         agent: str,
         case: Case,
-        functions: Mapping[str, Sequence[str]],
+        tools: Sequence[Revision],
         call_tool: CallTool,
         consent: Consent | None,
     ) -> Run:
@@ -43,8 +45,13 @@ class Interpreter(Service):
             script = self._screened(code)
         except Refused as refusal:
             return self._not_run(agent, {"code": code[: limits.SOURCE_BYTES]}, "load", str(refusal))
-        around = Surroundings(functions=functions, on_call=_Journal(call_tool, consent).call)
-        return Calls(self._backend, self._actor, self._job).run(script, case, "call", agent, around=around)
+        journal = _Journal(call_tool, consent, tools)
+        functions = {tool.name: tool.parameters for tool in tools}
+        around = Surroundings(functions=functions, on_call=journal.call, course=journal.course)
+        run = Calls(self._backend, self._actor, self._job).run(script, case, "call", agent, around=around)
+        masked = {*run.masked, *(name for call in journal.made for name in call.get("masked", ()))}
+        error = run.error and f"{run.error}\n{calls_made(journal.made)}".strip()
+        return run.model_copy(update={"error": error, "masked": tuple(sorted(masked))})
 
     def _screened(self, code: str) -> Revision:
         with self._backend.sandboxed():
@@ -60,12 +67,15 @@ class Interpreter(Service):
 
 
 class _Journal:
-    """A script cannot wait for a person. It is run again after their yes, and its earlier calls are not."""
+    """A script cannot wait for a person. After their yes it takes the same course again, but for its earlier calls."""
 
-    def __init__(self, call_tool: CallTool, consent: Consent | None) -> None:
+    def __init__(self, call_tool: CallTool, consent: Consent | None, tools: Sequence[Revision]) -> None:
+        may_pause = any(tool.approval for tool in tools)
+        self._lasting = {tool.name for tool in tools if tool.approval or tool.sets_state}
         self._call_tool, self._consent = call_tool, consent
         self._unused = list(consent.earlier) if consent else []
-        self._made = list(self._unused)
+        self.made = list(self._unused)
+        self.course = (consent and consent.course) or (Course(secrets.token_hex(16)) if may_pause else None)
 
     def call(self, tool: str, input: dict[str, Any]) -> dict[str, Any]:
         for entry in self._unused:
@@ -73,19 +83,27 @@ class _Journal:
                 self._unused.remove(entry)
                 return entry
         entry = {"tool": tool, "input": input} | self._live(tool, input)
-        self._made.append(entry)
+        self.made.append(entry)
         return entry
 
     def _live(self, tool: str, input: dict[str, Any]) -> dict[str, Any]:
-        consent = self._consent
-        if consent and (consent.tool, consent.input) == (tool, input):
-            self._consent = None
+        consent, self._consent = self._consent, None
+        if consent and (consent.tool, consent.input) != (tool, input):
+            # This may be an earlier call with a new id in it.
+            raise RunFailed(
+                "exception",
+                f"After the approval the code took another course, so it was stopped, and {consent.tool} was not "
+                "called. Call it alone.",
+            )
         try:
             run = self._call_tool(tool, input, consent)
         except NeedsConsent as need:
-            if problem_with(self._made, limits.RESULT_BYTES):
-                return {"error": "It needs approval, and this code holds too much to wait for that. Call it alone."}
-            raise NeedsConsent(need.consent.model_copy(update={"earlier": tuple(self._made)})) from None
-        except ToolkilnError as error:
-            return {"error": str(error)}
-        return {"result": run.result, "error": run.error}
+            if problem_with(self.made, limits.RESULT_BYTES):
+                error = "It needs approval, and this code holds too much to wait for that. Call it alone."
+                return {"error": error, "has_effect": False}
+            so_far = {"earlier": tuple(self.made), "course": self.course}
+            raise NeedsConsent(need.consent.model_copy(update=so_far)) from None
+        except ToolkilnError as refusal:
+            return {"error": str(refusal), "has_effect": False}
+        has_effect = bool(run.hosts) or (run.ok and tool in self._lasting)
+        return {"result": run.result, "error": run.error, "has_effect": has_effect, "masked": run.masked}

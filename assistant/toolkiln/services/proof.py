@@ -13,7 +13,7 @@ from toolkiln.services.calls import Calls
 from toolkiln.services.clearance import Clearance
 from toolkiln.services.edges import worth_asking
 from toolkiln.services.examples import Examples
-from toolkiln.services.recordings import Recordings
+from toolkiln.services.recordings import Recordings, after_writes_of, command_to_test
 from toolkiln.services.secrets import Secrets
 from toolkiln.services.trials import Trials
 
@@ -29,7 +29,8 @@ class Proof(Service):
         # A mistyped argument is no example: it would block every later version.
         if run.failure == "cancelled" or (run.failure == "arguments" and not (run.passed and run.input == case.input)):
             return run
-        replaced = self._record(revision, [case], ran_ok=run.ok, passed=run.passed)
+        with after_writes_of(run):
+            replaced = self._record(revision, [case], ran_ok=run.ok, passed=run.passed)
         return run.model_copy(update={"replaced": replaced[0]}) if replaced else run
 
     def save_tested(
@@ -94,11 +95,12 @@ class Proof(Service):
                 f"{name} cannot be published: its docstring needs {'; '.join(head.missing_docs)}. "
                 "Agents choose and call a tool by that text, so add it and test again."
             )
-        for example in self._store.examples.of(name, unproven_by=head.digest):
+        # A granted file may have changed since an example passed.
+        for example in self._store.examples.of(name, unproven_by=None if head.grants.read else head.digest):
             if not (run := self.test(head, example)).passed:
                 raise ToolkilnError(
                     f"{name} v{head.version} cannot be published: it fails example {example.id}. {run.in_words()}\n"
-                    + self._way_out(head, example)
+                    + self._way_out(head, example, run)
                 )
         if not self._store.tools.ran_ok(head):
             raise ToolkilnError(
@@ -115,12 +117,11 @@ class Proof(Service):
             live = self._store.tools.live(head.name)
             if live is None or live.version != head.version:
                 self._store.tools.make_live(head)
-                unsent = self.unsent(head)
-                self._audit("publish", head, detail={"digest": head.digest} | ({"not_sent": unsent} if unsent else {}))
+                unsent = head.grants.hosts and Recordings(self._backend, self._actor).unsent(head.name)
+                self._audit("publish", head, detail={"digest": head.digest} | ({"not_sent": True} if unsent else {}))
 
-    def unsent(self, revision: Revision) -> str | None:
-        """A warning, if some write has been tested only with a supplied reply."""
-        return Recordings(self._backend, self._actor).unsent(revision.name) if revision.grants.hosts else None
+    def caveats(self, revision: Revision) -> list[str]:
+        return Recordings(self._backend, self._actor).caveats(revision) if revision.grants.hosts else []
 
     def _is_proven(self, head: Revision) -> bool:
         return self._store.tools.ran_ok(head) and not self._store.examples.of(head.name, unproven_by=head.digest)
@@ -129,12 +130,13 @@ class Proof(Service):
     def _examples(self) -> Examples:
         return Examples(self._backend, self._actor)
 
-    def _way_out(self, head: Revision, example: Example) -> str:
+    def _way_out(self, head: Revision, example: Example, run: Run) -> str:
         command = f"toolkiln tools examples {head.name}"
         if (renames := self._examples.renames(head)).keys() & example.input.keys():
             renamed = ", ".join(f"{was} is now {now}" for was, now in renames.items())
             return f"It seems that {renamed}. If so, `{command} --carry-over` renames that in every example."
-        return (
+        live = f"If the newest live test of this input failed only by chance, run `{command_to_test(run)}`. "
+        return live * any(asked.how == "replayed" for asked in run.requests) + (
             "Fix the tool. If the example is wrong, test the same input with the right value, "
             f"or run `{command} --drop {example.id}`."
         )

@@ -2,36 +2,72 @@
 
 import secrets
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from toolkiln.domain.base import digest_of
-from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.base import digest_of, show
+from toolkiln.domain.errors import Conflict, ToolkilnError, Unavailable
+from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
+from toolkiln_sandbox.policy import Surroundings
 
 # On top of the tool's time limit, for the wait in the sandbox's queue.
 _GRACE_SECONDS = 15
 _FIRST_WAIT, _LONGEST_WAIT = 0.002, 0.1
+_SAVE_WITHIN_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Unnamed:
+    """A conversation that a client is holding and has not named, so that its calls could share no state."""
+
+    how_to_name: str
 
 
 class State(Service):
-    @contextmanager
-    def held(self, agent: str, conversation: str | None, revision: Revision) -> Iterator[dict[str, Any]]:
-        """The state, to be changed in place. It is saved when the block ends."""
+    def around(
+        self,
+        agent: str,
+        conversation: str | Unnamed | None,
+        revision: Revision,
+        call: Callable[[Surroundings | None], Run],
+    ) -> Run:
+        """Make the call with the conversation's state, and save what it leaves."""
         if conversation is None or "toolkiln" not in revision.imports:
-            yield {}
-            return
-        # With the actor in the key, naming someone else's conversation shows none of its state.
-        key, holder = digest_of([self._actor.name, str(conversation)]), secrets.token_hex(8)
+            return call(None)
+        if isinstance(conversation, Unnamed):
+            if not revision.sets_state:
+                return call(None)
+            self._audit("call", revision, outcome="refused", agent=agent, detail={"error": "No conversation is named."})
+            raise ToolkilnError(
+                f"{revision.name} keeps state between calls, and no conversation is named to keep it in, "
+                f"so it was not run. {conversation.how_to_name}"
+            )
+        key, holder = state_key(self._actor.name, str(conversation)), secrets.token_hex(8)
         state = self._take(agent, key, holder, revision.timeout + _GRACE_SECONDS)
         try:
-            yield state
+            run = call(Surroundings(state))
         finally:
-            is_saved = self._store.state.release(agent, key, holder, state)
-        if not is_saved:
-            raise Conflict(f"{revision.name} ran, but took so long that its change of state was not saved.")
+            is_saved = self._release(agent, key, holder, state)
+        if is_saved or not run.ok:
+            return run
+        error = (
+            f"{revision.name} ran and returned {show(run.result)}, but its change of state could not be saved. "
+            "Whatever else it did is done, and a second call would repeat that."
+        )
+        return run.model_copy(update={"ok": False, "result": None, "failure": "result", "error": error})
+
+    def _release(self, agent: str, key: str, holder: str, state: dict[str, Any]) -> bool:
+        """The tool has run, so a database that is restarting is worth the wait."""
+        deadline = time.monotonic() + _SAVE_WITHIN_SECONDS
+        while True:
+            with suppress(Unavailable):
+                return self._store.state.release(agent, key, holder, state)
+            if time.monotonic() > deadline or self._job.cancel.wait(_LONGEST_WAIT):
+                return False
 
     def _take(self, agent: str, key: str, holder: str, seconds: float) -> dict[str, Any]:
         deadline, pause = time.monotonic() + self._backend.settings.max_timeout + _GRACE_SECONDS, _FIRST_WAIT
@@ -42,3 +78,8 @@ class State(Service):
                 raise Conflict("Other calls in this conversation are still using its state. Try again soon.")
             pause = min(pause * 2, _LONGEST_WAIT)
         return state
+
+
+def state_key(actor: str, conversation: str) -> str:
+    """With the actor in the key, naming someone else's conversation shows none of its state."""
+    return digest_of([actor, conversation])

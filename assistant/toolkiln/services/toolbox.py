@@ -15,8 +15,7 @@ from toolkiln.services.calls import Calls
 from toolkiln.services.interpreter import Interpreter
 from toolkiln.services.remote.calls import RemoteCalls
 from toolkiln.services.secrets import Secrets
-from toolkiln.services.state import State
-from toolkiln_sandbox.policy import Surroundings
+from toolkiln.services.state import State, Unnamed
 
 
 class Toolbox(Service):
@@ -51,7 +50,7 @@ class Toolbox(Service):
         name: str,
         tool: str,
         input: Mapping[str, Any] | None,
-        conversation: str | None = None,
+        conversation: str | Unnamed | None = None,
         consent: Consent | None = None,
     ) -> Run:
         """Raises `NeedsConsent` for a call that a person must approve, unless `consent` is for exactly that."""
@@ -61,13 +60,17 @@ class Toolbox(Service):
         if tool in agent.tools:
             live = self._live(tool)
             case = Case.of(as_written(case.input, live))
-            with State(self._backend, self._actor, self._job).held(name, conversation, live) as state:
-                return calls.run(live, case, "call", name, consent=consent, around=Surroundings(state))
+            return State(self._backend, self._actor, self._job).around(
+                name,
+                conversation,
+                live,
+                lambda around: calls.run(live, case, "call", name, consent=consent, around=around),
+            )
         if tool == built_in.INTERPRETER and tool in agent.builtins:
             return Interpreter(self._backend, self._actor, self._job).run(
                 name,
                 case,
-                {revision.name: revision.parameters for revision in self._custom(agent)},
+                self._custom(agent),
                 lambda nested, arguments, agreed: self.call(name, nested, arguments, conversation, agreed),
                 consent,
             )
@@ -76,7 +79,8 @@ class Toolbox(Service):
         remote = self._remote(agent)
         if tool in remote or tool in agent.remote_tools:
             path = remote[tool].path if tool in remote else tool
-            return RemoteCalls(self._backend, self._actor, self._job).run(name, path, tool, case.input)
+            listed = next((one for one in remote.values() if one.path == path), None)
+            return RemoteCalls(self._backend, self._actor, self._job).run(name, path, tool, case.input, listed, consent)
         names = [offer.name for offer in self.offers(name)]
         self._audit("call", outcome="refused", agent=name, detail={"error": "The agent does not have that tool."})
         raise NotFound(f"The {name} agent has no tool named {tool[:80]!r}. It has: {', '.join(names) or 'no tools'}.")
@@ -117,7 +121,7 @@ def _offer(revision: Revision, kind: str) -> Offer:
 
 def _remote_offer(called: str, tool: RemoteTool) -> Offer:
     described = tool.model_dump(include={"title", "description", "input_schema"})
-    return Offer(name=called, kind="remote", category=tool.server, **described)
+    return Offer(name=called, kind="remote", category=tool.server, approval=bool(tool.is_destructive), **described)
 
 
 def _with_functions(interpreter: Offer, tools: list[Revision]) -> Offer:

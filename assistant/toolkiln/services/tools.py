@@ -138,8 +138,8 @@ class Tools(Service):
         """
         proof = Proof(self._backend, self._actor, self._job)
         proof.publish(proven := proof.prove(name, digest))
-        tool, unsent = self.get(name), proof.unsent(proven)
-        return tool.model_copy(update={"warnings": (*tool.warnings, unsent)}) if unsent else tool
+        tool = self.get(name)
+        return tool.model_copy(update={"warnings": (*tool.warnings, *proof.caveats(proven))})
 
     def examples(self, name: str) -> builtins.list[Example]:
         return self._store.examples.of(self._head(name).name)

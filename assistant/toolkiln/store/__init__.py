@@ -8,6 +8,7 @@ from toolkiln.store.activity import ActivityStore
 from toolkiln.store.agent_messages import AgentMessageStore
 from toolkiln.store.agents import AgentStore
 from toolkiln.store.audit import AuditStore
+from toolkiln.store.calls_in_chats import CallsInChats
 from toolkiln.store.clearances import ClearanceStore
 from toolkiln.store.conversations import ConversationStore
 from toolkiln.store.credentials import CredentialStore
@@ -36,6 +37,7 @@ class Store:
         self.examples = ExampleStore(database)
         self.agent_messages = AgentMessageStore(database)
         self.activity = ActivityStore(database)
+        self.calls_in_chats = CallsInChats(database)
         self.recordings = RecordingStore(database)
         self.holds = HoldStore(database)
         self.agents = AgentStore(database)

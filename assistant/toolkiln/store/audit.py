@@ -1,20 +1,27 @@
-"""The audit log. Rows are only ever added."""
+"""The audit log. A row is never removed, and changes only once: when the run that it announced has ended."""
 
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, update
 
 from toolkiln.domain.records import AuditEntry
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.access import audit
 
 _INSERT = insert(audit)
+_INSERT_FOR_ID = _INSERT.returning(audit.c.id)
 
 
 class AuditStore(Queries):
     def add(self, row: dict[str, Any]) -> None:
         self._db.change_out_of_turn(_INSERT, row)
+
+    def add_durably(self, row: dict[str, Any]) -> int:
+        return int(self._db.change_durably(_INSERT_FOR_ID, row)[0].id)
+
+    def complete(self, id: int, columns: dict[str, Any]) -> None:
+        self._db.change_out_of_turn(update(audit).where(audit.c.id == id).values(columns))
 
     def newest(
         self, equal: dict[str, str | None], since: datetime | None, limit: int | None, offset: int

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from toolkiln.domain.events import StoredEvent, UserMessage
+from toolkiln.domain.events import Call, Pending, StoredEvent, UserMessage
 from toolkiln.store.clock import EpochSeconds
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.columns import now
@@ -60,6 +60,9 @@ class ConversationStore(Queries):
     def update(self, id: str, **values: Any) -> None:
         self._db.change(update(conversations).where(conversations.c.id == id).values(updated_at=now(), **values))
 
+    def delete(self, id: str) -> None:
+        self._db.change(delete(conversations).where(conversations.c.id == id))
+
     def lend(self, id: str, lease: str, process: str, seconds: float) -> None:
         self.update(id, lease=lease, running_in=process, lease_until=EpochSeconds() + seconds, cancelled=False)
 
@@ -83,7 +86,8 @@ class ConversationStore(Queries):
             [seq] = self._db.column(advance.returning(conversations.c.last_seq))
             event = event.model_copy(update={"conversation": id, "seq": seq})
             row = {"conversation": id, "seq": seq, "type": event.type, "content": event.model_dump_json()}
-            self._db.change(insert(events).values(row))
+            holds_a_call = isinstance(event, Call) or (isinstance(event, Pending) and event.kind == "call")
+            self._db.change(insert(events).values(row | {"called_at": now() if holds_a_call else None}))
         return event
 
     def events(self, id: str, after: int, up_to: int) -> list[StoredEvent]:

@@ -83,6 +83,18 @@ class Database:
         with self._writing() if must_queue else nullcontext(), self._connection() as connection:
             return connection.execute(statement, values).rowcount
 
+    def change_durably(self, statement: Executable, values: Mapping[str, Any]) -> Sequence[Row[Any]]:
+        """Like `change_out_of_turn`, but it also survives a power cut. On PostgreSQL every commit does."""
+        assert not self._in_progress()
+        with self._writing() if self.file else nullcontext(), self._connection() as connection:
+            if not self.file:
+                return connection.execute(statement, values).all()
+            connection.exec_driver_sql("PRAGMA synchronous = FULL")
+            try:
+                return connection.execute(statement, values).all()
+            finally:
+                connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+
     def one_commit(self) -> AbstractContextManager[object]:
         """For several such writes. It spares SQLite a commit each, and still takes no lock on PostgreSQL."""
         return self.transaction() if self.file else nullcontext()
@@ -109,10 +121,11 @@ class Database:
                         f"{self._version()}; this one reads up to {HEAD}). Nothing was changed. Upgrade toolkiln."
                     ) from None
 
-    def erase_deleted(self) -> None:
-        """SQLite leaves deleted rows readable in its free pages and its log."""
+    def erase_deleted(self, *, rebuild: bool = False) -> None:
+        """SQLite's log still has the old pages. `rebuild` also clears any that were freed without `secure_delete`."""
         if self.file:
-            self.change_out_of_turn(text("VACUUM"))
+            if rebuild:
+                self.change_out_of_turn(text("VACUUM"))
             self.rows(text("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def close(self) -> None:

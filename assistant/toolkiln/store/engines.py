@@ -73,7 +73,12 @@ def _sqlite(url: URL) -> Kind:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
         # With WAL, NORMAL survives a killed process and spares each call's audit row an fsync.
-        for pragma in (f"busy_timeout = {PATIENCE * 1000}", "foreign_keys = ON", "synchronous = NORMAL"):
+        for pragma in (
+            f"busy_timeout = {PATIENCE * 1000}",
+            "foreign_keys = ON",
+            "synchronous = NORMAL",
+            "secure_delete = ON",
+        ):
             connection.execute(f"PRAGMA {pragma}")
 
     advice = "Check the file, its permissions and the free disk space, then try again."

@@ -1,8 +1,9 @@
 """Recordings by tool and input, and held writes."""
 
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy import Select, delete, exists, insert, select, update
 
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Recording
@@ -11,25 +12,40 @@ from toolkiln.store.tables.columns import now
 from toolkiln.store.tables.library import examples
 from toolkiln.store.tables.recordings import holds, recordings
 
-_KEPT_FOR_EACH_INPUT = 4
+# Enough for every attempt at an edit to fail without pushing out the live version's.
+_KEPT_FOR_EACH_INPUT = 12
 _KEPT_WITH_NO_EXAMPLE = timedelta(days=30)
 _HELD_FOR = timedelta(days=1)
 _BEST_FIRST = (recordings.c.preferred.desc(), recordings.c.id.desc())
 
 
+def _of_input(tool: str, key: str) -> Select[Any]:
+    return select(recordings.c.id).where(recordings.c.tool == tool, recordings.c.input_key == key)
+
+
 class RecordingStore(Queries):
     def of(self, tool: str, key: str) -> list[int]:
-        """The one that last passed the example, then the newest."""
-        query = select(recordings.c.id).where(recordings.c.tool == tool, recordings.c.input_key == key)
-        return self._db.column(query.order_by(*_BEST_FIRST))
+        """Newest first."""
+        return self._db.column(_of_input(tool, key).order_by(recordings.c.id.desc()))
+
+    def best(self, tool: str, key: str) -> Recording | None:
+        """The one that last passed the example, or else the newest."""
+        return next(map(self.get, self._db.column(_of_input(tool, key).order_by(*_BEST_FIRST))), None)
 
     def get(self, number: int) -> Recording | None:
         row = self._db.row(select(recordings.c.content).where(recordings.c.id == number))
         return Recording.model_validate_json(row.content) if row else None
 
-    def add(self, tool: str, key: str, recording: Recording) -> int:
+    def add(self, tool: str, key: str, recording: Recording, digest: str | None = None) -> int:
+        """`digest` names the code that made it, if that was here."""
         writes = [[one.request.line, one.is_supplied] for one in recording.exchanges if one.is_write and one.status]
-        values = {"tool": tool, "input_key": key, "content": recording.model_dump_json(), "writes": writes}
+        values: dict[str, Any] = {
+            "tool": tool,
+            "input_key": key,
+            "content": recording.model_dump_json(),
+            "writes": writes,
+        }
+        values["digest"] = digest
         has_example = exists().where(
             examples.c.tool == recordings.c.tool, examples.c.input_key == recordings.c.input_key
         )
@@ -37,6 +53,19 @@ class RecordingStore(Queries):
         self._db.change(delete(recordings).where(recordings.c.id.in_(self.of(tool, key)[_KEPT_FOR_EACH_INPUT - 1 :])))
         [number] = self._db.column(insert(recordings).values(values).returning(recordings.c.id))
         return int(number)
+
+    def drop_all(self, tool: str, key: str) -> None:
+        self._db.change(delete(recordings).where(recordings.c.id.in_(_of_input(tool, key))))
+
+    def doubt(self, tool: str, key: str) -> None:
+        """After a live failure, the input's example has to be passed again."""
+        self._db.change(update(examples).filter_by(tool=tool, input_key=key).values(passed_digest=None))
+
+    def only_replayed(self, revision: Revision) -> int:
+        """How many examples have a recording, and none that this code made."""
+        of_example = (recordings.c.tool == examples.c.tool, recordings.c.input_key == examples.c.input_key)
+        replayed = exists().where(*of_example) & ~exists().where(*of_example, recordings.c.digest == revision.digest)
+        return len(self._db.column(select(examples.c.id).where(examples.c.tool == revision.name, replayed)))
 
     def prefer(self, number: int) -> None:
         if row := self._db.row(select(recordings.c.tool, recordings.c.input_key).where(recordings.c.id == number)):

@@ -11,7 +11,7 @@ from toolkiln.store.tables.remote import remote_tools as tools
 from toolkiln.store.tables.remote import servers
 
 _ATTACHED = (
-    select(tools.c.content)
+    select(tools.c.content, links.c.approval_waived)
     .join(links, and_(links.c.server == tools.c.server, links.c.tool == tools.c.tool))
     .where(links.c.agent == bindparam("agent"))
 )
@@ -32,7 +32,8 @@ class ServerStore(Queries):
         self._db.change(delete(servers).where(servers.c.name == name))
 
     def tools(self, server: str) -> list[RemoteTool]:
-        return _sorted(self._db.column(select(tools.c.content).where(tools.c.server == server)))
+        query = select(tools.c.content).where(tools.c.server == server).order_by(tools.c.tool)
+        return list(map(RemoteTool.model_validate_json, self._db.column(query)))
 
     def replace_tools(self, server: str, listed: Iterable[RemoteTool]) -> None:
         self._db.change(delete(tools).where(tools.c.server == server))
@@ -40,14 +41,20 @@ class ServerStore(Queries):
             self._db.change(insert(tools).values(server=server, tool=tool.name, content=tool.model_dump_json()))
 
     def attached(self, agent: str) -> list[RemoteTool]:
-        return _sorted(row.content for row in self._db.rows(_ATTACHED, {"agent": agent}))
+        """A tool whose approval was waived for this agent does not count as destructive."""
+        found = []
+        for row in self._db.rows(_ATTACHED, {"agent": agent}):
+            tool = RemoteTool.model_validate_json(row.content)
+            found.append(tool.model_copy(update={"is_destructive": False}) if row.approval_waived else tool)
+        return sorted(found, key=lambda tool: tool.path)
 
-    def attach(self, agent: str, tool: RemoteTool) -> None:
-        self._db.change(insert(links).values(agent=agent, server=tool.server, tool=tool.name))
+    def attach(self, agent: str, tool: RemoteTool, *, approval_waived: bool) -> bool:
+        """False if it was attached in just this way already."""
+        link = {"agent": agent, "server": tool.server, "tool": tool.name, "approval_waived": approval_waived}
+        if self._db.rows(select(links.c.agent).filter_by(**link)):
+            return False
+        self.detach(agent, tool.server, tool.name)
+        return bool(self._db.change(insert(links).values(link)))
 
     def detach(self, agent: str, server: str, tool: str) -> None:
         self._db.change(delete(links).where(links.c.agent == agent, links.c.server == server, links.c.tool == tool))
-
-
-def _sorted(contents: Iterable[str]) -> list[RemoteTool]:
-    return sorted(map(RemoteTool.model_validate_json, contents), key=lambda tool: tool.path)

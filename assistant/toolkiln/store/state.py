@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from sqlalchemy import insert, or_, select, update
+from sqlalchemy import delete, insert, or_, select, update
 
 from toolkiln.store.clock import EpochSeconds
 from toolkiln.store.database import Queries
@@ -28,3 +28,6 @@ class StateStore(Queries):
         """False, and nothing is written, if the lease has passed to another call."""
         held = (tool_state.c.agent == agent, tool_state.c.conversation == conversation, tool_state.c.holder == holder)
         return bool(self._db.change(update(tool_state).where(*held).values(content=json.dumps(state), holder=None)))
+
+    def drop(self, conversation: str) -> None:
+        self._db.change(delete(tool_state).where(tool_state.c.conversation == conversation))

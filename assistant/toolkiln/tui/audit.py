@@ -23,7 +23,7 @@ _FILTERS = {
     "agent": (),
     "actor": (),
     "action": ("call", "test", "publish", "add", "edit", "attach", "approval", ""),
-    "outcome": ("failed", "refused", "mismatch", "ok", ""),
+    "outcome": ("failed", "refused", "mismatch", "unknown", "ok", ""),
     "since": (),
 }
 _SINCE = "2026-01-31, or 2026-01-31 14:00"

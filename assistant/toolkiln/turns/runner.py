@@ -4,12 +4,13 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, ClassVar, Generic, TypeVar
 
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
-from toolkiln.domain.errors import ModelError, ToolkilnError
+from toolkiln.domain.errors import ModelError, ToolkilnError, without_retry
 from toolkiln.domain.events import Done, Event
 from toolkiln.domain.records import Approval
 from toolkiln.model import NeedsDownload
@@ -67,6 +68,9 @@ class Runner(ABC, Generic[T]):
     def _wind_up(self, done: Done, *, resumable: bool) -> dict[str, Any]:
         """Record any last events, and return what to leave for the next turn."""
         return {}
+
+    def _tidy(self) -> None:
+        """Once the conversation is free again."""
 
     async def play(self) -> None:
         turn, task = self.turn, asyncio.current_task()
@@ -140,11 +144,24 @@ class Runner(ABC, Generic[T]):
         assert self._heartbeat is not None
         self._heartbeat.end()
         try:
-            closing = self._record_ending(ending, resumable)
+            closing = self._record_ending(
+                self._after_effects(ending) if isinstance(ending, Done) else ending, resumable
+            )
         except Exception as error:  # noqa: BLE001 - the turn still needs its `done`
-            closing = [self._give_up(_failure(error))]
+            closing = [self._give_up(self._after_effects(_failure(error)))]
+        with suppress(ToolkilnError):
+            self._tidy()
         for event in closing:
             self.turn.publish(event)
+
+    def _after_effects(self, done: Done) -> Done:
+        if not (done.error and self.turn.effects):
+            return done
+        called = ", ".join(dict.fromkeys(self.turn.effects))
+        error = (
+            f"{without_retry(done.error)} This turn had called {called}, and the same message would call that twice."
+        )
+        return done.model_copy(update={"error": error})
 
     def _record_ending(self, ending: Done | Paused, resumable: bool) -> list[Event]:
         turn, services = self.turn, self.turn.services

@@ -41,7 +41,9 @@ class Answer:
 
 class Turn:
     def __init__(self, backend: Backend, actor: Actor, model: Model, conversation: str) -> None:
-        self.job = Job(report=lambda text: self.report(text, None))
+        self.effects: list[str] = []
+        """The tools that this turn has called, of those whose calls cannot be taken back."""
+        self.job = Job(report=lambda text: self.report(text, None), on_effect=self.effects.append)
         self.services = Services(backend, actor, self.job)
         self.settings = backend.settings
         self.model = model

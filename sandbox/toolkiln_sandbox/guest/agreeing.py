@@ -27,16 +27,19 @@ def shown(tool: Tool, bound: Bound) -> dict[str, Any]:
 def bind(tool: Tool, given: dict[str, Any], agreed: dict[str, Any]) -> Bound:
     """A default such as a new id or the time comes out otherwise in each run, so it is given as it was shown."""
     bound = arguments.bind(tool, given)
-    now = shown(tool, bound)
-    if changed := {name: value for name, value in agreed.items() if now.get(name) != value}:
+    if changed := _not_as_agreed(shown(tool, bound), agreed):
         bound = arguments.bind(tool, given | changed)
-        if shown(tool, bound) != agreed:
+        if _not_as_agreed(shown(tool, bound), agreed):
             raise Rejected(
                 "arguments",
                 f"The tool was not run: {', '.join(changed)} would not have the value that was approved. "
                 "Work that value out inside the function, and not in a default or a validator.",
             )
     return bound
+
+
+def _not_as_agreed(now: dict[str, Any], agreed: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in agreed.items() if now.get(name) != value}
 
 
 def _encoded(value: Any) -> Any:

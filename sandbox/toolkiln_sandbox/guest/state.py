@@ -1,4 +1,4 @@
-"""State is stored as JSON, so only what comes back from that as it went in may be kept."""
+"""State is stored as JSON, so only what comes back from that as it went in passes a test."""
 
 import math
 from collections.abc import Iterator
@@ -17,14 +17,14 @@ def added_to(reply: dict[str, Any], state: dict[str, Any], *, is_test: bool) -> 
         encoded = results.encode(state)
     except Rejected as rejection:
         return {"failure": "result", "error": str(rejection).replace("result", "state", 1)}
-    if change := next(_changes(state, "state", is_test), None):
-        return {"failure": "result", "error": f"The tool ran, but its state was not kept: {change}"}
+    # A real call has done its work by now, and a published tool may well convert the value back.
+    if is_test and (change := next(_changes(state, "state"), None)):
+        return {"failure": "result", "error": f"Its state would not be kept as it is: {change}"}
     return reply | {"state": encoded}
 
 
-def _changes(value: Any, where: str, is_test: bool) -> Iterator[str]:
-    # A tuple or a Counter keeps its content and loses only its type, which is not worth failing a real call for.
-    if not (type(value) in _PLAIN if is_test else isinstance(value, (*_PLAIN, tuple))):
+def _changes(value: Any, where: str) -> Iterator[str]:
+    if type(value) not in _PLAIN:
         yield (
             f"{where} is of the type {type(value).__name__}, and the next call would find something else. {_KEEP} "
             "Convert it first, as with list(), dict(), str() or isoformat()."
@@ -35,7 +35,7 @@ def _changes(value: Any, where: str, is_test: bool) -> Iterator[str]:
         for key, item in value.items():
             if not isinstance(key, str):
                 yield f"{where} has the key {key!r:.80}, and keys are text. Use str(key), to set it and to look it up."
-            yield from _changes(item, f"{where}[{key!r:.80}]", is_test)
-    elif isinstance(value, list | tuple):
+            yield from _changes(item, f"{where}[{key!r:.80}]")
+    elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _changes(item, f"{where}[{index}]", is_test)
+            yield from _changes(item, f"{where}[{index}]")

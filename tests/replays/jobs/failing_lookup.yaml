@@ -67,6 +67,11 @@ turns:
     expect:
       - {type: message, text: "KeyError: 'renewal_date'"}
       - {type: message, text: has no renewal date}
+      - {type: pending, kind: fix, text: Testing sends that input to}
+    never:
+      - {stage: test}
+  - say: yes
+    expect:
       - {stage: test, state: failed, run: {input: {email: bo@example.com}, error: KeyError}}
       - {type: pending, kind: rerun}
   - say: yes

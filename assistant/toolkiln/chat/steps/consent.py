@@ -34,6 +34,7 @@ async def consent(turn: Turn) -> str:
             subject = answer.approval.subject
             work.head_digest = subject.get("digest", work.head_digest)
             work.granted |= Grants.model_validate(subject.get("grants", {}))
+            work.may_show_model |= subject.get("shows_model", False)
             work.drops_approval |= subject.get("drops_approval", False)
     await _ask_about_the_name(turn, draft)
     await _ask_for_a_review(turn, draft)
@@ -77,18 +78,21 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
     drops_approval = bool(head and head.approval and not draft.approval and not work.drops_approval)
     if new or drops_approval:
         wishes = new.in_words() + ["run without asking a person before each call"] * drops_approval
+        shows_model = bool(new.read or new.hosts)
+        shown = turn.model_will_see("the result or error of a test that fails") * shows_model
         raise Paused(
             "grant",
             "\n".join(
                 [
                     f"Before it runs, {draft.name} needs your leave to:",
                     *(f"  - {w}" for w in wishes),
-                    "Allow?",
+                    f"{shown} Allow?".strip(),
                 ]
             ),
             tool=draft.name,
             grants=new.model_dump(mode="json"),
             drops_approval=drops_approval,
+            shows_model=shows_model,
         )
 
 

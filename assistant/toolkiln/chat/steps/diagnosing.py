@@ -17,6 +17,7 @@ from toolkiln.domain.text import when
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.model import NeedsDownload, Request
 from toolkiln.model.replies import without_thoughts
+from toolkiln.services.disclosure import shape_of_call
 from toolkiln.services.trials import NotTried
 from toolkiln_prompts import render
 
@@ -34,7 +35,8 @@ async def diagnose(turn: Turn) -> str:
         if not await turn.settle(answer):
             await turn.say(f"{tool.name} stays as it is.")
             return "done"
-        return await _start_repair(turn, tool, Case.of(answer.approval.subject["input"]))
+        subject = answer.approval.subject
+        return await _start_repair(turn, tool, Case.of(subject["input"]), may_show=subject.get("shows_model", False))
     failures = await turn.run(turn.services.tools.failures, tool.name, _READ)
     if not (failures and tool.live_version):
         await turn.say(
@@ -47,11 +49,13 @@ async def diagnose(turn: Turn) -> str:
     await _explain(turn, live, failures)
     if (case := await _reproduced(turn, live, failures)) is None:
         return "done"
-    if not cues.asks_for_a_fix(action.value if action.direct else action.text):
-        reads = " Testing it sends its requests, but for writes, which I ask about." * bool(tool.grants.hosts)
-        question = f"Repair {tool.name}, so that it handles {show(case.input)}?{reads}"
-        raise Paused("fix", question, tool=tool.name, input=case.input)
-    return await _start_repair(turn, tool, case)
+    # "Fix it" was said before the input was shown, so it is no leave to send that anywhere.
+    if tool.grants.hosts or not cues.asks_for_a_fix(action.value if action.direct else action.text):
+        sends = f" Testing sends that input to {', '.join(tool.grants.hosts)}, and I ask before a write."
+        question = f"Repair {tool.name}, so that it handles {show(case.input, 4000)}?{sends * bool(tool.grants.hosts)}"
+        question += turn.model_will_see("that input and its error")
+        raise Paused("fix", question, tool=tool.name, input=case.input, shows_model=True)
+    return await _start_repair(turn, tool, case, may_show=False)
 
 
 def _cause(call: RecentCall) -> str:
@@ -73,6 +77,8 @@ def _summary(tool: Tool, failures: list[RecentCall]) -> str:
 async def _explain(turn: Turn, live: Revision, failures: list[RecentCall]) -> None:
     """The reply is only shown. Nothing acts on it, whatever the failures' text talked the model into."""
     examples = list({_cause(call): call for call in failures}.values())[:_KINDS_SHOWN]
+    if not turn.model.is_small:
+        examples = [shape_of_call(call, live.source) for call in examples]
     data = [{"input": show(call.input), "error": (call.error or "")[:500]} for call in examples]
     prompt = render("why", source=live.source[:2000], failures=json.dumps(data, ensure_ascii=False))
     pieces: list[str] = []
@@ -94,7 +100,7 @@ async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) ->
     started = [call for call in failures if call.failure]
     calls = sorted((call for call in started if call.is_repeatable), key=lambda call: call.failure == "arguments")
     if not calls:
-        unkept = f"Their arguments were not kept whole. Give me one: /test {live.name} INPUT."
+        unkept = f"I do not have their arguments whole. Give me one: /test {live.name} INPUT."
         await turn.say(unkept if started else "These calls were refused before the tool ran, so no edit would help.")
         return None
     trials = turn.services.trials()
@@ -114,12 +120,12 @@ async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) ->
     return None
 
 
-async def _start_repair(turn: Turn, tool: Tool, case: Case) -> str:
+async def _start_repair(turn: Turn, tool: Tool, case: Case, *, may_show: bool) -> str:
     head, given = await turn.run(turn.services.history.revision, tool.name, tool.version), Given.of(case.input)
     is_saved = any(example.key == case.key for example in await turn.run(turn.services.proof.examples, tool.name))
     # That it must not fail is the user's own word. Its result counts only once they have confirmed it.
     if cues.asks_to_keep_the_case(turn.plan.action.text) and not is_saved:
         given.kind = "runs"
     turn.draft, turn.plan.work = None, Work.on(head, _FIX, [given])
-    turn.work.failure = case.key
+    turn.work.failure, turn.work.may_show_model = case.key, may_show
     return "fix"

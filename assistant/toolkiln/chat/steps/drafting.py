@@ -61,7 +61,7 @@ async def draft(turn: Turn) -> str:
     except BaseException:
         work.attempt -= 1
         raise
-    turn.draft, work.source = None, None
+    turn.draft, work.source, work.problem_shapes = None, None, None
     if code is None:
         turn.unscreened, work.problems = None, ["The reply held no complete Python function."]
         await turn.stage("draft", "failed", work.name)
@@ -80,11 +80,14 @@ async def repair(turn: Turn) -> str:
         if not await turn.settle(answer):
             return "exhausted"
         work.contacted = []
+        work.may_show_model |= answer.approval.subject.get("shows_model", False)
     if work.contacted:
         raise Paused(
             "rerun",
             f"The draft failed after it had connected to {', '.join(work.contacted)}. "
-            "Another attempt would repeat what it read there, and ask before a write. Try again?",
+            "Another attempt would repeat what it read there, and ask before a write."
+            f"{turn.model_will_see('the failure, which may quote the replies')} Try again?",
+            shows_model=True,
             tool=work.name,
             hosts=work.contacted,
         )

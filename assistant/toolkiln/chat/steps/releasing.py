@@ -26,7 +26,7 @@ async def publish(turn: Turn) -> str:
         proven = await turn.run(proof.prove, tool.name)
         users = f" It replaces v{tool.live_version} for {', '.join(tool.agents)}." if tool.agents else ""
         question = f"Publish {tool.name} v{proven.version}?{users}{_reach(proven)}"
-        question += await _unsent(turn, proven)
+        question += await _caveats(turn, proven)
         raise Paused("publish", question, tool=tool.name, version=proven.version, digest=proven.digest)
     await turn.stage("publish", "started", tool.name)
     proven = await turn.run(proof.prove, tool.name, answer.approval.subject["digest"] if answer else None)
@@ -35,7 +35,7 @@ async def publish(turn: Turn) -> str:
     else:
         await turn.run(proof.publish, proven)
     await turn.stage("publish", "passed", tool.name)
-    await turn.say(f"Published {tool.name} v{proven.version}.{await _unsent(turn, proven)}")
+    await turn.say(f"Published {tool.name} v{proven.version}.{await _caveats(turn, proven)}")
     return "done"
 
 
@@ -71,9 +71,8 @@ async def attach(turn: Turn) -> str:
     return "done"
 
 
-async def _unsent(turn: Turn, revision: Revision) -> str:
-    warning = await turn.run(turn.services.proof.unsent, revision)
-    return f"\n{warning}" if warning else ""
+async def _caveats(turn: Turn, revision: Revision) -> str:
+    return "".join(f"\n{caveat}" for caveat in await turn.run(turn.services.proof.caveats, revision))
 
 
 def _reach(revision: Revision) -> str:

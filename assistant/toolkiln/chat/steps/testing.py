@@ -1,7 +1,7 @@
 """Running a draft on the user's examples, and saving what came of it."""
 
 from toolkiln.chat import cheating
-from toolkiln.chat.plan import Action, Attempt
+from toolkiln.chat.plan import Action, Attempt, Work
 from toolkiln.chat.steps.examples import carried
 from toolkiln.chat.steps.sending import run_cases
 from toolkiln.chat.turn import Turn
@@ -9,6 +9,7 @@ from toolkiln.domain.base import count, show
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
+from toolkiln.services.disclosure import shape_of_run
 
 
 async def test(turn: Turn) -> str:
@@ -28,6 +29,8 @@ async def test(turn: Turn) -> str:
         await turn.stage("test", "passed" if run.passed else "failed", draft.name, run=run)
     work.tested = [case.fingerprint for case in cases]
     work.problems = [_problem(case, run) for case, run in zip(cases, runs, strict=True) if not run.passed]
+    if work.failure or draft.grants.read or draft.grants.hosts:
+        work.problem_shapes = [_shape(run, draft, work) for run in runs if not run.passed]
     turn.notes.runs, turn.notes.questions = _open_to_a_verdict(runs, len(work.given)), {}
     if work.only_test:
         return await _report_retest(turn, draft, cases)
@@ -126,6 +129,13 @@ def _open_to_a_verdict(runs: list[Run], given: int) -> list[Run]:
 
 def _problem(case: Case, run: Run) -> str:
     return f"Saved example {case.id}: {run.in_words()}" if isinstance(case, Example) else run.in_words()
+
+
+def _shape(run: Run, draft: Revision, work: Work) -> str:
+    """What the user typed stays, since the model has seen that. So does toolkiln's advice about a result."""
+    typed = {} if Case.of(run.input).key == work.failure else {"input": run.input}
+    advice = {"error": run.error} if run.failure == "result" else {}
+    return shape_of_run(run, draft.source).model_copy(update=typed | advice).in_words()
 
 
 async def _report_retest(turn: Turn, tool: Revision, cases: list[Case]) -> str:

@@ -5,8 +5,6 @@ from typing import Any, Literal
 from toolkiln.domain.base import Value, storable
 from toolkiln.domain.errors import ToolkilnError
 
-_BODY_SHOWN = 4000
-
 
 class Network(Value):
     """How a test may use the network. By default its reads are sent and its first write is held."""
@@ -49,11 +47,9 @@ class ShownRequest(Value):
                 f"  A connection to {self.url}. It is not HTTP, or it uses a client certificate, "
                 "so what it would send cannot be shown."
             )
-        more = len(self.body) - _BODY_SHOWN
-        body = self.body[:_BODY_SHOWN] + (f"... ({more:,} more characters)" if more > 0 else "")
         lines = [self.line, *(f"{name}: {value}" for name, value in self.headers.items())]
         # Indented, so that no line of a body can pass for one of toolkiln's.
-        return "\n".join(f"  {line}".rstrip() for line in [*lines, *["", *body.splitlines()] * bool(body)])
+        return "\n".join(f"  {line}".rstrip() for line in [*lines, *["", *self.body.splitlines()] * bool(self.body)])
 
 
 class Held(ShownRequest):
@@ -88,11 +84,17 @@ class Exchange(Value):
     body: str = ""
     """One character for each byte."""
 
+    @property
+    def was_written(self) -> bool:
+        return self.is_write and not self.is_supplied
+
 
 class Recording(Value):
     exchanges: tuple[Exchange, ...] = ()
     seed: str = ""
     """Sealed when stored, since a password that the tool drew at random follows from it."""
+    failed: bool = False
+    """The live test failed on the server's own replies, so no older recording can vouch for these requests."""
 
 
 class Hold(Value):

@@ -28,6 +28,8 @@ class AgentChange(Body):
 class Attachment(Body):
     tool: str
     """A published tool, a built-in, or SERVER/TOOL."""
+    waive_approval: bool = False
+    """Let a server's destructive tool run without asking a person."""
 
 
 class AgentCall(Arguments):
@@ -98,7 +100,7 @@ async def list_agent_tools(visit: Visit, name: str, page: Page) -> list[Offer]:
 
 @router.post("/agents/{name}/tools", openapi_extra=needs("author"))
 async def attach_tool(visit: Visit, name: str, body: Attachment) -> Agent:
-    return await visit.do(visit.desk.agents.attach, name, body.tool)
+    return await visit.do(visit.desk.agents.attach, name, body.tool, waive_approval=body.waive_approval)
 
 
 @router.delete("/agents/{name}/tools/{tool:path}", openapi_extra=needs("author"))

@@ -47,6 +47,12 @@ async def get_conversation(visit: Visit, id: str) -> Conversation:
     return await visit.do(visit.desk.chat.get, id)
 
 
+@router.delete("/{id}", openapi_extra=needs("caller"))
+async def delete_conversation(visit: Visit, id: str) -> Conversation:
+    """Erase its transcript, questions and tool state, and what its agent remembers. Gives it as it was."""
+    return await visit.do(visit.desk.chat.delete, id)
+
+
 @router.post("/{id}/messages", responses=EVENTS, openapi_extra=needs("author"))
 async def send_message(visit: Visit, id: str, body: Text) -> Response:
     """Play one turn. It goes on if you disconnect. A conversation that is busy gives 409."""

@@ -5,14 +5,14 @@ import re
 from fastapi import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from toolkiln.domain.errors import Forbidden, Unavailable
-from toolkiln.http.errors import response_for
-from toolkiln.http.relay import STOPPING
+from toolkiln.domain.errors import Forbidden
+from toolkiln.http.errors import Rejection, response_for
 from toolkiln.http.streams import SSE
 from toolkiln.http.visit import Visit, guarded_router, needs
 
 router = guarded_router("/mcp", "mcp")
 
+_STOPPED = "This server shut down during the request. A call may have been made: the audit log shows whether."
 _LOCAL_PAGE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _OBJECT = {"application/json": {"schema": {"type": "object"}}}
 
@@ -43,7 +43,8 @@ class _Exchange(Response):
 
     async def _cut_short(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._last_sent is None:
-            await response_for(Unavailable(STOPPING))(scope, receive, send)
+            # Not a 503, which a client or a proxy would send again.
+            await response_for(Rejection(500, "stopped", _STOPPED))(scope, receive, send)
         elif self._last_sent.get("more_body") or self._last_sent["type"] == "http.response.start":
             await send({"type": "http.response.body"})
 

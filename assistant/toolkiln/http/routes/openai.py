@@ -4,9 +4,9 @@ import asyncio
 import re
 import time
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Response
+from fastapi import Header, Response
 from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field
 
@@ -19,12 +19,15 @@ from toolkiln.http.relay import Relay
 from toolkiln.http.streams import SSE, EventStream
 from toolkiln.http.visit import Visit, guarded_router, needs
 from toolkiln.model.sizes import tokens
+from toolkiln.services.state import Unnamed
 
 router = guarded_router("/v1", "openai")
 
 # A chat UI shows nothing but the reply's text, so a notice is a paragraph of it. The model is not shown those again.
 _NOTICE = "[toolkiln: {}]"
 _NOTICES = re.compile(r"^\[toolkiln: .*\]$\n*", re.MULTILINE)
+_HEADER = "Toolkiln-Conversation"
+_UNNAMED = Unnamed(f"The client must send the header {_HEADER}, or ?conversation=, with an id for each conversation.")
 _CONTINUE = "Continue your last message from exactly where it stopped. Repeat none of it."
 
 
@@ -190,12 +193,23 @@ class _Reply:
     responses={200: {"content": {SSE: {}}}, 502: {"model": Error, "description": "The turn failed."}},
     openapi_extra=needs("caller"),
 )
-async def complete_chat(visit: Visit, body: ChatRequest) -> Response | ChatCompletion:
-    """One turn of an agent, which calls its own tools. A call that needs approval is refused."""
+async def complete_chat(
+    visit: Visit,
+    body: ChatRequest,
+    conversation: str | None = None,
+    named: Annotated[str | None, Header(alias=_HEADER)] = None,
+) -> Response | ChatCompletion:
+    """One turn of an agent, which calls its own tools. A call that needs approval is refused.
+
+    `conversation`, or the header, names the conversation for which tools keep their state.
+    """
+    state_in = named or conversation or _UNNAMED
     history, text, use_tools = body.turn()
     prompt_tokens = await visit.do(tokens, "\n".join([*(said["content"] for said in history), text]))
     reply = _Reply(body, conversation := new_conversation(), prompt_tokens)
-    turn = visit.desk.agents.chat(body.model, text, conversation, history=history, can_ask=False, use_tools=use_tools)
+    turn = visit.desk.agents.chat(
+        body.model, text, conversation, history=history, can_ask=False, use_tools=use_tools, state_in=state_in
+    )
     # This protocol cannot resume, and hanging up is how a chat UI's stop button works. So that cancels the turn.
     relay = visit.shared.turns.open(turn)
     await relay.started()

@@ -45,8 +45,7 @@ class RecordingFiles(Service):
 
         lines, room, known = [], _LARGEST_FILE - limits.MB, self._backend.vault.known()
         for example in self._store.examples.of(name):
-            numbers = self._store.recordings.of(name, example.key)
-            if numbers and (recording := self._store.recordings.get(numbers[0])):
+            if recording := self._store.recordings.best(name, example.key):
                 scrubber = Scrubber({}, json.dumps([example.input, example.expect], ensure_ascii=False), known)
                 exchanges = [exchange.model_dump() for exchange in scrubber.for_export(recording.exchanges)]
                 entry = Entry.model_validate({"input": example.renamed(renames).input, "exchanges": exchanges})

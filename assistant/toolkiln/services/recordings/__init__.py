@@ -3,11 +3,11 @@
 import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from toolkiln.domain.base import digest_of, storable
-from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.base import count, digest_of, storable
+from toolkiln.domain.errors import ToolkilnError, without_retry
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Hold, Network, Recording
@@ -33,7 +33,7 @@ class Recordings(Service):
         return isinstance(case, Example) and bool(self._store.recordings.of(revision.name, self._key(revision, case)))
 
     def replay(self, revision: Revision, case: Case, attempt: Attempt, *, is_test: bool) -> Run:
-        """An input keeps its last few recordings, and an example holds if it passes on any of them."""
+        """An example holds if it passes on one of its input's recordings, and no newer live test has failed so."""
         from toolkiln.services.recordings.replay import Replay
 
         credentials = self._credentials_or_stand_ins(revision)
@@ -44,12 +44,14 @@ class Recordings(Service):
             if run.ok and (skipped := tape.skipped_write()):
                 run = run.model_copy(update={"ok": False, "result": None, "failure": "unrecorded", "error": skipped})
             if run.failure == "unrecorded":
-                advice = f"To record it{' again' * bool(recording)}, run `{_command(run)}`."
+                advice = f"To record it{' again' * bool(recording)}, run `{command_to_test(run)}`."
                 blocked = (*run.blocked, *map(tape.scrubber.redactor.text, tape.refused))
                 run = run.model_copy(update={"matched": None, "blocked": blocked, "error": f"{run.error}\n{advice}"})
             elif run.matched is not False or run.failure == "cancelled":
                 if is_test and run.matched and number:
                     self._store.recordings.prefer(number)
+                return run
+            elif recording and recording.failed:
                 return run
             runs.append(run)
         return min(runs, key=lambda run: run.failure == "unrecorded")
@@ -62,38 +64,63 @@ class Recordings(Service):
 
         key = self._key(revision, case)
         reply = None if network.reply is None else supplied(network.reply)
-        hold = self._claim(revision, key, network.send) if network.send or reply else None
-        tape = Live(revision, self._scrubber(credentials, case), hold, send=bool(network.send), reply=reply)
+        hold = self._claim(revision, key, network.send)
+        # A fresh test starts afresh, unless that would offer a write that has been sent already.
+        if hold and not (network.send or reply or any(one.was_written for one in hold.so_far.exchanges)):
+            hold = None
+        scrubber, stand_in = self._scrubber(credentials, case), self._backend.stand_in
+        tape = Live(revision, scrubber, hold, send=bool(network.send), reply=reply, stand_in=stand_in)
         run = _with_requests(attempt(credentials, tape), tape)
-        if run.failure == "held" and (new_hold := tape.hold()):
-            sealed = self._backend.vault.seal(new_hold.model_dump_json())
-            self._store.holds.put(new_hold.request.id, revision, key, self._actor.name, sealed)
-            return _held(run, new_hold, is_unseen=bool(network.send and not hold))
-        # A write's reply is worth keeping even from a failed run: the repair can then be tested without it.
-        if run.failure != "cancelled" and (
-            run.passed or any(asked.is_write and asked.status for asked in run.requests)
-        ):
-            self._keep(revision, key, tape.recording(), run)
+        recording = tape.recording()
+        for exchange in tape.sent_now(recording) if recording else ():
+            self._backend.on_write(exchange)
+        with after_writes_of(run):
+            return self._keep_what_came(
+                revision, key, run, tape.hold(), recording, is_unseen=bool(network.send and not hold)
+            )
+
+    def _keep_what_came(
+        self, revision: Revision, key: str, run: Run, hold: Hold | None, recording: Recording | None, *, is_unseen: bool
+    ) -> Run:
+        if run.failure == "held" and hold:
+            sealed = self._backend.vault.seal(hold.model_dump_json())
+            self._store.holds.put(hold.request.id, revision, key, self._actor.name, sealed)
+            return _held(run, hold, is_unseen=is_unseen)
+        # A failed run's replies are kept too: they stand against an older pass, and a repair can be tested on them.
+        if run.failure != "cancelled" and (run.passed or run.requests):
+            self._keep(revision, key, recording, run)
         return run
 
-    def unsent(self, name: str) -> str | None:
-        """What to tell whoever publishes a tool whose writes have met only made-up replies."""
+    def unsent(self, name: str) -> list[str]:
+        """The writes that have met only made-up replies."""
         writes = self._store.recordings.writes(name)
-        lines = [line for line, is_supplied in writes if is_supplied and (line, False) not in writes]
-        if not lines:
-            return None
-        listed = ", ".join(lines[:3]) + f" and {len(lines) - 3} more" * (len(lines) > 3)
-        return f"Tested with a supplied reply, and not sent: {listed}."
+        return [line for line, is_supplied in writes if is_supplied and (line, False) not in writes]
+
+    def caveats(self, revision: Revision) -> list[str]:
+        """What to tell whoever publishes a tool that has not met its service in every way."""
+        unsent = self.unsent(revision.name)
+        listed = ", ".join(unsent[:3]) + f" and {len(unsent) - 3} more" * (len(unsent) > 3)
+        replayed = self._store.recordings.only_replayed(revision)
+        return [
+            *[f"{count(replayed, 'example')} passed only on a recording, with no network."] * bool(replayed),
+            *[f"Tested with a supplied reply, and not sent: {listed}."] * bool(unsent),
+        ]
 
     def _keep(self, revision: Revision, key: str, recording: Recording | None, run: Run) -> None:
+        stored, failed = self._store.recordings, not (run.passed or run.not_sent)
         if recording is None:
             self._job.report("This test was not recorded: its traffic is too large, or cannot be searched for secrets.")
-            return
-        seed = recording.seed and self._backend.vault.seal(recording.seed)
+        seed = recording and recording.seed and self._backend.vault.seal(recording.seed)
         with self._store.transaction():
-            number = self._store.recordings.add(revision.name, key, recording.model_copy(update={"seed": seed}))
-            if run.matched:
-                self._store.recordings.prefer(number)
+            if failed:
+                stored.doubt(revision.name, key)
+            if recording:
+                kept = recording.model_copy(update={"seed": seed, "failed": failed})
+                number = stored.add(revision.name, key, kept, revision.digest)
+                if run.matched:
+                    stored.prefer(number)
+            elif failed:
+                stored.drop_all(revision.name, key)
 
     def _stored(self, revision: Revision, case: Case) -> Iterator[tuple[int | None, Recording | None]]:
         numbers = self._store.recordings.of(revision.name, self._key(revision, case))
@@ -132,6 +159,18 @@ class Recordings(Service):
         return Scrubber(credentials, _given(case), self._backend.vault.last_known())
 
 
+@contextmanager
+def after_writes_of(run: Run) -> Iterator[None]:
+    """A failure to store what a test showed must not invite a second test, which would send its writes again."""
+    try:
+        yield
+    except ToolkilnError as error:
+        if sent := [f"{one.method} {one.url}" for one in run.requests if one.is_write and one.how == "sent"]:
+            done = f"{', '.join(sent)} was sent, but the test could not be stored."
+            raise ToolkilnError(f"{done} {without_retry(str(error))}") from None
+        raise
+
+
 def _given(case: Case) -> str:
     usable = {} if problem_with(case.input, limits.INPUT_BYTES) else case.input
     return json.dumps([usable, case.expect], ensure_ascii=False)
@@ -155,6 +194,6 @@ def _held(run: Run, hold: Hold, *, is_unseen: bool) -> Run:
     return run.model_copy(update={"held": request, "matched": None, "error": "\n".join(lines)})
 
 
-def _command(run: Run) -> str:
+def command_to_test(run: Run) -> str:
     given = storable(json.dumps(run.input, ensure_ascii=False))
     return f"toolkiln tools test {run.tool} --input {shlex.quote(given) if len(given) < 500 else 'JSON'}"

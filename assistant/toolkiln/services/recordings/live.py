@@ -6,12 +6,14 @@ import time
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, Held, Hold, Recording, ShownRequest
 from toolkiln.domain.traffic.comparing import Made, differences
 from toolkiln.domain.traffic.scrubbing import Scrubber
 from toolkiln.domain.traffic.writes import is_write
+from toolkiln.services.backend import StandIn
 from toolkiln.services.recordings.tape import Tape, listed
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Request, Response, Withheld, header
@@ -21,14 +23,28 @@ _WAIT_FOR_AGREED_SECONDS = 1
 
 
 class Live(Tape):
-    """Sends reads. Of the writes, it sends or answers at most one, and stops the run at the next."""
+    """Sends reads. Of the writes, it sends or answers at most one, and stops the run at the next.
+
+    A tool that needs approval may act through a GET. Its first request is held whatever it is, and a yes to that
+    lets its other reads through.
+    """
 
     is_online = True
 
     def __init__(
-        self, revision: Revision, scrubber: Scrubber, hold: Hold | None, *, send: bool, reply: Response | None
+        self,
+        revision: Revision,
+        scrubber: Scrubber,
+        hold: Hold | None,
+        *,
+        send: bool,
+        reply: Response | None,
+        stand_in: StandIn | None,
     ) -> None:
         super().__init__(revision, scrubber, hold.so_far if hold else Recording())
+        self._stand_in, self._needs_approval = stand_in, revision.approval
+        self._may_read = not revision.approval or any(not exchange.is_supplied for _, exchange in self._earlier)
+        self._sent: list[int] = []
         self._shown = Made(hold.request, hold.at) if hold and (send or reply) else None
         self._reply = reply
         # These cannot be replayed, so the question said that going on opens them again.
@@ -41,22 +57,26 @@ class Live(Tape):
         made = self._made(request)
         if earlier := self._take(made):
             return self._response(earlier)
-        if not is_write(request, self._read_posts):
-            return self._perform(made, send, is_write=False)
+        is_read = not is_write(request, self._read_posts)
+        if is_read and self._may_read:
+            return self._perform(made, send, is_write=self._needs_approval)
         # Held while a write is under way, so that the run is not stopped before its reply is kept.
         with self._writing:
-            if self._shown and any(differences(made, self._shown)):
+            is_another = bool(self._shown and any(differences(made, self._shown)))
+            if is_another:
                 self._writing.wait_for(lambda: not self._shown, _WAIT_FOR_AGREED_SECONDS)
-                raise self._hold(made)
-            if self._held or not (self._shown or self._reply):
+            if is_read and self._may_read:
+                return self._perform(made, send, is_write=True)
+            if is_another or self._held or not (self._shown or self._reply):
                 raise self._hold(made)
             reply, self._reply, self._shown = self._reply, None, None
+            self._may_read |= not reply
             self._writing.notify_all()
             return self._perform(made, (lambda: reply) if reply else send, is_write=True, is_supplied=bool(reply))
 
     def allows_direct(self, endpoint: str) -> bool:
         with self._lock:
-            if self._held or endpoint not in self._direct:
+            if self._held or self._stand_in or endpoint not in self._direct:
                 return False
             self._direct.remove(endpoint)
             request = ShownRequest(method="CONNECT", url=endpoint)
@@ -88,6 +108,10 @@ class Live(Tape):
         has_writes = any(exchange.is_write for exchange in exchanges)
         return Recording(exchanges=tuple(map(self.scrubber.cleaned, exchanges)), seed=self.seed * has_writes)
 
+    def sent_now(self, recording: Recording) -> list[Exchange]:
+        """The writes that this run sent, as against those that an earlier one did."""
+        return [recording.exchanges[place] for place in self._sent]
+
     def _perform(
         self, made: Made, send: Callable[[], Response], *, is_write: bool, is_supplied: bool = False
     ) -> Response:
@@ -96,6 +120,9 @@ class Live(Tape):
         with self._lock:
             place = len(self._exchanges)
             self._exchanges.append(exchange)
+            if is_write and not is_supplied:
+                self._sent.append(place)
+                send = partial(self._stand_in, made.request) if self._stand_in else send
         try:
             response = _decompressed(send())
             found = vars(response) | {"body": response.body.decode("latin-1")}
@@ -117,6 +144,8 @@ class Live(Tape):
     def _notes(self, held: Made) -> Iterable[str]:
         if self._shown and (changes := listed(differences(held, self._shown))):
             yield f"This is not the request that was shown before: {changes}."
+        if not self._may_read:
+            yield "This tool needs approval, so even its reads wait. Sending this also lets the test send its reads."
         for exchange in self._exchanges:
             if not exchange.request.is_readable:
                 yield f"Sending it also repeats the connection to {exchange.request.url}, which cannot be replayed."

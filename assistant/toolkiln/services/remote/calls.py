@@ -8,12 +8,15 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from toolkiln.domain.base import storable
-from toolkiln.domain.errors import NotFound, ToolkilnError
+from toolkiln.domain.agents import Consent, NeedsConsent
+from toolkiln.domain.base import digest_of, storable
+from toolkiln.domain.errors import NotFound, ToolkilnError, without_retry
 from toolkiln.domain.redaction import Redactor
 from toolkiln.domain.runs import Run
 from toolkiln.domain.servers import RemoteTool, Server
 from toolkiln.services.backend import Service
+from toolkiln.services.ledger import Entry
+from toolkiln.services.remote import schemas
 from toolkiln.services.remote.endpoint import Endpoint, Trouble
 from toolkiln.services.remote.targets import Targets
 from toolkiln.services.secrets import Secrets
@@ -46,18 +49,33 @@ class RemoteCalls(Service):
         tools = (RemoteTool(server=server.name, **tool) for tool in self._redactor(endpoint).value(listed))
         return list({tool.name: tool for tool in tools}.values())
 
-    def run(self, agent: str, path: str, called: str, input: dict[str, Any]) -> Run:
+    def run(
+        self,
+        agent: str,
+        path: str,
+        called: str,
+        input: dict[str, Any],
+        listed: RemoteTool | None,
+        consent: Consent | None,
+    ) -> Run:
         """`path` is SERVER/TOOL, and `called` is the name that the caller used for it."""
         name, _, tool = path.partition("/")
+        entry = Entry(self._backend, self._actor, self._job, "call", tool=path, agent=agent, detail={"server": name})
         try:
-            endpoint = self._endpoint(self.server(name))
-        except ToolkilnError as error:
-            self._audit("call", outcome="refused", tool=path, agent=agent, detail={"error": str(error)})
+            endpoint = self._endpoint(server := self.server(name))
+            if problem := _problem_with(input):
+                input, outcome = {}, Outcome(failure="arguments", error=f"Bad arguments: the input {problem}.")
+            elif objection := self._objection(server, path, listed, input, consent):
+                outcome = objection
+            else:
+                entry.begin()
+                outcome = self._ask(endpoint, tool, input)
+        except NeedsConsent:
+            entry.stop("unapproved")
             raise
-        if problem := _problem_with(input):
-            input, outcome = {}, Outcome(failure="arguments", error=f"Bad arguments: the input {problem}.")
-        else:
-            outcome = self._ask(endpoint, tool, input)
+        except ToolkilnError as error:
+            entry.stop("refused", error=str(error))
+            raise
         redactor = self._redactor(endpoint)
         run = Run.outside(
             called,
@@ -70,12 +88,34 @@ class RemoteCalls(Service):
             hosts=outcome.contacted,
             masked=redactor.names_in([outcome.value, outcome.error]),
         )
-        detail: dict[str, Any] = {"server": name}
-        if run.error:
-            detail |= {"failure": run.failure, "error": Secrets(self._backend, self._actor).for_audit(run.error)}
-        columns = {"tool": path, "agent": agent, "duration_ms": run.duration_ms, "hosts": run.hosts, "detail": detail}
-        self._audit("call", None, outcome="ok" if run.ok else "failed", **columns)
+        entry.end(run)
         return run
+
+    def _objection(
+        self, server: Server, path: str, tool: RemoteTool | None, input: dict[str, Any], consent: Consent | None
+    ) -> Outcome | None:
+        """Why the server is not to be asked. Raises `NeedsConsent` for a destructive call with good arguments."""
+        if tool is None or tool.is_destructive is None:
+            tool = self._with_hint(server, path)
+        if not (tool and tool.is_destructive):
+            return None
+        wanted = Consent(tool=path, input=input, digest=digest_of(tool.model_dump()))
+        if consent and consent.covers(wanted):
+            return None
+        if problem := schemas.problem_with(input, tool.input_schema):
+            return Outcome(failure="arguments", error=f"Bad arguments: {problem}.")
+        raise NeedsConsent(wanted.model_copy(update={"shown": schemas.with_defaults(input, tool.input_schema)}))
+
+    def _with_hint(self, server: Server, path: str) -> RemoteTool | None:
+        """For a tool whose hint is not stored. The rest of the stored list changes only with a refresh."""
+        now = {tool.path: tool for tool in self.listed_by(server)}
+        with self._store.transaction():
+            stored = {tool.path: tool for tool in self._store.servers.tools(server.name)}
+            for known in stored.keys() & now.keys():
+                if stored[known].is_destructive is None:
+                    stored[known] = stored[known].model_copy(update={"is_destructive": now[known].is_destructive})
+            self._store.servers.replace_tools(server.name, stored.values())
+        return (now | stored).get(path)
 
     def _ask(self, endpoint: Endpoint, tool: str, input: dict[str, Any]) -> Outcome:
         from toolkiln.services.remote.requests import call_tool
@@ -84,7 +124,8 @@ class RemoteCalls(Service):
         try:
             outcome = self._backend.remote.run(endpoint, partial(call_tool, tool, input), self._job.cancel)
         except Trouble as trouble:
-            outcome = Outcome(failure=trouble.failure, error=_in_words(server, trouble))
+            unsure = "If the call had reached it, it may have been carried out, so see to that before any second one."
+            outcome = Outcome(failure=trouble.failure, error=f"{without_retry(_in_words(server, trouble))} {unsure}")
         if outcome.failure == "load":
             advice = f"An admin can update its list with `toolkiln servers tools {server.name} --refresh`."
             outcome = replace(outcome, error=f"The {server.name} server no longer has the tool {tool}. {advice}")
@@ -101,7 +142,9 @@ class RemoteCalls(Service):
             )
         secrets = {name: values[name] for name in server.credentials}
         server, inline = Targets(self._backend, self._actor).filled(server, values)
-        return Endpoint(server, self._backend.egress, self._backend.settings.ca_bundle, secrets, inline)
+        return Endpoint(
+            server, self._actor.name, self._backend.egress, self._backend.settings.ca_bundle, secrets, inline
+        )
 
     def _redactor(self, endpoint: Endpoint) -> Redactor:
         return Secrets(self._backend, self._actor).redactor_for_run(endpoint.secrets | endpoint.inline)

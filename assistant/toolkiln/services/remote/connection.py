@@ -1,4 +1,4 @@
-"""One kept connection to each server, opened again after any trouble."""
+"""One kept connection to each server for each actor, opened again after any trouble."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ for _name in ("mcp.client", "client"):
 
 class Connections:
     def __init__(self) -> None:
-        self._current: dict[str, _Connection] = {}
+        self._current: dict[tuple[str, str], _Connection] = {}
         self._open: set[_Connection] = set()
 
     async def use(self, endpoint: Endpoint, work: Work[T]) -> T:
@@ -35,14 +35,18 @@ class Connections:
                     return await self._to(endpoint).use(work)
                 except SessionNotFoundError:
                     # The only failure that proves that the server did nothing, and so the only one to repeat.
-                    self.drop(endpoint.server.name)
+                    self._retire(endpoint.session)
                     return await self._to(endpoint).use(work)
         except Exception as error:  # noqa: BLE001 - whatever a server makes the SDK raise is a failed call
-            self.drop(endpoint.server.name)
+            self._retire(endpoint.session)
             raise _as_trouble(error, endpoint) from None
 
     def drop(self, server: str) -> None:
-        if connection := self._current.pop(server, None):
+        for session in [session for session in self._current if session[0] == server]:
+            self._retire(session)
+
+    def _retire(self, session: tuple[str, str]) -> None:
+        if connection := self._current.pop(session, None):
             connection.retire()
 
     async def close(self) -> None:
@@ -51,11 +55,10 @@ class Connections:
         await asyncio.gather(*(connection.task for connection in self._open))
 
     def _to(self, endpoint: Endpoint) -> "_Connection":
-        name = endpoint.server.name
-        if (kept := self._current.get(name)) and kept.endpoint == endpoint and not kept.ended.done():
+        if (kept := self._current.get(endpoint.session)) and kept.endpoint == endpoint and not kept.ended.done():
             return kept
-        self.drop(name)
-        self._current[name] = connection = _Connection(endpoint)
+        self._retire(endpoint.session)
+        self._current[endpoint.session] = connection = _Connection(endpoint)
         self._open.add(connection)
         connection.task.add_done_callback(lambda _task: self._open.discard(connection))
         return connection
@@ -114,7 +117,7 @@ class _Connection:
         except Exception as error:  # noqa: BLE001 - handed to whoever is using the connection
             self.end(error)
         finally:
-            self.end(Trouble("was disconnected. Try again"))
+            self.end(Trouble("was disconnected"))
 
 
 def _as_trouble(error: BaseException, endpoint: Endpoint) -> Trouble:

@@ -17,11 +17,17 @@ TOO_LARGE = f"sent a message past the limit of {MESSAGE_BYTES // limits.MB} MB"
 @dataclass(frozen=True)
 class Endpoint:
     server: Server
+    actor: str
     egress: Egress
     ca_bundle: Path | None
     secrets: dict[str, str] = field(repr=False)
     inline: dict[str, str] = field(repr=False, default_factory=dict)
     """The secrets in the server's URL or command."""
+
+    @property
+    def session(self) -> tuple[str, str]:
+        """A server may keep state for a session, such as a browser's page, and that is one actor's alone."""
+        return self.server.name, self.actor
 
     def redacted(self, text: str) -> str:
         return Redactor(self.secrets, self.inline).text(text)

@@ -51,12 +51,30 @@ async def call_tool(name: str, arguments: dict[str, Any], client: Client) -> Out
         with suppress(MCPError):
             return await _failed(client, name, message)
         return Outcome(failure="exception", error=message)
-    value = result.structured_content
-    if value is None and blocks:
-        value = "\n".join(texts) if len(texts) == len(blocks) else blocks
+    structured = result.structured_content
+    content = "\n".join(texts) if len(texts) == len(blocks) else blocks
+    if structured is None:
+        value: Any = content if blocks else None
+    else:
+        value = structured if _only_repeats(blocks, structured) else {"structured": structured, "content": content}
     if problem := problem_with(value, limits.RESULT_BYTES):
         return Outcome(failure="result", error=f"The result {problem}. Ask the tool for less.")
     return Outcome(value)
+
+
+def _only_repeats(blocks: list[str | dict[str, Any]], structured: Any) -> bool:
+    """Servers add a copy as text for older clients: of the whole, of what they wrapped, or of each item of that."""
+    wrapped = list(structured.values()) if isinstance(structured, dict) and len(structured) == 1 else []
+    copies = [structured, *wrapped, *(item for value in wrapped if isinstance(value, list) for item in value)]
+    spelled = {copy if isinstance(copy, str) else json.dumps(copy, sort_keys=True) for copy in copies} | {""}
+    return all(isinstance(block, str) and (block in spelled or _respelled(block) in spelled) for block in blocks)
+
+
+def _respelled(text: str) -> str | None:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    return None
 
 
 async def _failed(client: Client, name: str, message: str) -> Outcome:
@@ -72,10 +90,12 @@ def _described(tool: types.Tool) -> dict[str, Any]:
         raise Trouble(f"has a tool whose name is not 1 to {_LONGEST_NAME} printable characters")
     if problem := problem_with(tool.input_schema, limits.RESULT_BYTES):
         raise Trouble(f"has a tool, {tool.name}, whose schema {problem}")
+    hints = tool.annotations
     return {
         "name": tool.name,
-        "title": tool.title or (tool.annotations and tool.annotations.title) or tool.name,
+        "title": tool.title or (hints and hints.title) or tool.name,
         "description": tool.description or "",
+        "is_destructive": bool(hints and hints.destructive_hint and not hints.read_only_hint),
         # Model APIs and LangChain expect `properties`, even with none.
         "input_schema": {"type": "object", "properties": {}} | tool.input_schema,
     }

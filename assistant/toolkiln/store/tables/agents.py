@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text
 
-from toolkiln.store.tables.columns import metadata, moment, owned_by, text
+from toolkiln.store.tables.columns import called_at, metadata, moment, owned_by, text
 
 agents = Table(
     "agents",
@@ -41,5 +41,6 @@ agent_messages = Table(
     Column("agent", Text, owned_by("agents.name"), nullable=False),
     Column("conversation", Text, owned_by("conversations.id"), nullable=False),
     text("content"),
+    called_at(),
     Index(None, "conversation", "agent", "id"),
 )

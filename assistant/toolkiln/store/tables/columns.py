@@ -23,6 +23,11 @@ def moment(name: str) -> Column[datetime]:
     return Column(name, Moment, nullable=False, default=now)
 
 
+def called_at() -> Column[datetime]:
+    """Set for as long as the row holds a call's arguments or result."""
+    return Column("called_at", Moment, index=True)
+
+
 def long_id() -> Column[int]:
     """For a table that gets a row with each call: PostgreSQL's plain integer would run out."""
     return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)

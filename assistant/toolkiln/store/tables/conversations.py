@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text
 
-from toolkiln.store.tables.columns import metadata, moment, owned_by, text
+from toolkiln.store.tables.columns import called_at, metadata, moment, owned_by, text
 
 conversations = Table(
     "conversations",
@@ -43,6 +43,7 @@ events = Table(
     text("type"),
     text("content"),
     moment("created_at"),
+    called_at(),
 )
 
 pending = Table(

@@ -14,6 +14,7 @@ recordings = Table(
     Column("writes", JSON, nullable=False),
     Column("preferred", Boolean, nullable=False, default=False),
     moment("created_at"),
+    Column("digest", Text),
     Index(None, "tool", "input_key"),
     sqlite_autoincrement=True,
 )

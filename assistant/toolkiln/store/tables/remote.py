@@ -1,6 +1,6 @@
 """MCP servers, their tools, and which of those each agent has."""
 
-from sqlalchemy import Column, Table, Text
+from sqlalchemy import Boolean, Column, Table, Text, false
 
 from toolkiln.store.tables.columns import metadata, moment, owned_by, text
 
@@ -19,6 +19,7 @@ remote_attachments = Table(
     Column("server", Text, owned_by("servers.name"), primary_key=True),
     Column("tool", Text, primary_key=True),
     moment("created_at"),
+    Column("approval_waived", Boolean, nullable=False, server_default=false()),
 )
 
 # Attachments do not depend on these rows, so a tool that leaves a server's list and returns is still attached.
