@@ -8,10 +8,10 @@ from typing import Self
 from toolkiln import settings as configuration
 from toolkiln.desk import Desk
 from toolkiln.model import Model, Models
+from toolkiln.services.access.model_keys import key_for
+from toolkiln.services.access.tokens import local_user
 from toolkiln.services.backend import Backend, Job
 from toolkiln.services.doctor import Check
-from toolkiln.services.model_keys import key_for
-from toolkiln.services.tokens import local_user
 from toolkiln.turns.running import RunningTurns
 from toolkiln_sandbox.policy import Mode
 

@@ -140,7 +140,7 @@ async def test_a_stored_value_is_masked_before_the_model_or_the_store_sees_it(sa
 
 
 async def test_an_old_kernel_is_offered_the_process_sandbox_once(say, shop, home, monkeypatch, model_server):
-    monkeypatch.setattr("toolkiln_sandbox.guest.landlock.abi", lambda: 0)
+    monkeypatch.setattr("toolkiln_sandbox.guest.walls.landlock.abi", lambda: 0)
     with pytest.raises(ToolkilnError, match="Nothing was run"):
         shop.tools.add(ADD)
     assert (await say(NEW))[-2].kind == "sandbox"

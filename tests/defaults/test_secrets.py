@@ -17,7 +17,7 @@ from tests.support.tools import files_holding, published, run, tool
 from tests.support.tui import using
 from toolkiln import ToolkilnError, Workshop
 from toolkiln.cli import main
-from toolkiln.domain.redaction import Redactor
+from toolkiln.masking.redaction import Redactor
 
 OTHER = "Zq8vN2mXk4Lp9RtY6wBc3HdF"
 AWKWARD = 'Tr0ub&dor"3x<9pw'

@@ -13,7 +13,7 @@ from tests.support.asgi import served
 from tests.support.http import Served, body
 from tests.support.tools import files_holding, tool
 from toolkiln.cli import main
-from toolkiln.domain import secrets
+from toolkiln.masking import secrets
 
 KEY = "madeup12345678"
 

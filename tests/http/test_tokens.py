@@ -8,7 +8,7 @@ from tests.support.tools import files_holding
 from toolkiln import ToolkilnError, Workshop
 from toolkiln.cli import main
 from toolkiln.domain.errors import Conflict, Forbidden, NotFound
-from toolkiln.services.tokens import holder_of
+from toolkiln.services.access.tokens import holder_of
 
 
 def desk_of(shop, token):

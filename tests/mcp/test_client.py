@@ -25,7 +25,7 @@ from toolkiln.cli import main
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Forbidden
 from toolkiln.services.backend import Job
-from toolkiln.services.remote import over_http, over_stdio
+from toolkiln.services.calls.remote import over_http, over_stdio
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.egress import Egress
 

@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.support.tools import tool
 from toolkiln import Refused, ToolkilnError
-from toolkiln.services.proof import Proof
+from toolkiln.services.library.proof import Proof
 
 # Each edition's result names it, so a call shows which code ran. On the input 0 all agree.
 EDITIONS = st.integers(1, 3)

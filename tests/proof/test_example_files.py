@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.tools import ADD, tool
 from toolkiln import ToolkilnError
-from toolkiln.domain import example_files
+from toolkiln.services.library import example_files
 
 INVOICE = tool(
     "return net",

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.tools import tool
-from toolkiln.domain import edges, likeness
 from toolkiln.domain.runs import Case
+from toolkiln.services.library import edge_inputs, likeness
 
 SHIPPING = "if weight > HEAVY:\n    return 9\nreturn 5 + 0 / len(zone) if len(zone) <= 3 and weight % 2 != 7 else 6"
 GOOD = Case.of({"weight": 2, "zone": "eu"}, 5)
@@ -15,7 +15,7 @@ def draft(shop, body):
 
 
 def test_edge_inputs_change_one_parameter_and_take_boundaries_from_the_code(shop):
-    found = edges.inputs(draft(shop, SHIPPING), GOOD.input)
+    found = edge_inputs.inputs(draft(shop, SHIPPING), GOOD.input)
     assert [(edge.side, *edge.input.values()) for edge in found] == [
         ("boundary", 20, "eu"), ("empty", 2, ""), ("negative", -2, "eu"), ("boundary", 2, "eue"), ("zero", 0, "eu"),
     ]  # fmt: skip

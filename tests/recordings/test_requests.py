@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from toolkiln.domain.traffic import Exchange, ShownRequest, replies
-from toolkiln.domain.traffic.comparing import Made, differences
-from toolkiln.domain.traffic.scrubbing import Scrubber
+from toolkiln.domain.traffic import Exchange, ShownRequest
+from toolkiln.services.calls.recordings import replies
+from toolkiln.services.calls.recordings.comparing import Made, differences
+from toolkiln.services.calls.recordings.scrubbing import Scrubber
 from toolkiln_sandbox.traffic import Request, Response
 
 THEN = datetime(2030, 1, 10, 12, tzinfo=UTC).timestamp()

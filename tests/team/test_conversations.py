@@ -10,8 +10,9 @@ from tests.support.tools import collect
 from toolkiln import Workshop
 from toolkiln.domain.errors import Conflict, Forbidden, NotFound, Unavailable
 from toolkiln.domain.events import Message
-from toolkiln.services import Services, liveness
-from toolkiln.services.conversations import LEASE_SECONDS, Conversations
+from toolkiln.services import Services
+from toolkiln.services.conversations import liveness
+from toolkiln.services.conversations.transcripts import LEASE_SECONDS, Conversations
 from toolkiln.store.conversations import ConversationStore
 
 ELSEWHERE = "another-machine 1 0.0"

@@ -183,7 +183,7 @@ async def test_an_author_learns_nothing_about_the_servers_files(team, tmp_path):
 
 
 async def test_only_an_admin_can_choose_the_process_sandbox(team, monkeypatch):
-    monkeypatch.setattr("toolkiln_sandbox.guest.landlock.abi", lambda: 0)
+    monkeypatch.setattr("toolkiln_sandbox.guest.walls.landlock.abi", lambda: 0)
     question = (await collect(team.author.chat.send("/new add two numbers")))[-2]
     assert question.kind == "sandbox"
     with pytest.raises(Forbidden):

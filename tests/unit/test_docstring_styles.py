@@ -1,6 +1,6 @@
 import pytest
 
-from toolkiln.domain import docstrings
+from toolkiln.languages.python import docstrings
 
 SPHINX = """Cut a rope.
 

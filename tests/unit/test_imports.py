@@ -1,6 +1,6 @@
 import pytest
 
-from toolkiln.chat import imports
+from toolkiln.languages.python import imports
 
 
 @pytest.mark.parametrize(

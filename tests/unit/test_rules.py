@@ -1,11 +1,10 @@
 import pytest
 
-from toolkiln.chat import cheating, replies, rewriting
-from toolkiln.domain import docstrings
 from toolkiln.domain.answers import yes_or_no
 from toolkiln.domain.matching import matches
 from toolkiln.domain.runs import Case
 from toolkiln.domain.text import printable
+from toolkiln.languages.python import cheating, docstrings, rewriting, snippets
 
 
 @pytest.mark.parametrize(
@@ -101,12 +100,12 @@ CODE = 'def f():\n    """Use it so:\n\n    ```\n    f()\n    ```\n    """\n    r
     ],
 )
 def test_code_is_found_in_a_reply(reply):
-    assert replies.code_in(reply) == CODE
+    assert snippets.code_in(reply) == CODE
 
 
 def test_pasted_code_is_told_from_the_words_around_it():
-    assert replies.pasted_code(f"I have this:\n{CODE}try it, please") == (CODE, "I have this:\ntry it, please")
-    assert replies.pasted_code("import prices from a file") == (None, "import prices from a file")
+    assert snippets.pasted_code(f"I have this:\n{CODE}try it, please") == (CODE, "I have this:\ntry it, please")
+    assert snippets.pasted_code("import prices from a file") == (None, "import prices from a file")
 
 
 def test_a_demo_below_the_function_is_removed_and_a_constant_is_kept():

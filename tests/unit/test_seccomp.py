@@ -5,8 +5,8 @@ import struct
 
 import pytest
 
-from toolkiln_sandbox.guest import seccomp
-from toolkiln_sandbox.guest.syscalls import ALWAYS_ALLOWED, CHECKED
+from toolkiln_sandbox.guest.walls import seccomp
+from toolkiln_sandbox.guest.walls.syscalls import ALWAYS_ALLOWED, CHECKED
 
 ALLOW, DENY, KILL = 0x7FFF0000, 0x00050000 | errno.EPERM, 0x80000000
 

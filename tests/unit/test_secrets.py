@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.tools import ADD, files_holding, run, tool, with_header
 from toolkiln import Refused, ToolkilnError
-from toolkiln.domain import secrets
-from toolkiln.domain.redaction import Redactor
-from toolkiln.services.secrets import Secrets
+from toolkiln.masking import secrets
+from toolkiln.masking.redaction import Redactor
+from toolkiln.services.access.secrets import Secrets
 
 
 @pytest.mark.parametrize(

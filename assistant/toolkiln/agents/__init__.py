@@ -11,7 +11,7 @@ from toolkiln.domain.events import Event
 from toolkiln.model import Models
 from toolkiln.services import Services, agents
 from toolkiln.services.backend import Backend, Job
-from toolkiln.services.state import Unnamed
+from toolkiln.services.calls.state import Unnamed
 from toolkiln.turns.runner import checked_message
 from toolkiln.turns.running import RunningTurns
 

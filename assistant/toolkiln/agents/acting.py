@@ -10,7 +10,7 @@ from toolkiln.domain.dialogue import Said, ToolCall
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Call
 from toolkiln.domain.runs import Run
-from toolkiln.services import built_in
+from toolkiln.services.calls import built_in
 from toolkiln.turns.turn import Paused
 
 # The embedded model takes most of a minute to read this much.

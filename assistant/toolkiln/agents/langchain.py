@@ -10,8 +10,9 @@ from langchain_core.tools import StructuredTool, ToolException
 
 from toolkiln.domain.agents import Offer
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.services import Services, built_in
-from toolkiln.services.state import Unnamed
+from toolkiln.services import Services
+from toolkiln.services.calls import built_in
+from toolkiln.services.calls.state import Unnamed
 from toolkiln.turns.threads import cancellable
 
 _UNNAMED = Unnamed("Give the run a `thread_id` in its config, or pass `conversation` to `langchain_tools`.")

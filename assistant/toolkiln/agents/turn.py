@@ -7,7 +7,7 @@ from toolkiln.domain.agents import Consent
 from toolkiln.domain.dialogue import Said
 from toolkiln.model import Model, context_tokens
 from toolkiln.services.backend import Backend
-from toolkiln.services.state import Unnamed
+from toolkiln.services.calls.state import Unnamed
 from toolkiln.turns.turn import Turn
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from toolkiln.chat.plan import Action, Verb
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.services import built_in
+from toolkiln.services.calls import built_in
 
 USAGE = {
     "new": "/new WHAT IT DOES",

@@ -11,7 +11,7 @@ from toolkiln.domain.answers import yes_or_no
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Done
 from toolkiln.domain.records import Approval
-from toolkiln.domain.traffic import replies
+from toolkiln.services.calls.recordings import replies
 from toolkiln.turns.runner import Runner
 
 

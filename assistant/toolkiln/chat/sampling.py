@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field, replace
 from keyword import iskeyword
 
-from toolkiln.chat import imports, literals, replies, rewriting
+from toolkiln.chat import literals
 from toolkiln.chat.plan import Work
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
+from toolkiln.languages.python import imports, rewriting, snippets
 from toolkiln.model import CutOff, Request
-from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS
+from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS, without_thoughts
 from toolkiln_prompts import render
 
 _OUTSIDE = re.compile(r"(?i)https?://|\[[A-Z_]+\d*\]|\b(api|get /|post /|curl|token|files?|csv|environ|requests)\b")
@@ -58,12 +59,12 @@ class _Listener:
             self.reply.append(piece)
         if self.is_shown:
             self.turn.stream_out(piece, draft=True)
-        return self.turn.model.is_small and "`" in piece and replies.fenced_code("".join(self.reply)) is not None
+        return self.turn.model.is_small and "`" in piece and snippets.fenced_code("".join(self.reply)) is not None
 
 
 async def _code(turn: Turn, request: Request, *, shown: bool) -> str | None:
     try:
-        return replies.code_in(await turn.complete(request, _Listener(turn, shown).hear))
+        return snippets.code_in(without_thoughts(await turn.complete(request, _Listener(turn, shown).hear)))
     except CutOff:
         if turn.model.is_small:
             return None

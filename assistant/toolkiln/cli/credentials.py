@@ -26,7 +26,7 @@ def credentials() -> None:
 @json_option
 def set_(name: str, plain: bool | None) -> None:
     """Store a credential, from a masked prompt or stdin."""
-    from toolkiln.domain.redaction import UNMISTAKABLE
+    from toolkiln.masking.redaction import UNMISTAKABLE
 
     value = _secret(f"Value of {name}")
     is_in_doubt = plain is None and 0 < len(value.strip()) < UNMISTAKABLE

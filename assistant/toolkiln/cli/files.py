@@ -29,7 +29,7 @@ def options_given() -> set[str]:
 
 
 def test_file(name: str, file: Path) -> NoReturn:
-    from toolkiln.domain.example_files import LARGEST_FILE
+    from toolkiln.services.library.example_files import LARGEST_FILE
 
     if options_given() - {"name", "examples"}:
         raise click.UsageError("--examples holds each input and what it should give, so it goes with no other option.")

@@ -14,8 +14,8 @@ from toolkiln.domain.errors import Unavailable
 from toolkiln.http.limits import Lane, Rate
 from toolkiln.http.relay import Relays
 from toolkiln.mcp_server import McpApp
+from toolkiln.services.access.tokens import holder_of
 from toolkiln.services.backend import Job
-from toolkiln.services.tokens import holder_of
 from toolkiln.workshop import Workshop
 from toolkiln_sandbox.limits import MB
 

@@ -8,7 +8,7 @@ from mcp.server.context import ServerRequestContext
 
 from toolkiln.domain.agents import Offer
 from toolkiln.services import Services
-from toolkiln.services.state import Unnamed
+from toolkiln.services.calls.state import Unnamed
 
 Context = ServerRequestContext[Any, Any]
 

@@ -13,7 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 from toolkiln.desk import Desk
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.server import build
-from toolkiln.services.state import Unnamed
+from toolkiln.services.calls.state import Unnamed
 from toolkiln_sandbox import limits
 
 _CALLER = "toolkiln.caller"

@@ -15,7 +15,7 @@ from toolkiln.domain.runs import Run
 from toolkiln.mcp_server import changes, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.consent import Asker
-from toolkiln.services.built_in import INTERPRETER
+from toolkiln.services.calls.built_in import INTERPRETER
 from toolkiln.turns.threads import cancellable
 
 _MOST_LISTENERS = 256

@@ -1,29 +1,29 @@
 """Every rule lives in this package. A `Services` is all of them, on behalf of one actor."""
 
 from toolkiln.domain.actors import Actor
-from toolkiln.services.activity import Activity
+from toolkiln.services.access.audit import Audit
+from toolkiln.services.access.clearance import Clearance
+from toolkiln.services.access.credentials import Credentials
+from toolkiln.services.access.secrets import Secrets
+from toolkiln.services.access.tokens import Tokens
 from toolkiln.services.agents import Agents
-from toolkiln.services.approvals import Approvals, Questions
-from toolkiln.services.audit import Audit
-from toolkiln.services.authoring import Authoring
 from toolkiln.services.backend import Backend, Job
-from toolkiln.services.calls import Calls
-from toolkiln.services.clearance import Clearance
-from toolkiln.services.conversations import Conversations
-from toolkiln.services.credentials import Credentials
+from toolkiln.services.calls.activity import Activity
+from toolkiln.services.calls.remote.servers import Servers
+from toolkiln.services.calls.route import Calls
+from toolkiln.services.calls.toolbox import Toolbox
+from toolkiln.services.calls.trials import Trials
+from toolkiln.services.conversations.approvals import Approvals, Questions
+from toolkiln.services.conversations.memory import Memory
+from toolkiln.services.conversations.transcripts import Conversations
 from toolkiln.services.doctor import Doctor
-from toolkiln.services.examples import Examples
-from toolkiln.services.exports import Exports
-from toolkiln.services.history import History
-from toolkiln.services.memory import Memory
+from toolkiln.services.library.authoring import Authoring
+from toolkiln.services.library.examples import Examples
+from toolkiln.services.library.exports import Exports
+from toolkiln.services.library.history import History
+from toolkiln.services.library.proof import Proof
+from toolkiln.services.library.tools import Tools
 from toolkiln.services.preferences import Preferences
-from toolkiln.services.proof import Proof
-from toolkiln.services.remote.servers import Servers
-from toolkiln.services.secrets import Secrets
-from toolkiln.services.tokens import Tokens
-from toolkiln.services.toolbox import Toolbox
-from toolkiln.services.tools import Tools
-from toolkiln.services.trials import Trials
 
 
 class Services:

@@ -8,14 +8,14 @@ from toolkiln.domain.agents import Agent, Offer, tools_of
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
 from toolkiln.domain.runs import Run
-from toolkiln.domain.secrets import NOT_A_SECRET
-from toolkiln.services import built_in
+from toolkiln.masking.secrets import NOT_A_SECRET
+from toolkiln.services.access.secrets import Secrets
 from toolkiln.services.backend import Service
-from toolkiln.services.calls import Calls
-from toolkiln.services.interpreter import Interpreter
-from toolkiln.services.remote.calls import RemoteCalls
-from toolkiln.services.secrets import Secrets
-from toolkiln.services.toolbox import Toolbox
+from toolkiln.services.calls import built_in
+from toolkiln.services.calls.interpreter import Interpreter
+from toolkiln.services.calls.remote.calls import RemoteCalls
+from toolkiln.services.calls.route import Calls
+from toolkiln.services.calls.toolbox import Toolbox
 
 # Inside the class, `list` and `builtins` are methods.
 List = list

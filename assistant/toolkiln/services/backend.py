@@ -15,15 +15,15 @@ from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Busy, NotFound, Refused, ToolkilnError
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, ShownRequest
-from toolkiln.services.remote.pool import Pool
-from toolkiln.services.vault import KEY_FILE, Vault
+from toolkiln.services.access.vault import KEY_FILE, Vault
+from toolkiln.services.calls.remote.pool import Pool
 from toolkiln.settings import Settings
 from toolkiln.store import Store
 from toolkiln_sandbox.egress import Egress
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.fork_server import Walls
-from toolkiln_sandbox.guest import confinement
+from toolkiln_sandbox.guest.walls import confinement
 from toolkiln_sandbox.outcome import Busy as QueueFull
 from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Mode

@@ -8,7 +8,7 @@ from toolkiln.domain.errors import ToolkilnError
 from toolkiln.model import Model
 from toolkiln.services.backend import PROCESS_WARNING, Service
 from toolkiln_sandbox import probes
-from toolkiln_sandbox.guest import landlock
+from toolkiln_sandbox.guest.walls import landlock
 
 
 class Check(Value):

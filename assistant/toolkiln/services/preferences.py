@@ -10,9 +10,9 @@ from toolkiln.domain.base import storable
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.model import Key
 from toolkiln.model.endpoint import EndpointModel
+from toolkiln.services.access.credentials import Credentials
+from toolkiln.services.access.model_keys import chosen_key, credential_for, key_for
 from toolkiln.services.backend import Service
-from toolkiln.services.credentials import Credentials
-from toolkiln.services.model_keys import chosen_key, credential_for, key_for
 from toolkiln.settings import Settings
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 
 from toolkiln.domain.events import StoredEvent
-from toolkiln.services.conversations import Conversations
+from toolkiln.services.conversations.transcripts import Conversations
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.02, 0.25
 

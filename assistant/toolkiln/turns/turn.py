@@ -13,8 +13,8 @@ from toolkiln.domain.records import Approval, PendingKind
 from toolkiln.model import CutOff, Model, NeedsPairing, Request
 from toolkiln.model.replies import json_in
 from toolkiln.services import Services
-from toolkiln.services.approvals import Questions
 from toolkiln.services.backend import Backend, Job
+from toolkiln.services.conversations.approvals import Questions
 from toolkiln.turns.threads import to_its_end
 
 P = ParamSpec("P")

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import context, host, jobs, network, scratch, scripts, stand_ins, state, wire
-from toolkiln_sandbox.guest.confinement import Confinement, lower_limit
+from toolkiln_sandbox.guest.walls.confinement import Confinement, lower_limit
 from toolkiln_sandbox.guest.watch import Watch
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else limits.KB

@@ -6,8 +6,9 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from toolkiln_sandbox.guest import agreeing, arguments, failures, results, schema, signature, wire
+from toolkiln_sandbox.guest import failures, wire
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
+from toolkiln_sandbox.guest.values import agreeing, arguments, results, schema, signature
 
 _WARM_UP = """
 from datetime import date

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from toolkiln_sandbox.guest import failures, host, repeating, results
+from toolkiln_sandbox.guest import failures, host, repeating
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
+from toolkiln_sandbox.guest.values import results
 
 
 class ToolError(Exception):

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolkiln_sandbox.guest import child, scratch, wire
-from toolkiln_sandbox.guest.confinement import Confinement, address_space
+from toolkiln_sandbox.guest.walls.confinement import Confinement, address_space
 
 
 @dataclass

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from toolkiln_sandbox.guest import results
 from toolkiln_sandbox.guest.failures import Rejected
+from toolkiln_sandbox.guest.values import results
 
 _PLAIN = (str, int, float, list, dict, type(None), bool)
 _KEEP = "State holds only text, numbers, booleans, None, lists and dicts."

@@ -17,8 +17,8 @@ from toolkiln.domain.text import when
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.model import NeedsDownload, Request
 from toolkiln.model.replies import without_thoughts
-from toolkiln.services.disclosure import shape_of_call
-from toolkiln.services.trials import NotTried
+from toolkiln.services.access.disclosure import shape_of_call
+from toolkiln.services.calls.trials import NotTried
 from toolkiln_prompts import render
 
 _READ = 50

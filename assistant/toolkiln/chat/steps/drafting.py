@@ -5,12 +5,13 @@ import builtins
 import re
 from contextlib import suppress
 
-from toolkiln.chat import imports, literals, replies, rewriting, sampling
+from toolkiln.chat import literals, sampling
 from toolkiln.chat.plan import Work
 from toolkiln.chat.steps.library import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.tools import Tool
+from toolkiln.languages.python import imports, rewriting, snippets
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, header
 from toolkiln_sandbox.screen import source as reader
@@ -23,7 +24,7 @@ _NO_NAMES = {"tool", *dir(builtins)}
 
 async def begin(turn: Turn) -> str:
     action = turn.plan.action
-    pasted, words = replies.pasted_code(action.text)
+    pasted, words = snippets.pasted_code(action.text)
     work = Work(request=words)
     turn.draft = turn.unscreened = None
     if action.do == "test":
@@ -104,7 +105,7 @@ def _renames_the_tool(words: str, tool: Tool) -> bool:
 
 
 def _with_name(code: str, name: str | None) -> str:
-    tree: ast.Module | None = replies.syntax_tree(code)
+    tree: ast.Module | None = snippets.syntax_tree(code)
     if name and name.isidentifier() and tree:
         with suppress(Unacceptable):
             found = entry.find(tree, header.read(code)[0])

@@ -1,9 +1,9 @@
 """Pointing out a tool that already does the job."""
 
 from toolkiln.chat.plan import Action
-from toolkiln.chat.replies import pasted_code
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.tools import Tool
+from toolkiln.languages.python.snippets import pasted_code
 
 
 async def look_around(turn: Turn) -> str:

@@ -8,7 +8,7 @@ from toolkiln.domain.events import Message, UserMessage
 from toolkiln.domain.tools import Tool
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import without_thoughts
-from toolkiln.services import built_in
+from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
 
 _LISTED = 50

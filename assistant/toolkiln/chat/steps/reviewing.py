@@ -10,12 +10,12 @@ from toolkiln.chat.plan import Work
 from toolkiln.chat.steps.history import show_diff
 from toolkiln.chat.steps.library import target
 from toolkiln.chat.turn import Turn
-from toolkiln.domain import nasty
 from toolkiln.domain.errors import Refused
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.services import Services
-from toolkiln.services.trials import NotTried
+from toolkiln.services.calls.trials import NotTried
+from toolkiln.services.library import edge_inputs
 
 _MOST_NASTY = 8
 
@@ -101,7 +101,7 @@ def _nasty_runs(services: Services, head: Revision, known: list[Case]) -> list[R
     if good is None:
         return []
     settled, trials, runs = {case.key for case in known}, services.trials(), []
-    for case in [case for case in nasty.inputs(head, good.input) if case.key not in settled][:_MOST_NASTY]:
+    for case in [case for case in edge_inputs.nasty(head, good.input) if case.key not in settled][:_MOST_NASTY]:
         with suppress(NotTried):
             runs.append(trials.run(head, case))
     return runs

@@ -1,16 +1,17 @@
 """Screening a draft, and mending what needs no new draft: its header and its docstring."""
 
 import re
+from pathlib import Path
 from typing import Any
 
-from toolkiln.chat import needs, replies, rewriting
 from toolkiln.chat.plan import Work
 from toolkiln.chat.turn import Turn
-from toolkiln.domain import docstrings
 from toolkiln.domain.errors import Refused
 from toolkiln.domain.tools import Revision
+from toolkiln.languages.python import docstrings, needs, rewriting, snippets
+from toolkiln.languages.python.headers import with_options
 from toolkiln.model import Request
-from toolkiln.services.headers import with_options
+from toolkiln.services.access import paths
 from toolkiln_prompts import render
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen import header
@@ -59,7 +60,12 @@ def _with_header(source: str, work: Work, may_look: bool) -> str:
         source = with_options(source, {"approval": True})
     values = [written.value for given in work.given for written in given.values]
     texts = [value for value in values if isinstance(value, str)]
-    return with_options(source, needs.of(source, texts, may_look=may_look))
+    return with_options(source, needs.of(source, texts, lambda text: _is_file(text, may_look)))
+
+
+def _is_file(text: str, may_look: bool) -> bool:
+    """Only an admin's answer depends on which files this machine holds."""
+    return bool(paths.find(text, [Path.cwd()]) if may_look else Path(text).is_absolute() and Path(text).suffix)
 
 
 def _unfit(draft: Revision, work: Work) -> list[Finding]:
@@ -87,7 +93,7 @@ async def _documented(turn: Turn, draft: Revision) -> Revision:
     written = screen_source(draft.source, turn.settings.allowed_packages).entry.docstring
     docs = docstrings.mended(docstrings.parse(written, names), fresh)
     source = rewriting.with_docstring(draft.source, draft.entry, docs)
-    return await turn.run(turn.services.authoring.prepare, source) if replies.is_python(source) else draft
+    return await turn.run(turn.services.authoring.prepare, source) if snippets.is_python(source) else draft
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
-from toolkiln.domain.traffic import Network, replies
+from toolkiln.domain.traffic import Network
+from toolkiln.services.calls.recordings import replies
 
 
 async def run_cases(turn: Turn, draft: Revision, cases: list[Case]) -> list[Run] | None:

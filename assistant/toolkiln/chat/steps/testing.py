@@ -1,6 +1,5 @@
 """Running a draft on the user's examples, and saving what came of it."""
 
-from toolkiln.chat import cheating
 from toolkiln.chat.plan import Action, Attempt, Work
 from toolkiln.chat.steps.examples import carried
 from toolkiln.chat.steps.sending import run_cases
@@ -9,7 +8,8 @@ from toolkiln.domain.base import count, show
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
-from toolkiln.services.disclosure import shape_of_run
+from toolkiln.languages.python import cheating
+from toolkiln.services.access.disclosure import shape_of_run
 
 
 async def test(turn: Turn) -> str:

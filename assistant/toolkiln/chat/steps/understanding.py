@@ -4,8 +4,8 @@ import re
 
 from toolkiln.chat import commands, cues, naming, phrases, proposals, verdicts
 from toolkiln.chat.plan import Action, Kind
-from toolkiln.chat.replies import pasted_code
 from toolkiln.chat.turn import Turn
+from toolkiln.languages.python.snippets import pasted_code
 from toolkiln.model import Request
 from toolkiln_prompts import render
 

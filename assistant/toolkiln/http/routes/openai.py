@@ -19,7 +19,7 @@ from toolkiln.http.relay import Relay
 from toolkiln.http.streams import SSE, EventStream
 from toolkiln.http.visit import Visit, guarded_router, needs
 from toolkiln.model.sizes import tokens
-from toolkiln.services.state import Unnamed
+from toolkiln.services.calls.state import Unnamed
 
 router = guarded_router("/v1", "openai")
 

@@ -1,8 +1,8 @@
 """The masked prompt for a credential."""
 
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.redaction import DISTINCTIVE
 from toolkiln.domain.tools import Credential
+from toolkiln.masking.redaction import DISTINCTIVE
 from toolkiln.tui.dialogs.form import Entry, Form
 from toolkiln.workshop import Workshop
 

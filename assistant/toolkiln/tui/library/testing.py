@@ -11,7 +11,7 @@ from textual.widgets import Static
 from toolkiln.domain.base import show
 from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Tool
-from toolkiln.domain.traffic import replies
+from toolkiln.services.calls.recordings import replies
 from toolkiln.tui import runs, schemas
 from toolkiln.tui.dialogs import Entry, Form, Question
 from toolkiln.tui.page import Page, stoppable

@@ -1,0 +1,53 @@
+"""Adds the everyday imports that a draft uses and forgot. That costs nothing, and another draft costs seconds."""
+
+import ast
+import builtins
+import datetime
+from importlib import import_module
+
+from toolkiln.languages.python.snippets import syntax_tree
+from toolkiln_sandbox.screen import source as reader
+from toolkiln_sandbox.screen.allowlist import STANDARD_LIBRARY
+from toolkiln_sandbox.screen.names import Names
+
+# Where a bare name is looked for, in order: `Counter` is the class before it is the annotation.
+_SOURCES = (
+    *("collections", "datetime", "decimal", "fractions", "functools", "itertools", "math", "pathlib"),
+    *("statistics", "urllib.parse", "zoneinfo", "typing"),
+)
+_PACKAGES = ("urllib", "email", "http", "concurrent")
+
+
+def completed(source: str) -> str:
+    if (tree := syntax_tree(source)) is None:
+        return source
+    names, lines = Names(tree), set()
+    for node in ast.walk(tree):
+        if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
+            continue
+        if names.meanings(node) == [f"builtins.{node.id}"]:
+            parent = names.parents[node]
+            lines.add(_import_of(node.id, parent.attr if isinstance(parent, ast.Attribute) else None))
+    if not (missing := sorted(filter(None, lines), reverse=True)):
+        return source
+    first = next(node for node in tree.body if not _must_come_first(node))
+    gap = [] if isinstance(first, ast.Import | ast.ImportFrom) else ["", ""]
+    text, at = source.split("\n"), reader.first_line(first) - 1
+    return "\n".join([*text[:at], *missing, *gap, *text[at:]])
+
+
+def _import_of(name: str, attribute: str | None) -> str | None:
+    if name.startswith("_") or hasattr(builtins, name):
+        return None
+    if attribute and name in STANDARD_LIBRARY and (name != "datetime" or hasattr(datetime, attribute)):
+        return f"import {name}.{attribute}" if name in _PACKAGES else f"import {name}"
+    for source in _SOURCES:
+        module = import_module(source)
+        if name in getattr(module, "__all__", vars(module)) and len(name) > 1:
+            return f"from {source} import {name}"
+    return None
+
+
+def _must_come_first(node: ast.stmt) -> bool:
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_text or (isinstance(node, ast.ImportFrom) and node.module == "__future__")

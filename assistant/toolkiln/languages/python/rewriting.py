@@ -1,0 +1,71 @@
+"""Small, exact changes to a draft that code makes better than another model call would."""
+
+import ast
+import textwrap
+from collections.abc import Iterable
+
+from toolkiln.languages.python import docstrings
+from toolkiln.languages.python.snippets import syntax_tree
+from toolkiln_sandbox.screen import source as reader
+
+
+def without_demo(source: str) -> str:
+    """Models like to try their function out below it. Those lines would run on every call."""
+    if (tree := syntax_tree(source)) is None:
+        return source
+    functions = [node for node in tree.body if isinstance(node, reader.Function)]
+    if not functions:
+        return source
+    last = functions[-1]
+    public = {function.name for function in functions if not function.name.startswith("_")}
+    kept = [node for node in tree.body if node.lineno <= last.lineno]
+    for node in tree.body[len(kept) :]:
+        defines = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)} - reader.names_used([node])
+        is_needed = isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom) or defines & _globals_used(functions)
+        if is_needed and not reader.names_used([node]) & public:
+            kept.append(node)
+    return "\n".join(source.split("\n")[: kept[-1].end_lineno]) + "\n"
+
+
+def _globals_used(functions: Iterable[reader.Function]) -> set[str]:
+    used: set[str] = set()
+    for function in functions:
+        inside = list(ast.walk(function))
+        own = {node.arg for node in inside if isinstance(node, ast.arg)}
+        own |= {node.id for node in inside if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        used |= reader.names_used([function]) - own
+    return used
+
+
+def renamed(source: str, old: str, new: str) -> str:
+    """Rename the top-level function `old` and its uses."""
+    if (tree := syntax_tree(source)) is None:
+        return source
+    lines = [line.encode() for line in source.split("\n")]
+    definitions = [node for node in tree.body if isinstance(node, reader.Function) and node.name == old]
+    places = [(node.lineno, lines[node.lineno - 1].index(b"def ") + 4) for node in definitions]
+    places += [(node.lineno, node.col_offset) for node in ast.walk(tree) if getattr(node, "id", None) == old]  # type: ignore[attr-defined]
+    for line, column in sorted(places, reverse=True):
+        text = lines[line - 1]
+        lines[line - 1] = text[:column] + text[column:].replace(old.encode(), new.encode(), 1)
+    return b"\n".join(lines).decode()
+
+
+def with_docstring(source: str, function_name: str, docs: docstrings.Docs) -> str:
+    function = reader.function_named(reader.parse(source), function_name)
+    first, lines = function.body[0], source.split("\n")
+    start = reader.first_line(first) - 1
+    before = lines[start].encode()[: first.col_offset].decode()
+    if before.strip():
+        # The body shares the `def` line: give it one of its own first.
+        lines[start : start + 1] = [before.rstrip(), "    " + lines[start][len(before) :]]
+        return with_docstring("\n".join(lines), function_name, docs)
+    text = docstrings.render(docs).replace("\\", "\\\\").replace('"""', "'''")
+    block = textwrap.indent(f'"""{text}\n"""', before).split("\n")
+    if ast.get_docstring(function) is not None:
+        lines[start : first.end_lineno] = block
+    else:
+        while lines[start - 1].lstrip().startswith("#"):
+            start -= 1
+        lines[start:start] = block
+    return "\n".join(lines)

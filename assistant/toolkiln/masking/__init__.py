@@ -1,0 +1,1 @@
+"""Finds secrets in text, and puts masks in their place. It stores nothing."""

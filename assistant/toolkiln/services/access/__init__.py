@@ -1,0 +1,1 @@
+"""Who may do and see what: grants, credentials, tokens and the audit log."""

@@ -1,0 +1,82 @@
+"""`shop.credentials`: secrets go in, and only their names come out."""
+
+import builtins
+
+from toolkiln.domain.base import storable
+from toolkiln.domain.errors import NotFound, ToolkilnError
+from toolkiln.domain.tools import Credential
+from toolkiln.masking.redaction import SHORTEST_SECRET
+from toolkiln.services.backend import Service
+from toolkiln_sandbox.screen.header import credential_name
+
+LONGEST_SECRET = 32 * 1024
+
+
+class Credentials(Service):
+    def set(self, name: str, value: str, *, plain: bool = False) -> Credential:
+        """Store or replace a credential. White space around the value is dropped.
+
+        A `plain` one is a setting, such as a port: it is shown in listings, never masked, and may be short.
+        """
+        self._actor.require("admin", "manage credentials")
+        try:
+            credential_name(name)
+        except ValueError as error:
+            raise ToolkilnError(f"That name cannot be used: {error}.") from None
+        value = value.strip() if isinstance(value, str) else ""
+        shortest = 1 if plain else SHORTEST_SECRET
+        if not shortest <= len(value) <= LONGEST_SECRET or value != storable(value):
+            advice = " If it is a setting and no secret, set it with --plain (plain=True)."
+            raise ToolkilnError(
+                f"The value of {name} must be text of {shortest} to {LONGEST_SECRET:,} characters. "
+                f"Nothing was stored.{advice * (0 < len(value) < shortest)}"
+            )
+        with self._store.transaction():
+            self._remember_mask(name)
+            self._store.credentials.put(name, self._backend.vault.seal(value), plain=plain)
+            self._audit("set_credential", detail={"name": name} | ({"plain": True} if plain else {}))
+        return self._get(name)
+
+    def list(self) -> builtins.list[Credential]:
+        self._actor.require("author", "list credentials")
+        revisions, servers = self._store.tools.in_use(), self._store.servers.all()
+        listed = self._store.credentials.listed()
+        settings = self._backend.vault.last_known().settings if any(plain for _, plain, _ in listed) else {}
+        return [
+            Credential(
+                name=name,
+                tools=tuple(sorted({tool.name for tool in revisions if name in tool.grants.credentials})),
+                servers=tuple(server.name for server in servers if name in server.credentials + server.inline),
+                updated_at=updated_at,
+                plain=plain,
+                value=settings.get(name) if plain else None,
+            )
+            for name, plain, updated_at in listed
+        ]
+
+    def delete(self, name: str) -> Credential:
+        """Returns it as it was, with the tools and servers that now lack it."""
+        self._actor.require("admin", "manage credentials")
+        with self._store.transaction():
+            credential = self._get(name)
+            self._remember_mask(name)
+            self._store.credentials.delete(name)
+            self._audit("delete_credential", detail={"name": name})
+        return credential
+
+    def rotate(self, new_key: str | None = None) -> None:
+        """Encrypt every credential under a new key. Give one when TOOLKILN_VAULT_KEY supplies the key."""
+        self._actor.require("admin", "manage credentials")
+        self._backend.vault.rotate(new_key and new_key.strip())
+        self._audit("rotate_key")
+
+    def _remember_mask(self, name: str) -> None:
+        """Conversations still hold a secret's mask after it has been deleted or made plain."""
+        if name in self._store.credentials.secret_names():
+            self._store.credentials.add_masks([name])
+
+    def _get(self, name: str) -> Credential:
+        known = {credential.name: credential for credential in self.list()}
+        if name not in known:
+            raise NotFound.among("credential", name, known, "`toolkiln credentials list` shows them all.")
+        return known[name]

@@ -1,0 +1,1 @@
+"""The one route to a run, `route.py`, and all that an agent can call."""

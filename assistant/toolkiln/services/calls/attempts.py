@@ -1,0 +1,103 @@
+"""One pass through the sandbox, reported with its secrets masked. `calls.py` decides whether there may be one."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from toolkiln.domain.runs import Case, Run
+from toolkiln.domain.tools import Revision
+from toolkiln.masking.redaction import Redactor
+from toolkiln.services.access import paths
+from toolkiln.services.access.secrets import Secrets
+from toolkiln.services.backend import Service
+from toolkiln_sandbox import limits
+from toolkiln_sandbox.outcome import NO_EXPECTED_ERROR, Outcome
+from toolkiln_sandbox.policy import Policy, Program, Surroundings
+from toolkiln_sandbox.screen.header import can_be_listed
+from toolkiln_sandbox.values import problem_with
+
+if TYPE_CHECKING:
+    from toolkiln.services.calls.recordings.tape import Tape
+
+
+class Attempts(Service):
+    def run(
+        self,
+        revision: Revision,
+        case: Case,
+        credentials: dict[str, str],
+        around: Surroundings | None = None,
+        tape: "Tape | None" = None,
+        *,
+        is_test: bool,
+    ) -> Run:
+        """A run that succeeds updates `around.state`."""
+        online = tape.is_online if tape else not (around and around.only_check)
+        outcome = self._in_sandbox(revision, case, credentials, around, online=online, is_test=is_test)
+        redactor = tape.scrubber.redactor if tape else Secrets(self._backend, self._actor).redactor_for_run(credentials)
+        if outcome.state and (secrets := redactor.names_in(outcome.state)):
+            error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of `set_state`."
+            outcome = replace(outcome, value=None, failure="result", error=error)
+        elif around and outcome.state:
+            around.state.update(outcome.state)
+        return self._report(revision, case, outcome, redactor)
+
+    def _in_sandbox(
+        self,
+        revision: Revision,
+        case: Case,
+        credentials: dict[str, str],
+        around: Surroundings | None,
+        *,
+        online: bool,
+        is_test: bool,
+    ) -> Outcome:
+        grants, settings = revision.grants, self._backend.settings
+        program = Program(revision.code, revision.entry, revision.imports, revision.packages)
+        policy = Policy(
+            timeout=min(revision.timeout, settings.max_timeout),
+            memory_mb=min(revision.memory_mb, settings.max_memory_mb),
+            hosts=grants.hosts if online else (),
+            internal_hosts=grants.internal_hosts,
+            read=grants.read and paths.recheck(grants.read, self._backend, grants.links),
+            environment=credentials,
+            is_test=is_test,
+            withheld=self._withheld_from(credentials) if is_test else (),
+        )
+        with self._backend.sandboxed() as sandbox:
+            return sandbox.call(program, case.input, policy, self._job.cancel, around)
+
+    def _withheld_from(self, credentials: dict[str, str]) -> set[str]:
+        known = {*os.environ, *self._store.credentials.sealed()} - {*credentials, "TZ"}
+        return set(filter(can_be_listed, known))
+
+    def _report(self, revision: Revision, case: Case, outcome: Outcome, redactor: Redactor) -> Run:
+        ok = outcome.failure is None
+        result, error = redactor.value(outcome.value), outcome.error and redactor.text(outcome.error)
+        if outcome.is_slip and case.kind == "error":
+            error = f"{error}\n{NO_EXPECTED_ERROR}"
+        is_unusable = outcome.failure == "arguments" and problem_with(case.input, limits.INPUT_BYTES)
+        return Run(
+            tool=revision.name,
+            version=revision.version,
+            input={} if is_unusable else redactor.value(case.input),
+            ok=ok,
+            # Compared after redaction, so that an expected value cannot be used to guess a secret.
+            matched=case.is_met_by(result, outcome.failure, error, fits=revision.accepts(list(case.input)))
+            and not outcome.is_slip,
+            expect_kind=case.kind if case.has_expect else None,
+            expect=redactor.value(case.expect),
+            result=result,
+            error=error,
+            failure=outcome.failure,
+            is_slip=outcome.is_slip,
+            output=redactor.text(outcome.output),
+            duration_ms=round(outcome.seconds * 1000, 2),
+            peak_memory_mb=outcome.peak_memory_mb,
+            hosts=tuple(map(redactor.text, outcome.contacted)),
+            blocked=tuple(map(redactor.text, outcome.blocked)),
+            sandbox=self._backend.mode,
+            masked=redactor.names_in(
+                [None if result is outcome.value else outcome.value, outcome.error, outcome.output]
+            ),
+        )

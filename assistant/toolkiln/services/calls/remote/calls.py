@@ -1,0 +1,165 @@
+"""Asking a server, on the same terms as any run: resolve credentials, limit, redact, audit."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from toolkiln.domain.agents import Consent, NeedsConsent
+from toolkiln.domain.base import digest_of, storable
+from toolkiln.domain.errors import NotFound, ToolkilnError, without_retry
+from toolkiln.domain.runs import Run
+from toolkiln.domain.servers import RemoteTool, Server
+from toolkiln.masking.redaction import Redactor
+from toolkiln.services.access.secrets import Secrets
+from toolkiln.services.backend import Service
+from toolkiln.services.calls.ledger import Entry
+from toolkiln.services.calls.remote import schemas
+from toolkiln.services.calls.remote.endpoint import Endpoint, Trouble
+from toolkiln.services.calls.remote.targets import Targets
+from toolkiln_sandbox import limits
+from toolkiln_sandbox.outcome import Outcome
+from toolkiln_sandbox.values import problem_with
+
+_ERROR_SHOWN = 4000
+
+
+def hosts_of(server: Server) -> tuple[str, ...]:
+    return (urlsplit(server.url).netloc,) if server.url else ()
+
+
+class RemoteCalls(Service):
+    def server(self, name: str) -> Server:
+        if server := self._store.servers.get(storable(name)):
+            return server
+        known = [server.name for server in self._store.servers.all()]
+        raise NotFound.among("server", name, known, "Add it with `toolkiln servers add`.")
+
+    def listed_by(self, server: Server, unstored: Mapping[str, str] | None = None) -> list[RemoteTool]:
+        from toolkiln.services.calls.remote.requests import list_tools
+
+        endpoint = self._endpoint(server, unstored)
+        try:
+            listed = self._backend.remote.run(endpoint, list_tools, self._job.cancel)
+        except Trouble as trouble:
+            raise ToolkilnError(_shown(_in_words(server, trouble), self._redactor(endpoint))) from None
+        tools = (RemoteTool(server=server.name, **tool) for tool in self._redactor(endpoint).value(listed))
+        return list({tool.name: tool for tool in tools}.values())
+
+    def run(
+        self,
+        agent: str,
+        path: str,
+        called: str,
+        input: dict[str, Any],
+        listed: RemoteTool | None,
+        consent: Consent | None,
+    ) -> Run:
+        """`path` is SERVER/TOOL, and `called` is the name that the caller used for it."""
+        name, _, tool = path.partition("/")
+        entry = Entry(self._backend, self._actor, self._job, "call", tool=path, agent=agent, detail={"server": name})
+        try:
+            endpoint = self._endpoint(server := self.server(name))
+            if problem := _problem_with(input):
+                input, outcome = {}, Outcome(failure="arguments", error=f"Bad arguments: the input {problem}.")
+            elif objection := self._objection(server, path, listed, input, consent):
+                outcome = objection
+            else:
+                entry.begin()
+                outcome = self._ask(endpoint, tool, input)
+        except NeedsConsent:
+            entry.stop("unapproved")
+            raise
+        except ToolkilnError as error:
+            entry.stop("refused", error=str(error))
+            raise
+        redactor = self._redactor(endpoint)
+        run = Run.outside(
+            called,
+            redactor.value(input),
+            ok=outcome.failure is None,
+            result=redactor.value(outcome.value),
+            error=outcome.error and _shown(outcome.error, redactor),
+            failure=outcome.failure,
+            duration_ms=round(outcome.seconds * 1000, 2),
+            hosts=outcome.contacted,
+            masked=redactor.names_in([outcome.value, outcome.error]),
+        )
+        entry.end(run)
+        return run
+
+    def _objection(
+        self, server: Server, path: str, tool: RemoteTool | None, input: dict[str, Any], consent: Consent | None
+    ) -> Outcome | None:
+        """Why the server is not to be asked. Raises `NeedsConsent` for a destructive call with good arguments."""
+        if tool is None or tool.is_destructive is None:
+            tool = self._with_hint(server, path)
+        if not (tool and tool.is_destructive):
+            return None
+        wanted = Consent(tool=path, input=input, digest=digest_of(tool.model_dump()))
+        if consent and consent.covers(wanted):
+            return None
+        if problem := schemas.problem_with(input, tool.input_schema):
+            return Outcome(failure="arguments", error=f"Bad arguments: {problem}.")
+        raise NeedsConsent(wanted.model_copy(update={"shown": schemas.with_defaults(input, tool.input_schema)}))
+
+    def _with_hint(self, server: Server, path: str) -> RemoteTool | None:
+        """For a tool whose hint is not stored. The rest of the stored list changes only with a refresh."""
+        now = {tool.path: tool for tool in self.listed_by(server)}
+        with self._store.transaction():
+            stored = {tool.path: tool for tool in self._store.servers.tools(server.name)}
+            for known in stored.keys() & now.keys():
+                if stored[known].is_destructive is None:
+                    stored[known] = stored[known].model_copy(update={"is_destructive": now[known].is_destructive})
+            self._store.servers.replace_tools(server.name, stored.values())
+        return (now | stored).get(path)
+
+    def _ask(self, endpoint: Endpoint, tool: str, input: dict[str, Any]) -> Outcome:
+        from toolkiln.services.calls.remote.requests import call_tool
+
+        server, start = endpoint.server, time.monotonic()
+        try:
+            outcome = self._backend.remote.run(endpoint, partial(call_tool, tool, input), self._job.cancel)
+        except Trouble as trouble:
+            unsure = "If the call had reached it, it may have been carried out, so see to that before any second one."
+            outcome = Outcome(failure=trouble.failure, error=f"{without_retry(_in_words(server, trouble))} {unsure}")
+        if outcome.failure == "load":
+            advice = f"An admin can update its list with `toolkiln servers tools {server.name} --refresh`."
+            outcome = replace(outcome, error=f"The {server.name} server no longer has the tool {tool}. {advice}")
+        return replace(outcome, seconds=time.monotonic() - start, contacted=hosts_of(server))
+
+    def _endpoint(self, server: Server, unstored: Mapping[str, str] | None = None) -> Endpoint:
+        Secrets(self._backend, self._actor).require_masking()
+        wanted = server.credentials + server.inline
+        values = (self._backend.vault.values(wanted) if wanted else {}) | dict(unstored or {})
+        if missing := [name for name in wanted if name not in values]:
+            raise ToolkilnError(
+                f"The {server.name} server needs the credential {', '.join(missing)}, which is not set. "
+                f"Set it with `toolkiln credentials set {missing[0]}`."
+            )
+        secrets = {name: values[name] for name in server.credentials}
+        server, inline = Targets(self._backend, self._actor).filled(server, values)
+        return Endpoint(
+            server, self._actor.name, self._backend.egress, self._backend.settings.ca_bundle, secrets, inline
+        )
+
+    def _redactor(self, endpoint: Endpoint) -> Redactor:
+        return Secrets(self._backend, self._actor).redactor_for_run(endpoint.secrets | endpoint.inline)
+
+
+def _problem_with(input: dict[str, Any]) -> str | None:
+    if problem := problem_with(input, limits.INPUT_BYTES):
+        return problem
+    text = json.dumps(input, ensure_ascii=False)
+    return None if storable(text) == text else "holds text that is not valid Unicode"
+
+
+def _in_words(server: Server, trouble: Trouble) -> str:
+    return f"The {server.name} server {str(trouble).rstrip('.')}."
+
+
+def _shown(error: str, redactor: Redactor) -> str:
+    return redactor.text(error[: 20 * _ERROR_SHOWN])[:_ERROR_SHOWN]

@@ -1,0 +1,88 @@
+"""Streamable HTTP. The SDK follows a redirect only within the origin, so the credential goes nowhere else."""
+
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, cast
+
+import anyio
+import httpx2
+from mcp.client.streamable_http import streamable_http_client
+
+from toolkiln.services.calls.remote.endpoint import MESSAGE_BYTES, TOO_LARGE, Endpoint, Trouble
+from toolkiln_sandbox.egress import reach
+
+
+class Rejected(httpx2.RequestError):
+    """The SDK fails one request for this kind of error, and the whole connection for any other."""
+
+
+@asynccontextmanager
+async def connect(endpoint: Endpoint) -> AsyncIterator[Any]:
+    url = str(endpoint.server.url)
+    await anyio.to_thread.run_sync(_check_address, endpoint, httpx2.URL(url), abandon_on_cancel=True)
+    async with (
+        httpx2.AsyncClient(
+            # Uncompressed, so that the size limit counts what is really held.
+            headers={"Accept-Encoding": "identity", **_credential(endpoint)},
+            timeout=endpoint.server.timeout * 2,
+            verify=ssl.create_default_context(cafile=endpoint.ca_bundle) if endpoint.ca_bundle else True,
+            event_hooks={"response": [_check_response]},
+        ) as http,
+        streamable_http_client(
+            url, http_client=http, max_sse_event_size=MESSAGE_BYTES, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
+
+
+def _check_address(endpoint: Endpoint, url: httpx2.URL) -> None:
+    try:
+        reaches = set(map(reach, endpoint.egress.resolver(url.host)))
+    except OSError:
+        # A proxy may still know the name, and if there is none, connecting says so.
+        reaches = set()
+    if "link-local" in reaches and not endpoint.egress.allow_link_local:
+        raise Trouble(
+            "has a link-local address, where clouds serve their own credentials. "
+            "Only the operator can allow that, with TOOLKILN_ALLOW_LINK_LOCAL=true"
+        )
+    if "public" in reaches and (endpoint.secrets or endpoint.server.inline) and url.scheme == "http":
+        raise Trouble("is on the internet, where http:// would expose its credential. Use https://")
+
+
+def _credential(endpoint: Endpoint) -> dict[str, str]:
+    for name, value in endpoint.secrets.items():
+        if not (value.isascii() and value.isprintable()):
+            raise Trouble(f"cannot be sent {name}, since a header holds only one line of ASCII. Set it again")
+        if endpoint.server.header:
+            return {endpoint.server.header: value}
+        return {"Authorization": f"Bearer {value.removeprefix('Bearer ')}"}
+    return {}
+
+
+async def _check_response(response: httpx2.Response) -> None:
+    status = response.status_code
+    if status in (401, 403):
+        raise Rejected(f"refused access (HTTP {status}). Check that it has the right credential")
+    if status in (429, 502, 503, 504):
+        raise Rejected(f"is not available (HTTP {status}). Try again later")
+    if response.headers.get("content-encoding", "identity") != "identity":
+        raise Rejected("compressed its answer, although it was asked not to")
+    if not response.headers.get("content-type", "").startswith("text/event-stream") or status != 200:
+        response.stream = _Limited(cast("httpx2.AsyncByteStream", response.stream))
+
+
+class _Limited(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MESSAGE_BYTES:
+                raise Rejected(TOO_LARGE)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()

@@ -1,0 +1,149 @@
+"""The one route to a run: check consent, resolve credentials, put it on record, run it."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from toolkiln.domain.agents import Consent, NeedsConsent
+from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.runs import Case, Example, Run
+from toolkiln.domain.tools import Revision
+from toolkiln.domain.traffic import Network
+from toolkiln.services.access import paths
+from toolkiln.services.access.clearance import Clearance
+from toolkiln.services.access.disclosure import without_passwords
+from toolkiln.services.access.secrets import Secrets
+from toolkiln.services.backend import Service
+from toolkiln.services.calls.activity import Activity
+from toolkiln.services.calls.attempts import Attempts
+from toolkiln.services.calls.ledger import Entry
+from toolkiln.services.calls.recordings import Recordings
+from toolkiln_sandbox.policy import Surroundings
+
+if TYPE_CHECKING:
+    from toolkiln.services.calls.recordings.tape import Tape
+
+Action = Literal["test", "compare", "call"]
+
+
+def consent_to(revision: Revision, case: Case) -> Consent:
+    return Consent(tool=revision.name, input=case.input, digest=revision.digest)
+
+
+class Calls(Service):
+    def run(
+        self,
+        revision: Revision,
+        case: Case,
+        action: Action,
+        agent: str | None = None,
+        *,
+        consent: Consent | None = None,
+        around: Surroundings | None = None,
+        network: Network | None = None,
+    ) -> Run:
+        """Only a `call` gives the tool connections. A `test` holds back its writes, and a `compare` only replays.
+
+        A call that needs approval raises `NeedsConsent`, once its arguments are known to be good.
+        """
+        if action != "call":
+            self._actor.require("author", "test tools")
+        if action == "test" and not isinstance(case, Example):
+            Secrets(self._backend, self._actor).refuse_masks_in_test(case)
+        about = {"tool": revision.name, "version": revision.version, "agent": agent}
+        detail = {"digest": revision.digest, "sandbox": self._backend.mode}
+        entry = Entry(self._backend, self._actor, self._job, action, detail=detail, **about)
+        activity = Activity(self._backend, self._actor)
+        try:
+            if action == "call":
+                run = self._call(revision, case, consent, around, entry)
+            else:
+                run = self._try(revision, case, around, network or Network(), entry, may_send=action == "test")
+        except NeedsConsent:
+            entry.stop("unapproved")
+            raise
+        except KeyboardInterrupt:
+            entry.stop("failed", failure="cancelled")
+            raise
+        except ToolkilnError as error:
+            entry.stop(
+                "refused",
+                activity.refusal(revision, case, agent, error) if action == "call" else None,
+                error=str(error),
+            )
+            raise
+        entry.end(run, activity.keeping(revision, run, case, agent) if action == "call" else None)
+        return run
+
+    def missing_credentials(self, revision: Revision) -> list[str]:
+        stored = self._store.credentials.sealed()
+        return [name for name in revision.grants.credentials if name not in stored]
+
+    def make_ready(self, revision: Revision) -> dict[str, str]:
+        """Check the revision's files and packages, and return its credentials."""
+        Clearance(self._backend, self._actor).require(revision)
+        wanted = revision.grants.credentials
+        credentials = self._backend.vault.values(wanted) if wanted else {}
+        if missing := [name for name in wanted if name not in credentials]:
+            raise ToolkilnError(
+                f"{revision.name} needs the credential {', '.join(missing)}, which is not set. "
+                f"Set it with `toolkiln credentials set {missing[0]}`."
+            )
+        if revision.grants.hosts or revision.grants.read:
+            Secrets(self._backend, self._actor).require_masking()
+        self._check_files_and_packages(revision)
+        return credentials
+
+    def _check_files_and_packages(self, revision: Revision) -> None:
+        paths.recheck(revision.grants.read, self._backend, revision.grants.links)
+        if revision.packages:
+            with self._backend.sandboxed():
+                self._backend.environments.install(revision.packages, self._job.report, self._job.cancel)
+
+    def _call(
+        self, revision: Revision, case: Case, consent: Consent | None, around: Surroundings | None, entry: Entry
+    ) -> Run:
+        attempts, credentials = Attempts(self._backend, self._actor, self._job), self.make_ready(revision)
+        if revision.approval and not (consent and consent.covers(consent_to(revision, case))):
+            check = attempts.run(revision, case, credentials, Surroundings(only_check=True), is_test=False)
+            if not check.ok:
+                return without_passwords(revision.input_schema, check)
+            raise NeedsConsent(consent_to(revision, case).model_copy(update={"shown": check.result}))
+        # A script's effects are those of the calls that it makes, but a second run of it would repeat them.
+        if self._can_reach_out(revision) or (around and (around.functions or revision.sets_state)):
+            entry.begin()
+        if revision.approval and consent and consent.shown:
+            secrets = Secrets(self._backend, self._actor)
+            agreed = {name: value for name, value in consent.shown.items() if not secrets.masks_in(value)}
+            around = replace(around or Surroundings(), agreed=agreed)
+        run = attempts.run(revision, case, credentials, around, is_test=False)
+        return without_passwords(revision.input_schema, run).with_what_it_reached()
+
+    def _try(
+        self,
+        revision: Revision,
+        case: Case,
+        around: Surroundings | None,
+        network: Network,
+        entry: Entry,
+        *,
+        may_send: bool,
+    ) -> Run:
+        def attempt(credentials: dict[str, str], tape: "Tape | None") -> Run:
+            if may_send and self._can_reach_out(revision) and (not tape or tape.is_online):
+                entry.begin()
+            mediated = replace(around or Surroundings(), mediator=tape)
+            return Attempts(self._backend, self._actor, self._job).run(
+                revision, case, credentials, mediated, tape, is_test=True
+            )
+
+        if not revision.grants.hosts:
+            return attempt(self.make_ready(revision), None)
+        recordings = Recordings(self._backend, self._actor, self._job)
+        if may_send and not recordings.replays(revision, case, network):
+            return recordings.record(revision, case, network, self.make_ready(revision), attempt)
+        Clearance(self._backend, self._actor).require(revision)
+        self._check_files_and_packages(revision)
+        return recordings.replay(revision, case, attempt, is_test=may_send)
+
+    def _can_reach_out(self, revision: Revision) -> bool:
+        return bool(revision.grants.hosts) or self._backend.mode == "process"

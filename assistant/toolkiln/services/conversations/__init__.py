@@ -1,0 +1,1 @@
+"""What a conversation stores: its transcript, its questions and what its agent remembers."""

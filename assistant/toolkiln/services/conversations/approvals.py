@@ -1,0 +1,105 @@
+"""Every pause in a conversation is one row that can be answered once."""
+
+import builtins
+import secrets
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from toolkiln.domain.base import storable
+from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
+from toolkiln.domain.records import Approval, PendingKind
+from toolkiln.services.access import paths
+from toolkiln.services.backend import PROCESS_WARNING, Service
+from toolkiln.store.pending import OPEN
+
+_FOR_ADMINS: dict[PendingKind, str] = {
+    "download": "download a model to this machine",
+    "key": "send the model's key to an endpoint",
+    "sandbox": "choose the process sandbox",
+    "review": "approve code that uses a host, a credential or the server's files, or that drops `approval`",
+}
+# Every author reads the audit log, and any other question may quote a call's arguments or a private conversation.
+_QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download", "key")
+
+
+class Approvals(Service):
+    """`shop.approvals`. Answer one with `shop.chat.decide`."""
+
+    def list(self) -> builtins.list[Approval]:
+        """The open questions, oldest first."""
+        return self._store.pending.open(actor=None if self._actor.has("admin") else self._actor.name)
+
+
+class Questions(Service):
+    def ask(
+        self, conversation: str, kind: PendingKind, text: str, subject: dict[str, Any], plan: dict[str, Any]
+    ) -> Approval:
+        approval = Approval(
+            id=secrets.token_hex(4),
+            conversation=conversation,
+            kind=kind,
+            text=f"{text}\n{PROCESS_WARNING}" if self._backend.mode == "process" else text,
+            subject=subject,
+            actor=self._actor.name,
+            role=self._actor.role,
+            created_at=datetime.now(UTC),
+        )
+        self._store.pending.add(approval, plan)
+        return approval
+
+    def waiting_in(self, conversation: str) -> Approval | None:
+        return next(iter(self._store.pending.open(conversation=conversation)), None)
+
+    def was_declined(self, conversation: str, kind: PendingKind) -> bool:
+        return self._store.pending.has(conversation, kind, "declined")
+
+    def get(self, id: str) -> tuple[Approval, dict[str, Any]]:
+        """An open approval and the plan that it paused."""
+        found = self._store.pending.get(storable(id))
+        if found is None or not (found[0].actor == self._actor.name or self._actor.has("admin")):
+            raise NotFound(f"There is no approval {id[:40]!r}. `toolkiln approvals list` shows the open ones.")
+        approval, state, plan = found
+        if state != OPEN or plan is None:
+            raise Conflict(f"Approval {id} is closed already ({state}). Ask again in chat if you still want it.")
+        return approval, plan
+
+    def check_yes(self, approval: Approval) -> None:
+        """Raises if this actor cannot approve it now. The question stays open for someone who can."""
+        if what := _FOR_ADMINS.get(approval.kind):
+            self._actor.require("admin", what)
+        if approval.kind == "review":
+            # An author's paths were taken on trust, so that adding a tool tells them nothing about the server.
+            try:
+                paths.recheck(approval.subject["read"], self._backend)
+            except ToolkilnError as error:
+                raise ToolkilnError(f"Approval {approval.id} cannot be given, and stays open. {error}") from None
+
+    def settle(self, approval: Approval, state: str, change: Callable[[], object] = lambda: None) -> None:
+        """Claim the row, make the change and write the audit row in one transaction."""
+        if state == "approved":
+            self.check_yes(approval)
+        try:
+            with self._store.transaction():
+                if not self._close(approval, state):
+                    raise Conflict(f"Approval {approval.id} has been answered already.")
+                change()
+        except ToolkilnError:
+            self.expire(approval)
+            raise
+
+    def expire(self, approval: Approval) -> None:
+        """Close an approval whose subject has changed or gone."""
+        with self._store.transaction():
+            self._close(approval, "stale")
+
+    def _close(self, approval: Approval, state: str) -> bool:
+        if claimed := self._store.pending.claim(approval.id, state):
+            detail = {"id": approval.id, "kind": approval.kind, "conversation": approval.conversation}
+            if approval.kind in _QUESTION_IS_AUDITED:
+                detail["question"] = approval.text
+            if approval.kind == "review":
+                detail |= {"digest": approval.subject["digest"], "author": approval.actor}
+            about = {column: approval.subject.get(column) for column in ("tool", "version", "agent")}
+            self._audit("approval", outcome=state, detail=detail, **about)
+        return claimed

@@ -1,0 +1,1 @@
+"""Tools and their proof: the gate that every draft passes, revisions, examples, history and folders."""

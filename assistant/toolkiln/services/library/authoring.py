@@ -1,0 +1,217 @@
+"""From source text to a stored revision."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from toolkiln.domain.base import digest_of, storable
+from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
+from toolkiln.domain.grants import Grants
+from toolkiln.domain.tools import Revision
+from toolkiln.languages.python import docstrings
+from toolkiln.languages.python.headers import with_options
+from toolkiln.masking import secrets
+from toolkiln.services.access import paths
+from toolkiln.services.access.clearance import Clearance
+from toolkiln.services.access.secrets import Secrets
+from toolkiln.services.backend import Service
+from toolkiln.services.library import sources
+from toolkiln_sandbox.findings import Finding
+from toolkiln_sandbox.policy import Policy, Program
+from toolkiln_sandbox.screen import Screened, screen
+
+_DEFAULT_CATEGORY = "general"
+
+
+class Authoring(Service):
+    def take_in(self, given: sources.Source, folders: Sequence[Path]) -> Revision:
+        """Prepare text, a file or a live function."""
+        text = sources.text_of(given, self._backend.settings.allowed_packages)
+        return self.prepare(text, folders, sources.name_from_file(given))
+
+    def prepare(self, source: str, folders: Sequence[Path] = (), name_for_main: str | None = None) -> Revision:
+        """Screen and describe `source`. Nothing is stored but a refusal's findings.
+
+        A relative path in `read` is looked for in `folders`. With none, it stays where the tool's
+        last revision fixed it, and a new one is taken from the working folder.
+        """
+        self._actor.require("author", "add or edit tools")
+        try:
+            with self._backend.sandboxed():
+                screened = screen(source, self._backend.settings.allowed_packages)
+            return self._revision(screened, folders, name_for_main)
+        except Refused as refusal:
+            findings = Secrets(self._backend, self._actor).scrub_findings(refusal.findings, source)
+            detail = {"digest": digest_of(source), "findings": findings}
+            self._audit("screen", outcome="refused", detail=detail)
+            raise
+
+    def save(self, draft: Revision, *, on_top_of: str | None = None) -> Revision:
+        """Make `draft` its tool's head, unless it is already. An admin's saving is the consent to its grants."""
+        self._actor.require("author", "add or edit tools")
+        with self._store.transaction():
+            head = self._store.tools.head(draft.name)
+            clearance = Clearance(self._backend, self._actor)
+            if head and (head.digest, head.grants.links) == (draft.digest, draft.grants.links):
+                clearance.on_save(head)
+                return head
+            if on_top_of is not None and on_top_of != (head.digest if head else ""):
+                raise Conflict(f"{draft.name} was changed elsewhere in the meantime. Look at it, then ask again.")
+            clearance.refuse_going_back(draft)
+            added = draft.grants.beyond(self.granted(draft.name))
+            revision = draft.model_copy(update={"version": self._store.tools.next_version(draft.name)})
+            self._store.tools.add(revision, self._actor.name)
+            detail = {"digest": revision.digest, "granted": added.in_words()}
+            self._audit("edit" if head else "add", revision, detail=detail)
+            clearance.on_save(revision)
+        return revision
+
+    def head(self, name: str) -> Revision | None:
+        return self._store.tools.head(name)
+
+    def names(self) -> list[str]:
+        """The most recently changed first."""
+        return self._store.tools.names()
+
+    def granted(self, name: str) -> Grants:
+        """What the tool has been allowed so far."""
+        live, head = self._store.tools.live(name), self._store.tools.head(name)
+        return (live.grants if live else Grants()) | (head.grants if head else Grants())
+
+    def _revision(self, screened: Screened, folders: Sequence[Path], name_for_main: str | None) -> Revision:
+        if findings := self._over_the_ceiling(screened) + self._secrets_in(screened.source) + self._masks_in(screened):
+            raise Refused(findings)
+        screened = _with_main_named(screened, name_for_main)
+        entry, options = screened.entry, screened.header.options
+        grants = self._grants(screened, folders)
+        program = Program(screened.code, entry.function, screened.imports, self._packages(screened))
+        schema = self._describe(program, screened)
+        docs = docstrings.parse(storable(entry.docstring), schema["properties"])
+        schema = docstrings.described(schema, docs)
+        return Revision(
+            name=entry.name,
+            source=screened.source,
+            code=program.code,
+            entry=program.entry,
+            imports=program.imports,
+            requirements=screened.requirements,
+            packages=program.packages,
+            grants=grants,
+            timeout=options.timeout,
+            memory_mb=options.memory_mb,
+            approval=options.approval,
+            title=options.title or re.sub(r"[_-]+", " ", entry.name).strip().capitalize(),
+            category=options.category or _DEFAULT_CATEGORY,
+            description=docs.description,
+            input_schema=schema,
+            missing_docs=docstrings.missing(docs, schema),
+            warnings=docstrings.warnings(docs, schema),
+        )
+
+    def _over_the_ceiling(self, screened: Screened) -> list[Finding]:
+        header, settings = screened.header, self._backend.settings
+        return [
+            Finding(
+                header.line_of(key),
+                f"`{key}` is above the ceiling of {ceiling:g}.",
+                f"Lower it, or have the operator raise TOOLKILN_MAX_{key.upper()}.",
+            )
+            for key, ceiling in (("timeout", settings.max_timeout), ("memory_mb", settings.max_memory_mb))
+            if getattr(header.options, key) > ceiling
+        ]
+
+    def _secrets_in(self, source: str) -> list[Finding]:
+        return [
+            Finding(
+                sighting.line,
+                f"This looks like a secret: {sighting.hint}.",
+                f"Store it with `toolkiln credentials set {sighting.suggested_name}`, list that under `credentials` "
+                f'and read os.environ["{sighting.suggested_name}"]. Or end the line with `# {secrets.NOT_A_SECRET}`.',
+            )
+            for sighting in Secrets(self._backend, self._actor).in_code(source)
+        ]
+
+    def _masks_in(self, screened: Screened) -> list[Finding]:
+        return [
+            Finding(
+                line,
+                f"[{name}] is a mask that stands for a hidden value, and the tool would use it as the value.",
+                f'Read os.environ["{name}"] instead. Or end the line with `# {secrets.NOT_A_SECRET}`.',
+            )
+            for line, name in Secrets(self._backend, self._actor).masks_in_code(screened.code)
+        ]
+
+    def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:
+        header, before = screened.header, self.granted(screened.entry.name)
+        options, read, findings = header.options, {}, []
+        links: dict[str, str] = {}
+        for written in options.read:
+            place, problem = self._place_of(written, before, folders)
+            if place and not problem:
+                read[written] = place.real
+                links |= {written: place.link} if place.link else {}
+            else:
+                reason = f"The tool may not read {written}: {problem}."
+                findings.append(Finding(header.line_of(written), reason, "Name the file or folder that it needs."))
+        if findings:
+            raise Refused(findings)
+        hosts = tuple(dict.fromkeys(options.hosts))
+        internal = [host for host in hosts if host in before.internal_hosts or self._backend.egress.is_internal(host)]
+        return Grants(
+            hosts=hosts,
+            internal_hosts=tuple(internal),
+            credentials=tuple(options.credentials),
+            read=read,
+            links=links,
+            read_posts=tuple(options.read_posts),
+        )
+
+    def _place_of(self, written: str, before: Grants, folders: Sequence[Path]) -> tuple[paths.Place | None, str | None]:
+        """The path to grant, or why there is none. Only an admin's answer depends on what the server holds."""
+        earlier = paths.Place(before.read[written], before.links.get(written)) if written in before.read else None
+        if self._actor.has("admin"):
+            if place := paths.find(written, folders) or earlier or paths.find(written, [Path.cwd()]):
+                return place, paths.objection(place.real, self._backend)
+            return None, f"it does not exist in {Path.cwd()}"
+        if earlier or Path(written).is_absolute():
+            return earlier or paths.Place(os.path.normpath(written)), None
+        return None, "it is not a full path on the server"
+
+    def _packages(self, screened: Screened) -> tuple[str, ...]:
+        environments, head = self._backend.environments, self.head(screened.entry.name)
+        with self._backend.sandboxed():
+            # An edit keeps its tool's versions until its requirements change.
+            if head and head.requirements == screened.requirements:
+                environments.install(head.packages, self._job.report, self._job.cancel)
+                return head.packages
+            return environments.resolve(screened.requirements, self._job.report, self._job.cancel)
+
+    def _describe(self, program: Program, screened: Screened) -> dict[str, Any]:
+        options = screened.header.options
+        # Digits also pass for a port, JSON, hex and base64, in case the file parses one as it loads.
+        placeholders = dict.fromkeys(options.credentials, "1234")
+        policy = Policy(options.timeout, options.memory_mb, environment=placeholders)
+        with self._backend.sandboxed() as sandbox:
+            outcome = sandbox.describe(program, policy, self._job.cancel)
+        match outcome.value:
+            case {"properties": dict(parts), "required": list(), "additionalProperties": _} if all(
+                isinstance(part, dict) and isinstance(part.get("description", ""), str) for part in parts.values()
+            ):
+                return dict(outcome.value)
+        if outcome.failure == "cancelled":
+            raise ToolkilnError(outcome.error)
+        reason, *rest = (outcome.error or "It gave no usable schema.").split("\n")
+        advice = " ".join(line for line in rest if not line.startswith("  line "))
+        line = outcome.line or screened.entry.line
+        raise Refused([Finding(line, f"The tool does not load: {reason.removesuffix('.')}.", advice or "Correct it.")])
+
+
+def _with_main_named(screened: Screened, name: str | None) -> Screened:
+    """The name goes into the header, and so into the digest. The code keeps the line numbers of the user's file."""
+    entry = screened.entry
+    if not name or name == entry.name or screened.header.options.name or {entry.name, entry.function} != {"main"}:
+        return screened
+    return replace(screened, source=with_options(screened.source, {"name": name}), entry=replace(entry, name=name))

@@ -1,0 +1,114 @@
+"""A tool as a folder, and back again: its file, its examples, their recordings and a pytest file."""
+
+import json
+import sys
+from pathlib import Path
+
+from toolkiln.disk import replace_files
+from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.tools import Revision
+from toolkiln.services.backend import Service
+from toolkiln.services.library import example_files
+from toolkiln.services.library.authoring import Authoring
+from toolkiln.services.library.example_sets import ExampleSets
+from toolkiln.services.library.examples import Examples
+from toolkiln.services.library.exports import pytest_file
+from toolkiln.services.library.exports.recordings import RecordingFiles, read_recordings
+from toolkiln.services.library.history import History
+
+_EXAMPLES, _RECORDINGS = ".examples.json", ".recordings.json"
+
+
+class Exports(Service):
+    def files(self, name: str, version: int | None = None, recordings: bool = False) -> dict[str, str]:
+        """Each file's text, by its name."""
+        revision, texts = self._texts(name, version, recordings)
+        self._audit("export", revision, detail={"files": list(texts)})
+        return texts
+
+    def write(self, name: str, folder: Path, version: int | None, overwrite: bool, recordings: bool) -> list[Path]:
+        revision, texts = self._texts(name, version, recordings)
+        contents = {folder / file: text.encode(errors="backslashreplace") for file, text in texts.items()}
+        try:
+            changed = [path for path, data in contents.items() if not (path.is_file() and path.read_bytes() == data)]
+            if not overwrite and (taken := [str(path) for path in changed if path.exists() or path.is_symlink()]):
+                raise Conflict(
+                    f"Nothing was written, since that would replace {', '.join(taken)}. "
+                    "Choose another folder, or add --overwrite."
+                )
+            folder.mkdir(parents=True, exist_ok=True)
+            # A link is replaced, and its target left alone.
+            private = [path for path in contents if path.name.endswith(_RECORDINGS)]
+            replace_files({path: contents[path] for path in [*changed, *private]}, private=private)
+        except OSError as error:
+            raise ToolkilnError(f"Could not write to {folder}: {error.strerror}. Choose another folder.") from None
+        self._audit("export", revision, detail={"files": list(texts)})
+        return list(contents)
+
+    def add_folder(self, folder: Path) -> Revision:
+        """The examples are kept without being run. Publishing runs them."""
+        file = _tool_file(folder)
+        authoring, sets = Authoring(self._backend, self._actor, self._job), ExampleSets(self._backend, self._actor)
+        draft = authoring.take_in(file, [folder, Path.cwd()])
+        beside = file.with_suffix(_EXAMPLES)
+        rows = (
+            [row for row in sets.read(draft, beside, verbatim=True) if row.case.has_expect] if beside.exists() else []
+        )
+        recorded = read_recordings(path) if (path := file.with_suffix(_RECORDINGS)).exists() else []
+        examples = Examples(self._backend, self._actor)
+        with self._store.transaction():
+            if contradicted := examples.contradicted_by(draft.name, [row.case for row in rows]):
+                raise example_files.refusal(
+                    beside.name,
+                    None,
+                    f"it contradicts the saved {contradicted[0].in_words()}. To correct that, add {file.name} "
+                    f"alone, then run `toolkiln tools test {draft.name} --examples {beside.name}`.",
+                )
+            revision = authoring.save(draft)
+            for row in rows:
+                examples.keep(revision, row.case)
+            RecordingFiles(self._backend, self._actor).keep(revision, recorded, {row.case.key for row in rows})
+        return revision
+
+    def _texts(self, name: str, version: int | None, recordings: bool) -> tuple[Revision, dict[str, str]]:
+        self._actor.require("author", "export tools")
+        if recordings:
+            # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
+            self._actor.require("admin", "export recordings")
+        revision = self._head(name) if version is None else History(self._backend, self._actor).revision(name, version)
+        stem, renames = _stem(revision), Examples(self._backend, self._actor).renames(revision)
+        examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
+        texts = {
+            f"{stem}.py": revision.source,
+            f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
+            f"test_{stem}.py": pytest_file.text(revision, stem),
+        }
+        if recordings and revision.grants.hosts:
+            recorded = RecordingFiles(self._backend, self._actor, self._job).lines(name, renames)
+            texts[f"{stem}{_RECORDINGS}"] = _json_list(recorded)
+        return revision, texts
+
+
+def _json_list(items: list[str]) -> str:
+    """One item a line, so that the file reads and diffs well."""
+    return "[\n  " + ",\n  ".join(items) + "\n]\n" if items else "[]\n"
+
+
+def _stem(revision: Revision) -> str:
+    """pytest puts the folder on the import path, so the file must not pass for a module or a test."""
+    name = revision.name
+    taken = {*sys.stdlib_module_names, *(one.partition(".")[0] for one in revision.imports)}
+    is_taken = name in taken or name in ("conftest", "pytest", "pydantic", "pluggy") or name.startswith("test_")
+    stem = f"tool_{name}" if is_taken else name
+    return f"{stem}_tool" if stem.endswith("_test") else stem
+
+
+def _tool_file(folder: Path) -> Path:
+    exported = [path.with_name(path.name.removesuffix(_EXAMPLES) + ".py") for path in folder.glob(f"*{_EXAMPLES}")]
+    found = exported or [path for path in folder.glob("*.py") if not path.name.startswith(("test_", "conftest"))]
+    if len(found) != 1:
+        held = f"several tools ({', '.join(sorted(path.name for path in found)[:10])})" if found else "no tool"
+        raise ToolkilnError(
+            f"{folder} holds {held}. Give a folder with one, or add a file and then its examples with `tools test`."
+        )
+    return found[0]

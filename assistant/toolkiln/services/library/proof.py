@@ -1,0 +1,166 @@
+"""Examples, tests, and the gate that they form before publishing."""
+
+from collections.abc import Mapping, Sequence
+
+from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.runs import Case, Example, Run
+from toolkiln.domain.tools import Revision
+from toolkiln.domain.traffic import Network
+from toolkiln.services.access.clearance import Clearance
+from toolkiln.services.access.secrets import Secrets
+from toolkiln.services.backend import Service
+from toolkiln.services.calls.recordings import Recordings, after_writes_of, command_to_test
+from toolkiln.services.calls.route import Calls
+from toolkiln.services.calls.trials import Trials
+from toolkiln.services.library.authoring import Authoring
+from toolkiln.services.library.edge_inputs import EdgeResult
+from toolkiln.services.library.edges import worth_asking
+from toolkiln.services.library.examples import Examples
+
+
+class Proof(Service):
+    def test(self, revision: Revision, case: Case, network: Network | None = None) -> Run:
+        """Run one case on a stored revision, and keep what that showed."""
+        if case.has_expect:
+            Secrets(self._backend, self._actor).refuse_in_example(case)
+        run = Calls(self._backend, self._actor, self._job).run(revision, case, "test", network=network)
+        if run.failure in ("held", "unrecorded"):
+            return run
+        # A mistyped argument is no example: it would block every later version.
+        if run.failure == "cancelled" or (run.failure == "arguments" and not (run.passed and run.input == case.input)):
+            return run
+        with after_writes_of(run):
+            replaced = self._record(revision, [case], ran_ok=run.ok, passed=run.passed)
+        return run.model_copy(update={"replaced": replaced[0]}) if replaced else run
+
+    def save_tested(
+        self,
+        draft: Revision,
+        cases: Sequence[Case],
+        *,
+        passed: bool,
+        on_top_of: str | None,
+        carry: Mapping[str, str] | None = None,
+    ) -> Revision:
+        """Store a draft that was tested before it had a version, with its examples and their verdict.
+
+        `carry` holds the renames that the user agreed to, and that the saved examples among `cases` were run with.
+        """
+        with self._store.transaction():
+            revision = Authoring(self._backend, self._actor).save(draft, on_top_of=on_top_of)
+            if carry:
+                self._examples.carry_over(revision.name, carry)
+            # Errors alone, however expected, do not show that the tool can run.
+            ran_ok = passed and {case.kind for case in cases} != {"error"}
+            self._record(revision, cases, ran_ok=ran_ok, passed=passed)
+        return revision
+
+    def keep_all(self, revision: Revision, tested: Sequence[tuple[Case, Run]]) -> list[Run]:
+        """Keep what several runs showed, in one step. Each comes back with the example that it replaced."""
+        runs = []
+        with self._store.transaction():
+            for case, run in tested:
+                replaced = self._record(revision, [case], ran_ok=run.ok, passed=run.passed)
+                runs.append(run.model_copy(update={"replaced": replaced[0]}) if replaced else run)
+            self._store.tools.note_test(revision, all(run.passed for run in runs))
+        return runs
+
+    def try_edges(
+        self, revision: Revision, other: Revision | None = None, *, cases: Sequence[Case] = (), most: int = 3
+    ) -> list[EdgeResult]:
+        """Run edge inputs with no side effects, and return the few whose results matter most. Nothing is saved.
+
+        They vary the first of `cases`, or of the saved examples. `other` is a second draft that passes those too.
+        """
+        trials = Trials(self._backend, self._actor, self._job)
+        renames = self._examples.renames(revision)
+        known = [*cases, *(example.renamed(renames) for example in self.examples(revision.name))]
+        return worth_asking(trials, revision, other, known, most)
+
+    def is_ready(self, head: Revision) -> bool:
+        """Whether publishing would change something, and go through with no more runs."""
+        live = self._store.tools.live(head.name)
+        return (live is None or live.version != head.version) and not head.missing_docs and self._is_proven(head)
+
+    def examples(self, name: str) -> list[Example]:
+        return self._store.examples.of(name)
+
+    def prove(self, name: str, digest: str | None = None) -> Revision:
+        """The head, once it has passed every example. Raises with what keeps it from being published."""
+        self._actor.require("author", "publish tools")
+        head = self._unchanged_head(name, digest)
+        Clearance(self._backend, self._actor).require_for_publishing(head)
+        if head.missing_docs:
+            raise ToolkilnError(
+                f"{name} cannot be published: its docstring needs {'; '.join(head.missing_docs)}. "
+                "Agents choose and call a tool by that text, so add it and test again."
+            )
+        # A granted file may have changed since an example passed.
+        for example in self._store.examples.of(name, unproven_by=None if head.grants.read else head.digest):
+            if not (run := self.test(head, example)).passed:
+                raise ToolkilnError(
+                    f"{name} v{head.version} cannot be published: it fails example {example.id}. {run.in_words()}\n"
+                    + self._way_out(head, example, run)
+                )
+        if not self._store.tools.ran_ok(head):
+            raise ToolkilnError(
+                f"{name} v{head.version} cannot be published: this version has no passing test. Test it first."
+            )
+        return head
+
+    def publish(self, proven: Revision) -> None:
+        with self._store.transaction():
+            head = self._unchanged_head(proven.name, proven.digest)
+            Clearance(self._backend, self._actor).require_for_publishing(head)
+            if not self._is_proven(head):
+                raise Conflict(f"The tests of {head.name} changed while it was being published. Publish it again.")
+            live = self._store.tools.live(head.name)
+            if live is None or live.version != head.version:
+                self._store.tools.make_live(head)
+                unsent = head.grants.hosts and Recordings(self._backend, self._actor).unsent(head.name)
+                self._audit("publish", head, detail={"digest": head.digest} | ({"not_sent": True} if unsent else {}))
+
+    def caveats(self, revision: Revision) -> list[str]:
+        return Recordings(self._backend, self._actor).caveats(revision) if revision.grants.hosts else []
+
+    def _is_proven(self, head: Revision) -> bool:
+        return self._store.tools.ran_ok(head) and not self._store.examples.of(head.name, unproven_by=head.digest)
+
+    @property
+    def _examples(self) -> Examples:
+        return Examples(self._backend, self._actor)
+
+    def _way_out(self, head: Revision, example: Example, run: Run) -> str:
+        command = f"toolkiln tools examples {head.name}"
+        if (renames := self._examples.renames(head)).keys() & example.input.keys():
+            renamed = ", ".join(f"{was} is now {now}" for was, now in renames.items())
+            return f"It seems that {renamed}. If so, `{command} --carry-over` renames that in every example."
+        live = f"If the newest live test of this input failed only by chance, run `{command_to_test(run)}`. "
+        return live * any(asked.how == "replayed" for asked in run.requests) + (
+            "Fix the tool. If the example is wrong, test the same input with the right value, "
+            f"or run `{command} --drop {example.id}`."
+        )
+
+    def _record(self, revision: Revision, cases: Sequence[Case], *, ran_ok: bool, passed: bool) -> list[Example]:
+        """Returns the examples that were replaced."""
+        replaced = []
+        with self._store.transaction():
+            self._head(revision.name)
+            self._store.tools.note_test(revision, passed)
+            if ran_ok:
+                self._store.tools.mark_ran_ok(revision)
+            for case in cases:
+                if case.has_expect:
+                    example, old = (case, None) if isinstance(case, Example) else self._examples.keep(revision, case)
+                    self._store.examples.set_passed(example, revision.digest if passed else None)
+                    replaced += [old] if old else []
+        return replaced
+
+    def _unchanged_head(self, name: str, digest: str | None) -> Revision:
+        head = self._head(name)
+        if digest not in (None, head.digest):
+            raise Conflict(
+                f"{name} was changed in the meantime, and is now v{head.version}. Nothing was published. "
+                "Look at the new version, then publish that."
+            )
+        return head

@@ -1,0 +1,40 @@
+"""A tool's source text, from text, a file or a live function."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from toolkiln.domain.errors import Refused, ToolkilnError
+from toolkiln.languages.python import functions
+from toolkiln_sandbox.findings import Finding, Unacceptable
+from toolkiln_sandbox.screen import source as reader
+from toolkiln_sandbox.screen.header import TOOL_NAME
+
+Source = str | Path | Callable[..., Any]
+
+
+def text_of(source: Source, allowed_packages: Iterable[str]) -> str:
+    if isinstance(source, str):
+        if source.endswith(".py") and "def " not in source and "\n" not in source:
+            advice = "Give the file's text, or from Python a pathlib.Path."
+            raise Refused([Finding(1, "This is a file's name, not its code.", advice)])
+        return source
+    if not isinstance(source, Path):
+        return functions.text_of(source, allowed_packages)
+    try:
+        return reader.read(source)
+    except Unacceptable as problem:
+        raise Refused(problem.findings) from None
+    except OSError as error:
+        raise ToolkilnError(f"Could not read {source}: {error.strerror}. Give the path of a Python file.") from None
+    except ValueError:
+        raise ToolkilnError(f"{str(source)!r} cannot be a file's name. Give the path of a Python file.") from None
+
+
+def name_from_file(source: Source) -> str | None:
+    """What to call a tool whose function is only called `main`."""
+    if isinstance(source, str):
+        return None
+    stem = (source if isinstance(source, Path) else functions.file_of(source)).stem
+    return stem if TOOL_NAME.fullmatch(stem) else re.sub(r"[^\w-]+", "_", stem.lower()).strip("_-")[:64]

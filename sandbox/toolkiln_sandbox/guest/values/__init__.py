@@ -1,0 +1,1 @@
+"""A tool's signature, its arguments and its result. An export carries these modules."""

@@ -1,0 +1,74 @@
+"""Everything that a child gives up before it sees a tool's code."""
+
+import contextlib
+import os
+import resource
+import signal
+import struct
+import sys
+from collections.abc import Iterable
+
+from toolkiln_sandbox import limits
+from toolkiln_sandbox.guest.walls import landlock, libc, seccomp
+
+_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_CAPABILITY_VERSION_3 = 0x20080522
+
+
+def obstacle() -> str | None:
+    """Why this machine cannot confine a process, or None if it can."""
+    if sys.platform != "linux":
+        return "the kernel sandbox needs Linux"
+    if (machine := os.uname().machine) not in seccomp.MACHINES or sys.maxsize < 2**32:
+        return f"the kernel sandbox needs 64-bit Python on x86-64 or aarch64, and this is {machine}"
+    if not landlock.abi():
+        return "this kernel has no Landlock (it needs Linux 5.13 or newer, with Landlock enabled)"
+    return None
+
+
+class Confinement:
+    """Prepared once in the fork server, so that each child has little left to do."""
+
+    def __init__(self, mode: str, readable: Iterable[str], highest_abi: int | None) -> None:
+        self._kernel = mode == "kernel"
+        self._obstacle = obstacle() if self._kernel else None
+        if self._kernel and not self._obstacle:
+            self._abi = landlock.abi() if highest_abi is None else min(landlock.abi(), highest_abi)
+            self._filter = seccomp.Filter(os.uname().machine)
+            self._rules = [landlock.rule(path, landlock.READ) for path in readable]
+            self._rules.append(landlock.rule(os.devnull, landlock.WRITE))
+
+    def apply(self, scratch: str, read: Iterable[str]) -> None:
+        """Confine this process for good, or raise OSError."""
+        lower_limit(resource.RLIMIT_CORE, 0)
+        lower_limit(resource.RLIMIT_FSIZE, limits.SCRATCH_BYTES)
+        if sys.platform == "linux":
+            libc.call("prctl", _PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+        if not self._kernel:
+            return
+        if self._obstacle or self._abi < 1:
+            raise OSError(self._obstacle or "Landlock is switched off")
+        granted = [landlock.rule(scratch, landlock.WRITE), *(landlock.rule(p, landlock.READ) for p in read)]
+        libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        libc.call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+        landlock.restrict(self._abi, [*self._rules, *granted])
+
+    def seal(self) -> None:
+        """The last step, once the child holds only its own descriptors."""
+        lower_limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES)
+        if self._kernel:
+            self._filter.install()
+
+
+def lower_limit(which: int, value: int) -> None:
+    # ValueError: the inherited limit is already lower.
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(which, (value, value))
+
+
+def address_space() -> int | None:
+    """Bytes mapped so far, or None where the kernel would ignore a limit on them anyway."""
+    if sys.platform != "linux":
+        return None
+    with open("/proc/self/statm", "rb", buffering=0) as statm:
+        return int(statm.read(64).split()[0]) * resource.getpagesize()
