@@ -28,6 +28,8 @@ PendingKind = Literal[
     "fix",
     "similar",
     "change",
+    "detail",
+    "meant",
 ]
 
 

@@ -30,6 +30,8 @@ class Request:
     """How long the model may think first, if it can. The thoughts come between `OPEN_THOUGHTS` and `CLOSE_THOUGHTS`."""
     is_optional: bool = False
     """The flow can do without the reply, so a script may leave it out."""
+    fixed_messages: int = 0
+    """How many of the first messages are the same in every request of this kind, and hold nothing of the user's."""
 
 
 @dataclass(frozen=True)
