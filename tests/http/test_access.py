@@ -23,7 +23,7 @@ RULES = {
         GET /v1/models  GET /v1/models/{name}  POST /v1/chat/completions  POST /mcp/{agent}
     """,
     "author": """
-        POST /v1/tools  DELETE /v1/tools/{name}  POST /v1/tools/{name}/tests  POST /v1/tools/{name}/publish
+        POST /v1/tools  PATCH /v1/tools/{name}  DELETE /v1/tools/{name}  POST /v1/tools/{name}/tests  POST /v1/tools/{name}/publish
         GET /v1/tools/{name}/examples  POST /v1/tools/{name}/examples  DELETE /v1/tools/{name}/examples/{id}
         POST /v1/tools/{name}/confirm  GET /v1/tools/{name}/renames  POST /v1/tools/{name}/renames
         GET /v1/tools/{name}/versions  GET /v1/tools/{name}/diff  POST /v1/tools/{name}/rollback

@@ -155,6 +155,18 @@ def examples(name: str, drop: int | None, carry_over: bool, rename: tuple[str, .
 
 
 @tools.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+def rename(old: str, new: str) -> None:
+    """Rename a tool. Its versions, examples and agents follow."""
+    tool = open_shop().tools.rename(old, new)
+    for warning in tool.warnings:
+        note(f"Warning: {warning}")
+    result(tool, f"{old} is now {tool.name} ({tool.state_in_words()}).")
+
+
+@tools.command()
 @click.argument("name")
 @yes_option
 @json_option

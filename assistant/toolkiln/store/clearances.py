@@ -1,6 +1,6 @@
 """The digests that an admin has allowed to run with their grants."""
 
-from sqlalchemy import bindparam, delete, insert, select
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.access import clearances
@@ -16,6 +16,11 @@ class ClearanceStore(Queries):
     def add(self, digest: str, admin: str) -> None:
         if not self.has(digest):
             self._db.change(insert(clearances).values(digest=digest, admin=admin))
+
+    def move(self, old: str, new: str) -> None:
+        if not self.has(new):
+            self._db.change(update(clearances).filter_by(digest=old).values(digest=new))
+        self.drop([old])
 
     def drop(self, digests: list[str]) -> None:
         self._db.change(delete(clearances).where(clearances.c.digest.in_(digests)))

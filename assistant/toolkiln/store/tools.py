@@ -11,7 +11,8 @@ from toolkiln.domain.tools import Revision, Tool, Version
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.agents import attachments
 from toolkiln.store.tables.columns import now
-from toolkiln.store.tables.library import revisions, tools
+from toolkiln.store.tables.conversations import conversations
+from toolkiln.store.tables.library import examples, recent_calls, revisions, tools
 from toolkiln.store.tables.recordings import holds, recordings
 
 ORDERS = {"name": tools.c.name, "created": tools.c.created_at, "updated": tools.c.updated_at}
@@ -112,18 +113,23 @@ class ToolStore(Queries):
         head = {"head_version": revision.version, "updated_at": now()}
         if not self._db.change(update(tools).where(tools.c.name == revision.name).values(head)):
             self._db.change(insert(tools).values(name=revision.name, **head))
-        searchable = [revision.name, revision.title, revision.category, revision.description]
-        self._db.change(
-            insert(revisions).values(
-                tool=revision.name,
-                version=revision.version,
-                digest=revision.digest,
-                category=revision.category.casefold(),
-                search_text="\n".join(searchable).casefold(),
-                content=revision.model_dump_json(),
-                author=author,
-            )
-        )
+        self._db.change(insert(revisions).values(_columns(revision) | {"author": author}))
+
+    def rename(self, old: str, new: str, versions: Sequence[tuple[Revision, Revision]]) -> None:
+        """`versions` holds each revision as it was, and as it is under the new name."""
+        [row] = self._db.rows(select(tools).where(tools.c.name == old))
+        # A key cannot change while rows refer to it, so they move to a new row.
+        self._db.change(insert(tools).values(row._asdict() | {"name": new, "updated_at": now()}))
+        self._drop_traffic(new)
+        for table in (revisions, examples, recent_calls, attachments, recordings, holds):
+            self._db.change(update(table).where(table.c.tool == old).values(tool=new))
+        for before, after in versions:
+            self._db.change(update(revisions).filter_by(tool=new, version=after.version).values(_columns(after)))
+            for digest in (examples.c.passed_digest, recordings.c.digest, holds.c.digest):
+                proven = update(digest.table).filter_by(tool=new).where(digest == before.digest)
+                self._db.change(proven.values({digest: after.digest}))
+        self._db.change(update(conversations).filter_by(focus=old).values(focus=new))
+        self.delete(old)
 
     def mark_ran_ok(self, revision: Revision) -> None:
         self._db.change(update(revisions).where(*_same_digest(revision)).values(ran_ok=True))
@@ -145,6 +151,10 @@ class ToolStore(Queries):
 
     def delete(self, name: str) -> None:
         self._db.change(delete(tools).where(tools.c.name == name))
+        self._drop_traffic(name)
+
+    def _drop_traffic(self, name: str) -> None:
+        """It has no foreign key, since a draft that was never saved leaves some too."""
         for table in (recordings, holds):
             self._db.change(delete(table).where(table.c.tool == name))
 
@@ -160,6 +170,18 @@ class ToolStore(Queries):
 @lru_cache(maxsize=128)
 def _revision(content: str) -> Revision:
     return Revision.model_validate_json(content)
+
+
+def _columns(revision: Revision) -> dict[str, Any]:
+    searchable = [revision.name, revision.title, revision.category, revision.description]
+    return {
+        "tool": revision.name,
+        "version": revision.version,
+        "digest": revision.digest,
+        "category": revision.category.casefold(),
+        "search_text": "\n".join(searchable).casefold(),
+        "content": revision.model_dump_json(),
+    }
 
 
 def _same_digest(revision: Revision) -> list[Any]:

@@ -21,6 +21,10 @@ class Arguments(Body):
     input: dict[str, Any] | None = None
 
 
+class NewName(Body):
+    name: str
+
+
 class Seen(Body):
     digest: str | None = None
     """The version that you looked at. If the tool has been edited since, nothing is published."""
@@ -59,6 +63,12 @@ async def get_tool(visit: Visit, name: str) -> Tool:
 async def delete_tool(visit: Visit, name: str) -> Tool:
     """Delete every version and example. Gives the tool as it was."""
     return await visit.do(visit.desk.tools.delete, name)
+
+
+@router.patch("/tools/{name}", openapi_extra=needs("author"))
+async def rename_tool(visit: Visit, name: str, body: NewName) -> Tool:
+    """Its versions, examples and agents follow, and the live version stays live."""
+    return await visit.do(visit.desk.tools.rename, name, body.name)
 
 
 @router.post("/tools/{name}/publish", openapi_extra=needs("author"))

@@ -26,6 +26,7 @@ from toolkiln.services.library.examples import Examples
 from toolkiln.services.library.exports import Exports
 from toolkiln.services.library.history import History
 from toolkiln.services.library.proof import Proof
+from toolkiln.services.library.renaming import Renaming
 from toolkiln.store.tools import ORDERS
 
 _DIRECTIONS = {"asc": "name", "desc": "-name"}
@@ -199,6 +200,17 @@ class Tools(Service):
         texts = self._store.tools.mentioning(beginnings) if beginnings else {}
         scores = sorted((-likeness.score(words, name, text), name) for name, text in texts.items())
         return [tool for score, name in scores[:limit] if score and (tool := self._store.tools.get(name))]
+
+    def rename(self, old: str, new: str) -> Tool:
+        """Its versions, examples, recordings, recent calls and agents follow, and the live version stays live.
+
+        Open questions about it are closed. `warnings` names the agents whose instructions use the old name.
+        """
+        self._actor.require("author", "rename tools")
+        with self._store.transaction():
+            warnings = Renaming(self._backend, self._actor).rename(self.get(old), new) if new != old else []
+            tool = self.get(new)
+        return tool.model_copy(update={"warnings": (*tool.warnings, *warnings)})
 
     def delete(self, name: str) -> Tool:
         """Delete every version and example. Returns the tool as it was, with the agents that lose it."""
