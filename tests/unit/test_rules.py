@@ -5,6 +5,7 @@ from toolkiln.domain.matching import matches
 from toolkiln.domain.runs import Case
 from toolkiln.domain.text import printable
 from toolkiln.languages.python import cheating, docstrings, rewriting, snippets
+from toolkiln.model.replies import without_thoughts
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ CODE = 'def f():\n    """Use it so:\n\n    ```\n    f()\n    ```\n    """\n    r
     ],
 )
 def test_code_is_found_in_a_reply(reply):
-    assert snippets.code_in(reply) == CODE
+    assert snippets.code_in(without_thoughts(reply)) == CODE
 
 
 def test_pasted_code_is_told_from_the_words_around_it():
