@@ -18,8 +18,9 @@ class Desk:
     def __init__(
         self, backend: Backend, models: Models, running: RunningTurns, actor: Actor, job: Job | None = None
     ) -> None:
-        self._backend, self._models, self._running = backend, models, running
-        self._services = services = Services(backend, actor, job)
+        # For toolkiln's own front ends. What scripts can rely on is in docs/python.md.
+        self.backend, self.models, self._running = backend, models, running
+        self.services = services = Services(backend, actor, job)
         self.tools = services.tools
         self.agents = Agents(backend, actor, job, models, running)
         self.servers = services.servers
@@ -32,8 +33,8 @@ class Desk:
     def chat(self) -> "Chat":
         from toolkiln.chat import Chat
 
-        return Chat(self._services, self._models, self._running)
+        return Chat(self.services, self.models, self._running)
 
-    def _desk_of(self, actor: Actor, job: Job | None = None) -> "Desk":
+    def desk_of(self, actor: Actor, job: Job | None = None) -> "Desk":
         """Another actor's view of the same workshop. `job` lets its calls be cancelled."""
-        return Desk(self._backend, self._models, self._running, actor, job)
+        return Desk(self.backend, self.models, self._running, actor, job)

@@ -114,7 +114,7 @@ def load(home: Path | str | None = None) -> Settings:
         variable = name.upper() if name.startswith("openai") else f"TOOLKILN_{name.upper()}"
         where = variable if os.environ.get(variable) else f"`{name}` in {config}"
         raise ToolkilnError(f"{where} is not valid: {why}. See docs/settings.md.") from None
-    settings._given_keys = tuple(
+    settings._given_keys = tuple(  # noqa: SLF001
         GivenKey(SecretStr(str(place["openai_api_key"])), str(place.get("openai_base_url", "")), place is not values)
         for place in (EnvSettingsSource(Settings)(), values)
         if place.get("openai_api_key")

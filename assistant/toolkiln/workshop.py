@@ -29,35 +29,35 @@ class Workshop(Desk):
         super().__init__(backend, models, RunningTurns(), local_user(backend), job)
 
     @property
-    def _model(self) -> Model:
-        return self._models.default
+    def model(self) -> Model:
+        return self.models.default
 
-    @_model.setter
-    def _model(self, model: Model) -> None:
-        self._models.default = model
+    @model.setter
+    def model(self, model: Model) -> None:
+        self.models.default = model
 
     @property
     def sandbox(self) -> Mode:
         """`kernel`, or `process`, which enforces no grants."""
-        return self._backend.mode
+        return self.backend.mode
 
     @property
     def model_name(self) -> str:
-        return self._model.name
+        return self.model.name
 
     def choose_model(self, model: str, *, endpoint: str | None = None, key: str = "") -> None:
         """Use this model from now on, also after a restart. The endpoint's `key` is kept in the vault."""
-        self._models.switch(self._services.preferences.choose_model(model, endpoint, key))
+        self.models.switch(self.services.preferences.choose_model(model, endpoint, key))
 
     def doctor(self, *, use_process_sandbox: bool = False) -> list[Check]:
         """Check this installation with real probes. The flag first makes the process sandbox the setting."""
         if use_process_sandbox:
-            self._services.doctor.choose_process_sandbox()
-        return [*self._services.doctor.checks(), self._services.doctor.model(self._model)]
+            self.services.doctor.choose_process_sandbox()
+        return [*self.services.doctor.checks(), self.services.doctor.model(self.model)]
 
     def close(self) -> None:
-        self._models.close()
-        self._backend.close()
+        self.models.close()
+        self.backend.close()
 
     def __enter__(self) -> Self:
         return self

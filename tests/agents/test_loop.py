@@ -176,7 +176,7 @@ class Undownloaded(ScriptedModel):
 
 
 async def test_a_download_asks_first_where_someone_can_be_asked(talk, monkeypatch):
-    monkeypatch.setattr(talk.shop._models, "default", model := Undownloaded())
+    monkeypatch.setattr(talk.shop.models, "default", model := Undownloaded())
     assert "nobody can be asked" in (await talk.say("hello", can_ask=False))[-1].error
     assert (await talk.say("hello"))[-2].kind == "download"
     assert "Nothing was downloaded" in (await talk.say("no"))[-2].text
@@ -196,7 +196,7 @@ async def test_a_nested_call_asks_too(stage):
 
 
 async def test_a_caller_may_bring_its_own_history_and_be_unable_to_answer(talk):
-    desk = talk.shop._desk_of(Actor(name="app", role="caller"))
+    desk = talk.shop.desk_of(Actor(name="app", role="caller"))
     history = [
         {"role": "system", "content": "Speak French."},
         {"role": "user", "content": [{"type": "text", "text": "hello"}]},
@@ -232,7 +232,7 @@ async def test_secrets_reach_neither_the_model_nor_the_store(talk):
     events = await talk.say(f"harmless-marker {stored} and {typed}", "I cannot.", history=history)
     assert "seems to hold a secret" in of(events, "progress")[0].text
     assert "[CRM_TOKEN]" in talk.sent[-1]["content"]
-    home = talk.shop._backend.settings.home
+    home = talk.shop.backend.settings.home
     assert files_holding(home, "harmless-marker")
     for secret in (stored, typed):
         assert secret not in str(talk.server.requests)

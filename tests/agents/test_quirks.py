@@ -260,7 +260,7 @@ def test_references_that_multiply_or_lead_nowhere_are_inlined_within_a_bound():
 async def test_a_small_model_is_held_to_a_schema_and_cannot_repeat_a_call(talk, monkeypatch):
     model = ScriptedModel()
     model.is_small = True
-    monkeypatch.setattr(talk.shop._models, "default", model)
+    monkeypatch.setattr(talk.shop.models, "default", model)
     call = f'{{"tool": "add", "arguments": {ONE}}}'
     model.queue("agent", [call, call, '{"answer": "3"}', call, '{"answer": "Still 3"}'])
     assert (await talk.say("1 + 2?"))[-2].text == "3"

@@ -44,16 +44,16 @@ def tally(shop, agent, amount, conversation="c1"):
 
 
 def python(shop, agent, code, consent=None):
-    return shop._services.toolbox.call(agent, "run_python", {"code": code}, "c1", consent)
+    return shop.services.toolbox.call(agent, "run_python", {"code": code}, "c1", consent)
 
 
 def test_state_lasts_for_one_conversation_and_across_a_restart(stocked, agent):
     assert tally(stocked, agent, 5).result == 5
-    with Workshop(stocked._backend.settings.home) as restarted:
+    with Workshop(stocked.backend.settings.home) as restarted:
         assert tally(restarted, agent, 3).result == 8
     assert tally(stocked, agent, 3, "c2").result == 3
     assert [tally(stocked, agent, 3, None).result for _ in range(2)] == [3, 3]
-    assert tally(stocked._desk_of(Actor(name="other", role="caller")), agent, 1).result == 1
+    assert tally(stocked.desk_of(Actor(name="other", role="caller")), agent, 1).result == 1
 
 
 def test_a_failed_call_changes_no_state(stocked, agent):
@@ -83,16 +83,16 @@ def test_state_holds_no_secret_and_is_bounded(stocked, agent, value, word):
     first, second = (stocked.agents.call(agent, "probe", {"keep": keep}, "c1") for keep in (True, False))
     assert word in first.error
     assert second.result == 0
-    assert not files_holding(stocked._backend.settings.home, "value-that-must-stay-out")
+    assert not files_holding(stocked.backend.settings.home, "value-that-must-stay-out")
 
 
 def test_only_the_local_users_direct_call_needs_no_approval(stocked, agent):
     assert stocked.tools.call("refund", {"amount": 5}).result == "refunded 5"
     with pytest.raises(NeedsConsent):
-        stocked._desk_of(Actor(name="boss", role="admin")).tools.call("refund", {"amount": 5})
+        stocked.desk_of(Actor(name="boss", role="admin")).tools.call("refund", {"amount": 5})
     with pytest.raises(NeedsConsent) as need:
         stocked.agents.call(agent, "refund", {"amount": 5})
-    call = stocked._services.toolbox.call
+    call = stocked.services.toolbox.call
     with pytest.raises(NeedsConsent):
         call(agent, "refund", {"amount": 500}, None, need.value.consent)
     assert call(agent, "refund", {"amount": 5}, None, need.value.consent).ok

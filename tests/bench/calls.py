@@ -48,7 +48,7 @@ def runners(shop, folder, name):
     file, text = str(folder / f"{name}.py"), json.dumps(arguments)
     # An empty virtual environment, so that the peer pays for no package or .pth file of toolkiln's.
     python = str(folder / "peer/bin/python")
-    with shop._backend.environments.in_use(shop.tools.get(name).packages) as packages:
+    with shop.backend.environments.in_use(shop.tools.get(name).packages) as packages:
         environment = {"PYTHONPATH": str(packages), "OPENBLAS_NUM_THREADS": "1"}
 
     def process(*wrapper):

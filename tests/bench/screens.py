@@ -75,8 +75,8 @@ def fill(home, share):
     """A home with that share of the data. One tool has half of all the calls."""
     names, chance = [f"tool_{number:04}" for number in range(int(TOOLS * share))], random.Random(0)
     with Workshop(home) as shop:
-        store, now = shop._backend.store, datetime.now(UTC)
-        model = shop._services.authoring.prepare(ADD)
+        store, now = shop.backend.store, datetime.now(UTC)
+        model = shop.services.authoring.prepare(ADD)
         run = shop.tools.test(shop.tools.add(ADD).name, {"a": 1, "b": 2}, 3)
         shop.credentials.set("CRM_TOKEN", "made-up-value")
         shop.agents.create("billing")
@@ -88,7 +88,7 @@ def fill(home, share):
                 store.tools.make_live(revision)
                 if number % 10 == 0:
                     store.agents.attach("billing", name)
-            store.conversations.add("long", shop._services.actor.name)
+            store.conversations.add("long", shop.services.actor.name)
             for number in range(int(TURNS * share)):
                 store.conversations.add_message("long", f"request {number}")
                 for event in (

@@ -6,7 +6,7 @@ from toolkiln import ToolkilnError, Workshop
 
 
 def key_sent_to(server, shop):
-    shop._model.status()
+    shop.model.status()
     return server.seen[-1].headers["Authorization"].removeprefix("Bearer ")
 
 

@@ -108,7 +108,7 @@ async def test_a_model_that_speaks_only_responses_drafts(model_server, shop):
 def models_at(url, home, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")
     with Workshop(home) as shop:
-        return shop._services.doctor.model(shop._model)
+        return shop.services.doctor.model(shop.model)
 
 
 def listing(site):

@@ -25,7 +25,7 @@ def shop(one_shop):
         one_shop.tools.delete(known.name)
     for agent in one_shop.agents.list():
         one_shop.agents.delete(agent.name)
-    one_shop._model.requests.clear()
+    one_shop.model.requests.clear()
     return one_shop
 
 
@@ -35,7 +35,7 @@ def say(shop):
 
     async def say(text, *actions, **replies):
         for purpose, reply in (replies | ({"understand": json.dumps(actions)} if actions else {})).items():
-            shop._model.queue(purpose, [reply])
+            shop.model.queue(purpose, [reply])
         return await collect(shop.chat.send(text, conversation))
 
     return say
@@ -62,7 +62,7 @@ async def test_a_plain_yes_publishes_and_confirms_nothing_and_answers_still_coun
     events = await say("make an adder; 1 and 2 gives 3", {"do": "new"}, draft=fenced(ADD))
     assert [event.type for event in events[-3:]] == ["message", "pending", "done"]
     assert "1. add(a=-1, b=2) gives 1" in events[-3].text
-    assert [request.purpose for request in shop._model.requests] == ["understand", "draft"]
+    assert [request.purpose for request in shop.model.requests] == ["understand", "draft"]
     await say("yes")
     assert (shop.tools.get("add").status, examples(shop)) == ("published", [(1, 2, "3")])
     await say("1 is right")
@@ -137,7 +137,7 @@ async def test_a_failure_is_data_and_its_repair_is_asked_about(say, shop):
 async def test_only_the_local_user_exports_and_a_models_reading_is_asked_about(say, shop, tmp_path, monkeypatch):
     proven(shop)
     monkeypatch.chdir(tmp_path)
-    remote = shop._desk_of(Actor(name="ada", role="admin"))
+    remote = shop.desk_of(Actor(name="ada", role="admin"))
     assert "local user" in (await collect(remote.chat.send("/export add out")))[-1].error
     assert asked(await say("could I get an export of that", {"do": "export"})) == "change"
     assert list(tmp_path.iterdir()) == []

@@ -18,7 +18,7 @@ def shop(home):
 def say(shop):
     async def say(text, **replies):
         for purpose, reply in replies.items():
-            shop._model.queue(purpose, [reply])
+            shop.model.queue(purpose, [reply])
         return await collect(shop.chat.send(text, conversation="c"))
 
     return say
@@ -42,7 +42,7 @@ async def test_an_unsure_reading_is_shown_and_can_be_corrected(say, shop):
     question = (await say("/new is it prime? 7 is prime", draft=fenced(tool("return n == 7", parameters="n: int"))))[-2]
     assert (question.kind, 'probe(7) gives "prime"' in question.text) == ("input", True)
     assert (await say("7 gives true"))[-2].kind == "publish"
-    assert [example.expect for example in shop._services.proof.examples("probe")] == [True]
+    assert [example.expect for example in shop.services.proof.examples("probe")] == [True]
 
 
 async def test_a_reply_that_starts_like_a_request_is_still_input_and_only_ran(say):
@@ -66,7 +66,7 @@ async def test_a_name_never_hides_a_builtin_that_the_code_uses(say, request_text
 
 async def test_giving_up_keeps_only_examples_that_fit_and_names_their_ids(say, shop):
     events = await say("/new add. a=1 b=2 gives 4; x=1 gives 1", draft=fenced(ADD))
-    [example] = shop._services.proof.examples("add")
+    [example] = shop.services.proof.examples("add")
     assert example.input == {"a": 1, "b": 2}
     assert f"/drop add {example.id} " in said(events)
 

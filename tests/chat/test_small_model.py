@@ -25,10 +25,10 @@ def thinks(*thoughts):
 
 @pytest.fixture
 def say(model_server, shop, monkeypatch):
-    model = EmbeddedModel(shop._services.backend.settings)
+    model = EmbeddedModel(shop.services.backend.settings)
     model._client = Client(f"{model_server.url}/v1", Key("key"), 60)
     monkeypatch.setattr(model, "make_ready", lambda *_, **__: None)
-    monkeypatch.setattr(shop, "_model", model)
+    monkeypatch.setattr(shop, "model", model)
 
     async def say(text, *replies):
         model_server.will_say(*replies)

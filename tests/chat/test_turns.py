@@ -104,7 +104,7 @@ async def test_an_edit_asks_only_about_grants_that_are_new(say, shop, site):
     assert (await say("pasted-into-chat"))[-2].kind == "publish"
     edited = shop.tools.get("probe")
     assert (set(edited.grants.credentials), edited.timeout) == ({"OLD_TOKEN", "NEW_TOKEN"}, 5)
-    assert files_holding(shop._backend.settings.home, "pasted-into-chat") == []
+    assert files_holding(shop.backend.settings.home, "pasted-into-chat") == []
 
 
 async def test_a_repair_that_wants_more_asks_again(say, shop, site):

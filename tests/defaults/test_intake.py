@@ -224,7 +224,7 @@ def test_a_link_to_a_newer_file_that_no_grant_covers_is_an_error(shop, linked):
 
 def test_a_revision_that_was_stored_without_its_links_follows_them_too(shop, linked):
     path, point_at = linked
-    authoring = shop._services.authoring
+    authoring = shop.services.authoring
     draft = authoring.prepare(tool(f"return open({path!r}).read()", header=f'read = ["{path}", "data"]'))
     stored = authoring.save(type(draft).model_validate(draft.model_dump(exclude={"grants": {"links"}})))
     assert stored.digest == draft.digest

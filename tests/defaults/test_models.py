@@ -246,8 +246,8 @@ async def test_where_nobody_can_be_asked_no_key_is_sent_and_a_refusal_says_how_t
     monkeypatch.setenv("OPENAI_ORG_ID", KEY)
     line = f'send_key_to = ["{place.url}"]'
     with Workshop() as shop:
-        assert shop._services.preferences.models_at(place.url) == ["mock"]
-        status = shop._model.status()
+        assert shop.services.preferences.models_at(place.url) == ["mock"]
+        status = shop.model.status()
         shop.agents.create("own", "Be brief.", model="another")
         place.server.will_say("Hello.", (401, {"error": {"message": "no key"}}))
         turns = [await collect(shop.agents.chat("own", "hello", can_ask=False)) for _ in range(2)]
@@ -264,7 +264,7 @@ async def test_only_an_admin_pairs_a_key_and_anothers_no_holds_for_their_convers
     place.split()
     with Workshop() as shop:
         shop.agents.create("helper", "Be brief.")
-        caller = shop._desk_of(Actor(name="app", role="caller"))
+        caller = shop.desk_of(Actor(name="app", role="caller"))
         question = (await collect(caller.agents.chat("helper", "hello", "c")))[-2]
         assert place.keys == set()
         with pytest.raises(ToolkilnError, match="admin"):

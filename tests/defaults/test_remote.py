@@ -32,7 +32,7 @@ async def test_a_destructive_tool_asks_unless_an_admin_waives_that(talk, shop):
 
 
 def test_a_list_that_was_stored_without_hints_is_asked_for_them(talk, shop):
-    stored = shop._backend.store.servers
+    stored = shop.backend.store.servers
     stored.replace_tools("web", [tool.model_copy(update={"is_destructive": None}) for tool in stored.tools("web")])
     with pytest.raises(ToolkilnError, match="approval"):
         shop.agents.call(talk.agent, "web/wipe", {"folder": "a"})

@@ -60,10 +60,10 @@ def test_a_call_reads_the_credentials_once_and_opens_none_again(shop, monkeypatc
     published(shop, ECHO, {"value": 1})
     shop.credentials.set("OTHER", OTHER)
     shop.tools.call("echo", {"value": 1})
-    database, asked = shop._backend.store.database, []
+    database, asked = shop.backend.store.database, []
     look_up = database.look_up
     monkeypatch.setattr(database, "look_up", lambda query, **values: asked.append(query) or look_up(query, **values))
-    monkeypatch.setattr(shop._backend.vault, "unseal", None)
+    monkeypatch.setattr(shop.backend.vault, "unseal", None)
     assert shop.tools.call("echo", {"value": OTHER}).result == "[OTHER]"
     assert sum("FROM credentials" in str(query) for query in asked) == 1
 
@@ -136,7 +136,7 @@ def test_a_plain_setting_is_shown_and_never_masked(shop):
     assert shop.tools.test("probe", expect=expected).passed
     called = shop.tools.call("probe")
     assert (called.result, called.masked) == (expected, ())
-    assert shop._services.secrets.mask(text := "the token is sales-department-2") == (text, {})
+    assert shop.services.secrets.mask(text := "the token is sales-department-2") == (text, {})
     listing = cli("credentials", "list").stdout
     assert "sales-department-2" in listing
     assert [one.value for one in shop.credentials.list()] == ["7", "sales-department-2", None]
@@ -187,7 +187,7 @@ def test_a_home_made_by_hand_keeps_its_files_private(tmp_path, monkeypatch, is_n
     monkeypatch.setenv("TOOLKILN_DATABASE_URL", f"sqlite:///{tmp_path}/toolkiln.db")
     with Workshop(tmp_path) as first:
         first.credentials.set("OTHER", OTHER)
-        first._services.preferences.choose_theme("nord")
+        first.services.preferences.choose_theme("nord")
         files = [tmp_path / name for name in ("toolkiln.db", "toolkiln.db-wal", "toolkiln.db-shm", "config.toml")]
         if not is_new:
             for file in files:

@@ -62,7 +62,7 @@ def test_a_key_in_a_command_goes_to_the_vault_and_to_the_server(shop, home):
 
 
 def test_a_url_that_was_stored_with_its_key_works_and_is_not_shown(shop, keyed_url):
-    server, servers = shop.servers.add("qs", keyed_url), shop._backend.store.servers
+    server, servers = shop.servers.add("qs", keyed_url), shop.backend.store.servers
     tools = servers.tools("qs")
     servers.delete("qs")
     for credential in shop.credentials.list():
@@ -110,7 +110,7 @@ def recorded(shop, site):
 def test_no_reply_is_exported_unasked(shop, tmp_path):
     shop.tools.export("probe", tmp_path / "out")
     assert [file.name for file in (tmp_path / "out").iterdir() if "eu-central" in file.read_text()] == []
-    assert not any("recordings" in name for name in shop._services.exports.files("probe"))
+    assert not any("recordings" in name for name in shop.services.exports.files("probe"))
 
 
 @pytest.mark.usefixtures("recorded")

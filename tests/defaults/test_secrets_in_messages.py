@@ -115,7 +115,7 @@ async def test_a_key_in_instructions_is_masked(talk, home):
 
 
 async def test_a_key_in_instructions_that_were_stored_whole_is_not_shown(talk):
-    talk.shop._backend.store.agents.update(talk.agent, instructions=f"Use api_key={KEY} for it.")
+    talk.shop.backend.store.agents.update(talk.agent, instructions=f"Use api_key={KEY} for it.")
     await talk.say("hello", "Hello.")
     for shown in (talk.shop.agents.get(talk.agent), talk.shop.agents.list(), talk.sent):
         assert "Use api_key=[API_KEY] for it." in repr(shown)

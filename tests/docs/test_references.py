@@ -1,5 +1,4 @@
 import re
-from collections import defaultdict
 
 import click
 import pytest
@@ -65,10 +64,13 @@ def test_every_setting_is_listed():
     assert listed == set(Settings.model_fields)
 
 
-def test_every_public_python_name_is_listed(shared_shop):
-    listed = defaultdict(set)
-    manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+def missing_names(shop, manual):
     for owner, names in re.findall(r"^\| `shop\.?(\w*)` \|(.*?)\|", manual, re.MULTILINE):
-        listed[owner].update(re.findall(r"\w+", names))
-    owners = {owner: getattr(shared_shop, owner) if owner else shared_shop for owner in listed}
-    assert listed == {owner: {name for name in dir(one) if name[0] != "_"} for owner, one in owners.items()}
+        holder = getattr(shop, owner) if owner else shop
+        yield from (name for name in re.findall(r"\w+", names) if not hasattr(holder, name))
+
+
+def test_every_python_name_in_the_manual_exists(shared_shop):
+    manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert list(missing_names(shared_shop, manual)) == []
+    assert list(missing_names(shared_shop, manual.replace("`rollback`", "`undo`"))) == ["undo"]

@@ -35,14 +35,14 @@ async def in_process(message, home, model):
     """As in the TUI: the model stays loaded between requests."""
     events, started, model.seconds_saved = [], time.monotonic(), 0
     with Workshop(home) as shop:
-        own, shop._model = shop._model, model
+        own, shop.model = shop.model, model
         stream = shop.chat.send(message)
         while stream:
             async for event in stream:
                 events.append(event.model_dump(mode="json") | {"at": time.monotonic() - started + model.seconds_saved})
             agreed = [one for one in shop.approvals.list() if one.kind in ("download", "publish")]
             stream = agreed and shop.chat.decide(agreed[0].id, approve=True)
-        shop._model = own
+        shop.model = own
     return events
 
 
@@ -110,7 +110,7 @@ def main():
     results = []
     print("| Request | Outcome | First draft | Attempts | Seconds |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as home, Workshop(home) as holder:
-        model = KeptReplies(holder._model, KEPT / "replies")
+        model = KeptReplies(holder.model, KEPT / "replies")
         for request in (request for request in requests if not options.names or request["name"] in options.names):
             results.append(result := evaluate(request, options, model))
             row = "| {name} | {outcome} | {first_draft} | {attempts} | {seconds:.0f} |"

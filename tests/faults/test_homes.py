@@ -22,7 +22,7 @@ def test_first_starts_at_once_make_one_database_and_one_key(start, home):
     for process in setting:
         process.ended()
     with Workshop(home) as shop:
-        assert shop._backend.vault.values() == values
+        assert shop.backend.vault.values() == values
 
 
 def test_edits_at_once_each_become_a_version_or_are_refused(start, home, tmp_path):

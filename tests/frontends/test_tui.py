@@ -227,4 +227,4 @@ async def test_the_model_and_theme_are_chosen_in_the_app_and_remembered(home, mo
         assert server.seen[-1].headers["Authorization"] == "Bearer hush-key"
     assert files_holding(home, "hush-key") == []
     with Workshop(home) as shop:
-        assert (shop.model_name, shop._backend.settings.theme) == ("mock", "textual-light")
+        assert (shop.model_name, shop.backend.settings.theme) == ("mock", "textual-light")

@@ -159,10 +159,10 @@ async def test_agents_and_credentials_are_managed(shop, home):
 async def test_lists_are_paged_searched_and_filtered(shop, monkeypatch):
     monkeypatch.setattr("toolkiln.tui.browser.PAGE_SIZE", 8)
     shop.tools.add(ADD)
-    head = shop._services.authoring.head("add")
+    head = shop.services.authoring.head("add")
     for number in range(20):
         category = "odd" if number % 2 else "even"
-        shop._services.authoring.save(head.model_copy(update={"name": f"tool_{number:02}", "category": category}))
+        shop.services.authoring.save(head.model_copy(update={"name": f"tool_{number:02}", "category": category}))
     async with using(shop, "f3") as user:
         table = user.app.screen.table
         assert table.row_count == 8

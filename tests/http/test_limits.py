@@ -115,7 +115,7 @@ def test_turns_are_limited_and_a_shutdown_closes_them(small, model):
 
 
 def test_a_failing_database_is_a_503_that_tells_a_stranger_nothing(small):
-    database = small.shop._backend.store.database
+    database = small.shop.backend.store.database
     database.change(text("ALTER TABLE tokens RENAME TO hidden"))
     try:
         for url in ("/healthz", "/v1/tools"):
@@ -128,7 +128,7 @@ def test_a_failing_database_is_a_503_that_tells_a_stranger_nothing(small):
 @pytest.mark.sqlite
 def test_the_command_listens_on_loopback_and_a_signal_closes_everything(small):
     command = [sys.executable, "-m", "toolkiln", "serve", "--port", "0", "--json"]
-    environment = os.environ | {"TOOLKILN_HOME": str(small.shop._backend.settings.home)}
+    environment = os.environ | {"TOOLKILN_HOME": str(small.shop.backend.settings.home)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment) as server:
         try:
             url = json.loads(server.stdout.readline())["url"]

@@ -111,7 +111,7 @@ def test_a_credential_goes_in_and_never_comes_out(served):
     assert [response.status_code for response in responses] == [201, 422, 422, 200, 200, 200]
     assert "CRM_TOKEN" in responses[3].text
     assert not any(secret in response.text for response in responses)
-    assert not files_holding(served.shop._backend.settings.home, secret)
+    assert not files_holding(served.shop.backend.settings.home, secret)
 
 
 def test_a_token_made_over_http_works_until_it_is_revoked(served):

@@ -12,7 +12,7 @@ from toolkiln.services.access.tokens import holder_of
 
 
 def desk_of(shop, token):
-    return shop._desk_of(holder_of(shop._backend, token.token))
+    return shop.desk_of(holder_of(shop.backend, token.token))
 
 
 def test_a_token_is_printed_alone_and_stored_only_as_a_hash(home):
@@ -45,15 +45,15 @@ def test_tokens_are_checked_audited_and_for_admins_only(shop):
         with pytest.raises(Forbidden):
             attempt()
     shop.tokens.revoke("ada")
-    assert holder_of(shop._backend, token.token) is None
+    assert holder_of(shop.backend, token.token) is None
     assert [entry.action for entry in shop.audit.list()] == ["revoke_token", "create_token"]
 
 
 def test_a_reused_name_inherits_nothing(shop):
     first = desk_of(shop, shop.tokens.create("ada", "author"))
-    first._services.conversations.begin_turn("hers")
-    first._services.questions.ask("hers", "publish", "Publish?", {}, {})
-    shop._services.conversations.begin_turn("local")
+    first.services.conversations.begin_turn("hers")
+    first.services.questions.ask("hers", "publish", "Publish?", {}, {})
+    shop.services.conversations.begin_turn("local")
     assert first.chat.history("hers") == []
     assert shop.approvals.list()
 
@@ -70,6 +70,6 @@ def test_a_login_that_comes_later_stays_apart_from_the_token_with_its_name(shop,
     token = shop.tokens.create("ada", "author")
     monkeypatch.setenv("LOGNAME", "ada")
     with Workshop(home) as hers:
-        hers._services.conversations.begin_turn("private")
+        hers.services.conversations.begin_turn("private")
     with pytest.raises(Forbidden):
         desk_of(shop, token).chat.history("private")

@@ -68,7 +68,7 @@ def test_each_form_is_redacted_everywhere(shared_shop, form):
     for text in (key, value, returned.output, raised.error):
         assert "[TOKEN]" in text
         assert "s3cr3t" not in text
-    assert files_holding(shared_shop._backend.settings.home, "s3cr3t") == []
+    assert files_holding(shared_shop.backend.settings.home, "s3cr3t") == []
 
 
 def test_bytes_and_long_output_leak_nothing(shop):
@@ -113,7 +113,7 @@ def test_a_rotation_that_fails_half_way_loses_nothing(shop, home, monkeypatch):
     def full_disk(*_):
         raise ToolkilnError("disk full")
 
-    monkeypatch.setattr(shop._backend.store.credentials, "reseal", full_disk)
+    monkeypatch.setattr(shop.backend.store.credentials, "reseal", full_disk)
     with pytest.raises(ToolkilnError, match="disk full"):
         shop.credentials.rotate()
     assert opens(home)

@@ -150,7 +150,7 @@ def test_the_library_pages_orders_and_searches(shop):
 
 def test_roles_are_enforced_by_the_services(shop):
     published(shop)
-    caller, author = (Services(shop._backend, Actor(name=role, role=role)) for role in ("caller", "author"))
+    caller, author = (Services(shop.backend, Actor(name=role, role=role)) for role in ("caller", "author"))
     assert caller.tools.call("add", ONE_TWO).result == 3
     assert shop.audit.list()[0].actor == "caller"
     assert author.tools.add(MULTIPLY).version == 2

@@ -53,7 +53,7 @@ def test_same_result_as_plain_python(shared_shop, tmp_path, modules):
     confined = run(shared_shop, source)
     assert confined.error is None
 
-    with shared_shop._backend.environments.in_use(shared_shop.tools.get("probe").packages) as packages:
+    with shared_shop.backend.environments.in_use(shared_shop.tools.get("probe").packages) as packages:
         script = f"import sys\nsys.path.insert(0, {str(packages)!r})\n{source}\nimport json\nprint(json.dumps(probe()))"
         environment = os.environ | {"TMPDIR": str(tmp_path)}
         plain = subprocess.run(

@@ -10,7 +10,7 @@ from toolkiln.domain.errors import Conflict, Forbidden, NotFound
 
 
 def desk(shop, role):
-    return shop._desk_of(Actor(name=f"the {role}", role=role))
+    return shop.desk_of(Actor(name=f"the {role}", role=role))
 
 
 def test_all_that_a_tool_has_follows_it(shop):
@@ -103,7 +103,7 @@ def test_it_is_undone_with_the_transaction_around_it(shop):
     before = published(shop)
 
     def rename_and_fail():
-        with shop._backend.store.transaction():
+        with shop.backend.store.transaction():
             shop.tools.rename("add", "plus")
             shop.tools.get("add")
 

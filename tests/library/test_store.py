@@ -13,7 +13,7 @@ from toolkiln.store.tables import metadata
 
 def test_the_migrations_build_the_declared_schema(shop):
     assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == HEAD
-    with shop._backend.store.database.engine.connect() as connection:
+    with shop.backend.store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 

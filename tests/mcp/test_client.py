@@ -55,7 +55,7 @@ def name(shop):
     """Of an agent, and for its server."""
     name = shop.agents.create(f"n{next(_numbers)}").name
     yield name
-    shop._backend.remote.drop(name)
+    shop.backend.remote.drop(name)
 
 
 def connect(shop, name, url=None, **options):
@@ -128,7 +128,7 @@ def test_the_credential_is_sent_and_never_comes_back(shop, name, url):
     assert call("whoami").result["seen"]["authorization"] == "Bearer [PEER_TOKEN]"
     assert call("fail").error == "No good: Bearer [PEER_TOKEN]"
     assert shop.audit.list(agent=name, action="call")[0].detail["failure"] == "exception"
-    assert not files_holding(shop._backend.settings.home, SECRET)
+    assert not files_holding(shop.backend.settings.home, SECRET)
     shop.servers.remove(name)
     assert shop.agents.get(name).remote_tools == ()
     shop.credentials.set("OTHER_KEY", "first-value")
@@ -180,7 +180,7 @@ def test_a_list_that_never_ends_is_refused(shop, name):
 @pytest.mark.parametrize(("address", "words"), [("fe80::1", "link-local"), ("2600::1", "https://")])
 def test_an_unsafe_address_is_refused_before_connecting(shop, name, site, monkeypatch, address, words):
     """Only the check is told of that address. The URL stays on loopback."""
-    monkeypatch.setattr(shop._backend, "egress", Egress(resolver=lambda host: [address]))
+    monkeypatch.setattr(shop.backend, "egress", Egress(resolver=lambda host: [address]))
     with pytest.raises(ToolkilnError, match=words):
         connect(shop, name, site.url)
     assert not site.seen
@@ -188,13 +188,13 @@ def test_an_unsafe_address_is_refused_before_connecting(shop, name, site, monkey
 
 def test_a_call_can_time_out_or_be_cancelled(shop, name, url, stalled):
     call = connect(shop, name, url)
-    cancellable = shop._desk_of(shop._services.actor, Job(cancel=stalled))
+    cancellable = shop.desk_of(shop.services.actor, Job(cancel=stalled))
     assert cancellable.agents.call(name, f"{name}__stall").failure == "cancelled"
     assert call("echo").ok
     tools = shop.servers.tools(name)
     hasty = shop.servers.remove(name).model_copy(update={"timeout": 0.2})
-    shop._backend.store.servers.add(hasty)
-    shop._backend.store.servers.replace_tools(name, tools)
+    shop.backend.store.servers.add(hasty)
+    shop.backend.store.servers.replace_tools(name, tools)
     shop.agents.attach(name, f"{name}/stall")
     assert call("stall").error.startswith(
         f"The {name} server did not answer within its limit of 0.2 s. If the call had"
@@ -222,7 +222,7 @@ def test_an_older_server_that_goes_down_comes_back_and_loses_a_tool(shop, name):
 def test_a_command_has_a_clean_environment_and_is_restarted(shop, name, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "not-for-servers")
     monkeypatch.setattr(over_stdio, "MESSAGE_BYTES", 100_000)
-    with Workshop(shop._backend.settings.home) as own:
+    with Workshop(shop.backend.settings.home) as own:
         call = connect(own, name, command=[sys.executable, Path(__file__).with_name("peer.py")], timeout=120)
         first = call("whoami").result
         assert first["seen"]["PEER_TOKEN"] == "[PEER_TOKEN]"
@@ -245,7 +245,7 @@ def test_no_child_outlives_a_killed_toolkiln(shop, name, tmp_path):
     stubborn = f"trap '' TERM; read request; sleep 60 & echo >{ready}; wait"
     with subprocess.Popen(
         [sys.executable, "-m", "toolkiln", "servers", "add", name, "--", "sh", "-c", stubborn],
-        env=os.environ | {"TOOLKILN_HOME": str(shop._backend.settings.home)},
+        env=os.environ | {"TOOLKILN_HOME": str(shop.backend.settings.home)},
     ) as process:
         ready.read_text()
         children = psutil.Process(process.pid).children(recursive=True)
@@ -255,7 +255,7 @@ def test_no_child_outlives_a_killed_toolkiln(shop, name, tmp_path):
 
 
 def test_only_an_admin_manages_servers_and_only_the_operator_adds_a_command(shop, name, url):
-    admin, author = (shop._desk_of(Actor(name="token", role=role)) for role in ("admin", "author"))
+    admin, author = (shop.desk_of(Actor(name="token", role=role)) for role in ("admin", "author"))
     admin.servers.add(name, url)
     for refused in (
         lambda: admin.servers.add("other", command=["true"]),
@@ -271,7 +271,7 @@ def test_only_an_admin_manages_servers_and_only_the_operator_adds_a_command(shop
 
 def test_the_command_line(shop, name, url):
     def servers(*arguments):
-        runner = CliRunner(env={"TOOLKILN_HOME": str(shop._backend.settings.home)}, catch_exceptions=False)
+        runner = CliRunner(env={"TOOLKILN_HOME": str(shop.backend.settings.home)}, catch_exceptions=False)
         return runner.invoke(main, ["servers", *arguments])
 
     assert "with 10 tools" in servers("add", name, url, "--credential", "PEER_TOKEN").stdout

@@ -57,7 +57,7 @@ def url(shop):
     class Endpoint:
         async def __call__(self, scope, receive, send):
             actor = Actor(name=scope["path_params"]["actor"], role="caller")
-            await next(turns).handle(shop._desk_of(actor), scope["path_params"]["agent"], scope, receive, send)
+            await next(turns).handle(shop.desk_of(actor), scope["path_params"]["agent"], scope, receive, send)
 
     @asynccontextmanager
     async def lifespan(_app):
@@ -142,7 +142,7 @@ async def test_the_client_hears_of_changes_from_another_workshop(shop, agent, mo
                 assert "ListChanged" in type(notice).__name__
                 return {found.name: found.description for found in (await client.list_tools()).tools}
 
-            with Workshop(shop._backend.settings.home) as other:
+            with Workshop(shop.backend.settings.home) as other:
                 other.agents.attach(agent, name)
                 assert name in await tools_after_notice()
                 published(shop, ADD.replace("add", name).replace("Add two", "Sum two"))
@@ -235,7 +235,7 @@ def test_the_command_writes_only_protocol_to_stdout_and_ends_with_stdin(shop, ag
         [sys.executable, "-m", "toolkiln", "mcp", "--agent", agent],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"TOOLKILN_HOME": str(shop._backend.settings.home)},
+        env=os.environ | {"TOOLKILN_HOME": str(shop.backend.settings.home)},
         text=True,
     ) as process:
 
@@ -255,6 +255,6 @@ def test_the_command_writes_only_protocol_to_stdout_and_ends_with_stdin(shop, ag
 
 
 def test_the_command_names_a_missing_agent_on_stderr(shop):
-    result = CliRunner(env={"TOOLKILN_HOME": str(shop._backend.settings.home)}).invoke(main, ["mcp", "--agent", "x"])
+    result = CliRunner(env={"TOOLKILN_HOME": str(shop.backend.settings.home)}).invoke(main, ["mcp", "--agent", "x"])
     assert (result.exit_code, result.stdout) == (1, "")
     assert "no agent named 'x'" in result.stderr

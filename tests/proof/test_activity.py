@@ -26,13 +26,13 @@ def test_failed_calls_are_kept_without_their_secrets(shop):
     ]
     assert """probe(text="zebra") failed: KeyError: 'z'""" in failures[-1].in_words()
     with pytest.raises(ToolkilnError, match="only an author"):
-        shop._desk_of(Actor(name="app", role="caller")).tools.failures("probe")
+        shop.desk_of(Actor(name="app", role="caller")).tools.failures("probe")
 
 
 def test_a_call_that_could_not_start_is_a_failure_too(shop):
     shop.credentials.set("GONE_TOKEN", "soon-to-be-deleted")
     published(shop, tool("return 1", header='credentials = ["GONE_TOKEN"]'), {})
-    shop._backend.store.credentials.delete("GONE_TOKEN")
+    shop.backend.store.credentials.delete("GONE_TOKEN")
     with pytest.raises(ToolkilnError):
         shop.tools.call("probe")
     assert "needs the credential GONE_TOKEN" in shop.tools.failures("probe")[0].error
@@ -46,7 +46,7 @@ def test_old_calls_make_room_and_successes_never_push_out_a_failure(shop, monkey
         shop.tools.call("probe", {"text": text})
     monkeypatch.undo()
     assert len(shop.tools.failures("probe")) == 1
-    assert len(shop._services.activity.recent("probe", ok=True, limit=100)) in (2, 3)
+    assert len(shop.services.activity.recent("probe", ok=True, limit=100)) in (2, 3)
 
 
 def test_turning_retention_off_erases_what_was_kept(home, monkeypatch):
@@ -77,5 +77,5 @@ def test_usage_counts_this_tools_calls_by_day(shop):
     assert (usage["probe"].calls, usage["probe"].last_test, len(usage)) == (0, None, 2)
 
     now = datetime.now(UTC)
-    later = shop._backend.store.activity.usage(["add"], [now - timedelta(1), now, now + timedelta(1)])
+    later = shop.backend.store.activity.usage(["add"], [now - timedelta(1), now, now + timedelta(1)])
     assert later["add"].per_day == (2, 0, 0)

@@ -24,7 +24,7 @@ class Lifecycle(RuleBasedStateMachine):
 
     def __init__(self, shop):
         super().__init__()
-        self.shop, self.proof = shop, shop._services.proof
+        self.shop, self.proof = shop, shop.services.proof
         self.asked = None
         self.forget()
 

@@ -20,7 +20,7 @@ HEADER = "net,code,due,paid,expect\n"
 
 @pytest.fixture(scope="module")
 def invoice(warm_shop):
-    return warm_shop._services.authoring.prepare(INVOICE)
+    return warm_shop.services.authoring.prepare(INVOICE)
 
 
 def read(data, revision):

@@ -21,7 +21,7 @@ async def by_python(shop):
 async def by_command(shop):
     return (
         CliRunner()
-        .invoke(main, ["tools", "publish", "add"], env={"TOOLKILN_HOME": str(shop._backend.settings.home)})
+        .invoke(main, ["tools", "publish", "add"], env={"TOOLKILN_HOME": str(shop.backend.settings.home)})
         .stderr
     )
 

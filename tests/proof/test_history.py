@@ -105,7 +105,7 @@ def test_a_draft_is_not_run_with_a_grant_that_nobody_gave(shop):
     shop.credentials.set("DIFF_TOKEN", "value-of-the-token")
     published(shop, tool("return 1"), {})
     shop.tools.call("probe")
-    services = shop._services
+    services = shop.services
     draft = services.authoring.prepare(tool("return 2", header='credentials = ["DIFF_TOKEN"]'))
     diff = services.history.between(services.history.revision("probe", 1), draft)
     assert diff.wider_grants == ("use the credential DIFF_TOKEN",)
@@ -145,7 +145,7 @@ def test_only_an_admin_rolls_back_to_wider_grants(shop, site):
     published(shop, tool("return 1", header=f'hosts = ["{site.host}"]'), {})
     published(shop, tool("return 2"), {})
     published(shop, tool("return 3"), {})
-    author = shop._desk_of(Actor(name="writer", role="author"))
+    author = shop.desk_of(Actor(name="writer", role="author"))
     assert author.tools.rollback("probe", 2).live_version == 2
     with pytest.raises(ToolkilnError, match="only an admin"):
         author.tools.rollback("probe", 1)

@@ -11,7 +11,7 @@ GOOD = Case.of({"weight": 2, "zone": "eu"}, 5)
 
 
 def draft(shop, body):
-    return shop._services.authoring.prepare(tool(body, parameters="weight: float, zone: str", above="HEAVY = 20"))
+    return shop.services.authoring.prepare(tool(body, parameters="weight: float, zone: str", above="HEAVY = 20"))
 
 
 def test_edge_inputs_change_one_parameter_and_take_boundaries_from_the_code(shop):
@@ -23,7 +23,7 @@ def test_edge_inputs_change_one_parameter_and_take_boundaries_from_the_code(shop
 
 def test_the_weightiest_results_come_first_and_nothing_is_saved(shop):
     one, other = draft(shop, SHIPPING), draft(shop, SHIPPING.replace("> HEAVY", ">= HEAVY"))
-    found = shop._services.proof.try_edges(one, other, cases=[GOOD], most=2)
+    found = shop.services.proof.try_edges(one, other, cases=[GOOD], most=2)
     assert [result.in_words() for result in found] == [
         'probe(weight=20, zone="eu") gives 5.0, but another draft gives 9',
         'probe(weight=2, zone="") gives error: ZeroDivisionError: division by zero',
@@ -34,9 +34,9 @@ def test_the_weightiest_results_come_first_and_nothing_is_saved(shop):
 
 def test_a_deliberate_refusal_or_a_settled_input_is_no_question(shop):
     careful = draft(shop, "if not zone:\n    raise ValueError('no zone')\nreturn 5")
-    [asked] = shop._services.proof.try_edges(careful, cases=[GOOD])
+    [asked] = shop.services.proof.try_edges(careful, cases=[GOOD])
     assert (asked.concern, asked.run.input["weight"]) == ("negative", -2)
-    assert shop._services.proof.try_edges(careful, cases=[GOOD, Case.of(asked.run.input, 5)]) == []
+    assert shop.services.proof.try_edges(careful, cases=[GOOD, Case.of(asked.run.input, 5)]) == []
 
 
 LIBRARY = {

@@ -26,8 +26,8 @@ def attempt(kiln, add, name, site):
 
     def attempt(body, action):
         code = BY_HAND.format(name=name, port=site.port, body=textwrap.indent(body, "    "))
-        revision = kiln._services.authoring.head(name).model_copy(update={"code": code})
-        return kiln._services.calls.run(revision, Case.of({}), action)
+        revision = kiln.services.authoring.head(name).model_copy(update={"code": code})
+        return kiln.services.calls.run(revision, Case.of({}), action)
 
     return attempt
 

@@ -19,7 +19,7 @@ def exported(kiln, add, name, site, tmp_path):
     assert kiln.tools.test(name, {"id": 2}, reply="8").ok
     kiln.tools.export(name, tmp_path, recordings=True)
     with pytest.raises(ToolkilnError, match="export recordings"):
-        kiln._desk_of(Actor(name="ben", role="author"))._services.exports.files(name, recordings=True)
+        kiln.desk_of(Actor(name="ben", role="author")).services.exports.files(name, recordings=True)
     kiln.tools.delete(name)
     site.seen.clear()
     return tmp_path / f"{name}.recordings.json"

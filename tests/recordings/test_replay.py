@@ -138,7 +138,7 @@ def test_a_comparison_replays_and_never_connects(kiln, add, name, site):
     site.routes["/plans"] = lambda request: (next(statuses), {"plan": "pro"})
     add("try:\n    _ask(f'/plans?id={id}')\nexcept OSError as busy:\n    return [busy.code, _ask(f'/plans?id={id}')]", "id: int")  # fmt: skip
     kiln.tools.test(name, {"id": 1})
-    services = kiln._services
+    services = kiln.services
     known, unknown = (
         services.calls.run(services.authoring.head(name), Case.of({"id": id}), "compare") for id in (1, 2)
     )
@@ -162,6 +162,6 @@ def test_a_file_of_examples_replays_once_they_are_saved(kiln, add, name, site):
 
 def test_an_authors_edit_needs_review_before_a_replay_hands_it_a_credential(kiln, add, name):
     source = add("return 1").source
-    kiln._desk_of(Actor(name="ben", role="author")).tools.add(source + "# edited\n")
+    kiln.desk_of(Actor(name="ben", role="author")).tools.add(source + "# edited\n")
     with pytest.raises(ToolkilnError, match="until an admin has reviewed it"):
         kiln.tools.test(name, offline=True)

@@ -11,7 +11,7 @@ class Team:
     def __init__(self, shop, model):
         self.shop, self.model = shop, model
         self.admin, self.author, self.other_author, self.caller = (
-            shop._desk_of(Actor(name=name, role=role))
+            shop.desk_of(Actor(name=name, role=role))
             for name, role in (("ada", "admin"), ("ben", "author"), ("bea", "author"), ("cy", "caller"))
         )
 

@@ -56,7 +56,7 @@ def test_a_backup_of_a_running_workshop_restores_everything(tmp_path, monkeypatc
         assert shop.tools.call("probe").result == 16
         assert shop.audit.list()[0].organisation == "acme"
         if database == "SQLite":
-            assert shop._backend.store.database.column(text("PRAGMA journal_mode")) == ["wal"]
+            assert shop.backend.store.database.column(text("PRAGMA journal_mode")) == ["wal"]
         restored_key = tmp_path / "new home" / "vault.key"
         assert restored_key.stat().st_mode & 0o077 == 0
         restored_key.unlink()

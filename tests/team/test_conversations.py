@@ -21,18 +21,18 @@ ELSEWHERE = "another-machine 1 0.0"
 @pytest.fixture(scope="module")
 def replica(team):
     """The author's desk there."""
-    with Workshop(team.shop._backend.settings.home) as other:
-        yield other._desk_of(team.author._services.actor)
+    with Workshop(team.shop.backend.settings.home) as other:
+        yield other.desk_of(team.author.services.actor)
 
 
 @pytest.fixture
 def rows(team):
-    return team.shop._backend.store.conversations
+    return team.shop.backend.store.conversations
 
 
 def begun(team, conversation):
     """A turn that nothing keeps alive."""
-    conversations = Services(team.shop._backend, team.author._services.actor).conversations
+    conversations = Services(team.shop.backend, team.author.services.actor).conversations
     conversations.begin_turn(conversation)
     return conversations
 
@@ -123,7 +123,7 @@ async def test_a_turn_renews_its_lease_even_while_the_event_loop_is_blocked(team
 
 async def test_a_turn_that_lost_its_lease_stops_and_leaves_the_next_alone(team, replica, rows):
     _, events = await stalled(team, "overtaken")
-    with team.shop._backend.store.transaction():
+    with team.shop.backend.store.transaction():
         rows.update("overtaken", lease_until=0)
         begun(team, "overtaken")
     before = replica.chat.since("overtaken")

@@ -159,7 +159,7 @@ def test_the_pool_is_bounded(stores):
 @pytest.mark.postgres
 def test_calls_neither_wait_for_another_replicas_transaction_nor_run_out_of_ids(shop, tmp_path):
     published(shop)
-    other = Store(tmp_path, shop._backend.store.database.engine.url.render_as_string(hide_password=False))
+    other = Store(tmp_path, shop.backend.store.database.engine.url.render_as_string(hide_password=False))
     for table in ("audit", "recent_calls"):
         other.database.rows(text(f"SELECT setval('{table}_id_seq', {2**31 - 2})"))
     with other.transaction():

@@ -166,7 +166,7 @@ async def test_an_author_learns_nothing_about_the_servers_files(team, tmp_path):
 
     for path, problem in (
         (tmp_path / "absent", "no longer exists"),
-        (team.shop._backend.settings.home, "home"),
+        (team.shop.backend.settings.home, "home"),
         (link, "leads to"),
     ):
         assert add(path).grants.read == {str(path): str(path)}

@@ -27,7 +27,7 @@ def replica(tmp_path, monkeypatch):
 
 
 def values(shop):
-    return shop._backend.vault.values()
+    return shop.backend.vault.values()
 
 
 def test_a_replica_with_no_key_changes_nothing(replica):

@@ -129,7 +129,7 @@ def test_a_long_message_is_read_to_its_end(piece):
 
 @pytest.mark.parametrize(("returns", "expected"), [("float", 1000), ("str", "$1,000")])
 def test_a_tool_that_returns_text_must_spell_it_as_the_user_did(shared_shop, returns, expected):
-    draft = shared_shop._services.authoring.prepare(f"def f(n: int) -> {returns}: pass")
+    draft = shared_shop.services.authoring.prepare(f"def f(n: int) -> {returns}: pass")
     assert literals.find("1000 gives $1,000")[0].bind(draft).expect == expected
 
 
@@ -142,7 +142,7 @@ def test_an_answer_needs_no_cue(text, examples):
 
 
 def test_a_value_keeps_its_spelling_for_a_text_parameter(shared_shop):
-    draft = shared_shop._services.authoring.prepare("def f(version: str, zip: str | None, n: float): pass")
+    draft = shared_shop.services.authoring.prepare("def f(version: str, zip: str | None, n: float): pass")
     [example] = literals.find("version=1.10 zip=01234 n=1.10", only_input=True)
     assert example.bind(draft).input == {"version": "1.10", "zip": "01234", "n": 1.1}
 

@@ -65,7 +65,7 @@ def test_vague_text_is_a_warning_and_no_gap(shared_shop):
     ],
 )
 def test_cheating(shared_shop, body, request_text, cheats):
-    draft = shared_shop._services.authoring.prepare(f"def f(c: float):\n    {body}")
+    draft = shared_shop.services.authoring.prepare(f"def f(c: float):\n    {body}")
     case = Case(input={"c": 100}, expect=212, has_expect=True)
     assert bool(cheating.find(draft, [case], request_text)) is cheats
 
@@ -82,7 +82,7 @@ def test_cheating(shared_shop, body, request_text, cheats):
 )
 def test_a_branch_is_a_cheat_only_if_it_singles_out_the_example(shared_shop, condition, input, cheats):
     source = f"def f(a: int, b: int = 0):\n    if {condition}:\n        return 3\n    return a * b"
-    draft = shared_shop._services.authoring.prepare(source)
+    draft = shared_shop.services.authoring.prepare(source)
     assert bool(cheating.find(draft, [Case(input=input, expect=3, has_expect=True)], "")) is cheats
 
 

@@ -110,7 +110,7 @@ def test_no_secret_is_stored_through_a_refusal_or_an_example(shop, home):
 
 def test_scrubbing_takes_stored_values_and_tokens_that_were_never_stored(shop):
     shop.credentials.set("KEY", KEY)
-    scrub = Secrets(shop._backend, shop._services.tools._actor).scrub
+    scrub = Secrets(shop.backend, shop.services.tools._actor).scrub
     assert scrub(f'n got "{KEY[:20]}..., m got "ghp_{"a1" * 18}"') == 'n got "[KEY]..., m got "[SECRET_1]"'
 
 

@@ -21,8 +21,8 @@ def serve(host: str, port: int, allow_process_sandbox: bool, access_log: bool) -
 
     check_sandbox(shop, allow_process_sandbox=allow_process_sandbox)
     # With the wrong key, a replica would pass its health check and fail its users' turns.
-    shop._backend.vault.values()
-    if not (shop._backend.store.database.file or shop._backend.settings.vault_key):
+    shop.backend.vault.values()
+    if not (shop.backend.store.database.file or shop.backend.settings.vault_key):
         note("The vault key is this replica's own. If there are others, give them all one TOOLKILN_VAULT_KEY.")
     with listen(host, port) as listener:
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:

@@ -20,7 +20,7 @@ _KEEP_ALIVE_SECONDS = 75
 
 def check_sandbox(shop: Workshop, *, allow_process_sandbox: bool) -> None:
     insist = "pass --allow-process-sandbox, if you trust every author with this machine"
-    if obstacle := shop._backend.obstacle():
+    if obstacle := shop.backend.obstacle():
         raise ToolkilnError(f"No tool could run here: {obstacle}. Set TOOLKILN_SANDBOX=process and {insist}.")
     if shop.sandbox == "process" and not allow_process_sandbox:
         raise ToolkilnError(

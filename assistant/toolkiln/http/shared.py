@@ -29,7 +29,7 @@ _TOO_MANY = "Too many requests are waiting. Try again soon."
 
 class Shared:
     def __init__(self, shop: Workshop) -> None:
-        self._shop, self._backend = shop, shop._backend
+        self._shop, self._backend = shop, shop.backend
         self.settings = settings = self._backend.settings
         self._job = Job()
         self.max_body_bytes = int(settings.max_body_mb * MB)
@@ -71,7 +71,7 @@ class Shared:
         return await self._lookups.run(self._look_up, secret)
 
     def desk_of(self, actor: Actor) -> Desk:
-        return self._shop._desk_of(actor, self._job)
+        return self._shop.desk_of(actor, self._job)
 
     @contextmanager
     def until_shutdown(self, *, at_once: bool) -> Iterator[anyio.CancelScope]:

@@ -47,7 +47,7 @@ class McpApp:
                 MutableHeaders(scope=message)[_SESSION] = secrets.token_hex(16)
             await send(message)
 
-        caller = Caller(desk._services, agent, conversation or _UNNAMED)
+        caller = Caller(desk.services, agent, conversation or _UNNAMED)
         await self._manager.handle_request({**scope, _CALLER: caller}, receive, send_with_session)
 
 

@@ -25,7 +25,7 @@ def serve_stdio(desk: Desk, agent: str, conversation: str | None = None) -> None
 async def serve_connection(
     desk: Desk, agent: str, transport: AbstractAsyncContextManager[Any], conversation: str | None = None
 ) -> None:
-    caller = Caller(desk._services, agent, conversation or f"mcp-{secrets.token_hex(16)}")
+    caller = Caller(desk.services, agent, conversation or f"mcp-{secrets.token_hex(16)}")
     server = build(lambda _context: caller, desk.agents.get(agent).instructions or None)
     at_start = await changes.current(caller)
     async with transport as (incoming, outgoing), anyio.create_task_group() as tasks:

@@ -32,7 +32,7 @@ class ScriptedWorkshop(Workshop):
     def __init__(self, home: Path, model: Model, max_attempts: int | None = None) -> None:
         self._max_attempts = max_attempts or configuration.Settings.model_fields["max_attempts"].default
         super().__init__(home)
-        self._model = model
+        self.model = model
 
     def _settings(self, home: Path | str | None) -> configuration.Settings:
         own = {"home": Path(home or "").resolve(), "database_url": None, "vault_key": None}
@@ -61,7 +61,7 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
         for name, value in played.settings.items():
             shop.credentials.set(name, value, plain=True)
         try:
-            start.restore(shop._services, played.start)
+            start.restore(shop.services, played.start)
         except ToolkilnError as error:
             raise Mismatch(f"{path}: its `start` could not be set up: {error}") from None
         for number, step in enumerate(played.turns, 1):
@@ -71,7 +71,7 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
             for purpose, replies in step.model.items():
                 model.queue(purpose, map(_reply, replies))
             writes.replies.extend(step.writes)
-            shop._backend.stand_in = writes.answer
+            shop.backend.stand_in = writes.answer
             try:
                 events = await _take(step, shop)
             except ToolkilnError as error:

@@ -33,15 +33,15 @@ class Recorder:
         if path.exists() and not path.is_file():
             raise ToolkilnError(f"{path} is not an ordinary file, and a script is rewritten each turn. Choose another.")
         self._shop, self._path = shop, Path(os.path.realpath(path))
-        self._real: Model = shop._model
+        self._real: Model = shop.model
         self.name, self.is_small = self._real.name, self._real.is_small
         self._turns: list[dict[str, Any]] = []
         self._waiting: PendingKind | None = None
-        self._before = Snapshot(shop._services)
+        self._before = Snapshot(shop.services)
         self._words: set[str] = set()
         self._save()
-        shop._model = self
-        shop._backend.on_write = lambda exchange: self._turns[-1].setdefault("writes", []).append(as_written(exchange))
+        shop.model = self
+        shop.backend.on_write = lambda exchange: self._turns[-1].setdefault("writes", []).append(as_written(exchange))
 
     def said(self, text: str) -> None:
         answer = answering.answer(text, self._waiting) if self._waiting else None
@@ -107,7 +107,7 @@ class Recorder:
         self._words.update(word.rstrip(".") for text in texts for word in re.findall(r"[\w.-]+", text))
 
     def _save(self) -> None:
-        services = self._shop._services
+        services = self._shop.services
         turns = [{key: value for key, value in turn.items() if value != {}} for turn in self._turns]
         for turn in turns:
             if "say" in turn:

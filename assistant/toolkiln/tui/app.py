@@ -48,7 +48,7 @@ class KilnApp(App[None]):
         self._shop = shop
         self.chat = ChatPage(shop, conversation)
         self.animation_level = "none"
-        if (theme := shop._backend.settings.theme) in self.available_themes:
+        if (theme := shop.backend.settings.theme) in self.available_themes:
             self.theme = theme
         self.add_mode("chat", lambda: self.chat)
         for name, (module, page) in _LATER.items():

@@ -23,7 +23,7 @@ async def palette(page: Page) -> None:
         Choice((node, binding), binding.description, f"{_key(page, binding):4}{binding.tooltip}")
         for node in (page, page.app)
         for binding in _bindings(node)
-        if binding.id not in _NOT_COMMANDS and page.app._check_action_state(binding.action, node)
+        if binding.id not in _NOT_COMMANDS and page.app._check_action_state(binding.action, node)  # noqa: SLF001
     ]
     if chosen := await Picker("Commands", choices).show():
         node, binding = chosen
@@ -53,7 +53,7 @@ async def choose_theme(page: Page) -> None:
     choices = [Choice(theme.name, theme.name, "dark" if theme.dark else "light") for theme in themes]
     if name := await Picker("Theme", choices).show():
         page.app.theme = name
-        await asyncio.to_thread(page.shop._services.preferences.choose_theme, name)
+        await asyncio.to_thread(page.shop.services.preferences.choose_theme, name)
 
 
 def _bindings(node: DOMNode) -> list[Binding]:

@@ -23,7 +23,7 @@ class _Endpoint:
 async def choose(page: Page) -> None:
     place = await Picker(f"Model: now {page.shop.model_name}", _PLACES).show()
     if place and await (_endpoint(page) if place == "endpoint" else _embedded(page)):
-        winners = " and ".join(page.shop._services.preferences.overruled_by())
+        winners = " and ".join(page.shop.services.preferences.overruled_by())
         caveat = f" After a restart, the environment wins again: unset {winners}." if winners else ""
         page.notify(f"The model is now {page.shop.model_name}.{caveat}", timeout=10 if winners else None)
 
@@ -41,11 +41,11 @@ async def _endpoint(page: Page) -> bool:
     def submit(values: dict[str, str]) -> _Endpoint:
         url, key, model = (values[name].strip() for name in ("url", "key", "model"))
         if not model:
-            return _Endpoint(url, key, page.shop._services.preferences.models_at(url, key))
+            return _Endpoint(url, key, page.shop.services.preferences.models_at(url, key))
         page.shop.choose_model(model, endpoint=url, key=key)
         return _Endpoint(url, key, [model])
 
-    current = page.shop._backend.settings.openai_base_url or ""
+    current = page.shop.backend.settings.openai_base_url or ""
     entries = [
         # An endpoint from the environment may hold a password.
         Entry("url", "Endpoint", "" if "@" in current else current, "http://localhost:11434/v1, or empty for OpenAI"),

@@ -34,7 +34,7 @@ def stoppable(shop: Workshop, job: Job | None = None) -> Iterator[Desk]:
     """A desk to call in threads. Whatever it still runs is killed when the block is left."""
     job = job or Job()
     try:
-        yield shop._desk_of(shop._services.actor, job)
+        yield shop.desk_of(shop.services.actor, job)
     finally:
         job.cancel.set()
 

@@ -43,7 +43,7 @@ async def roll_back(visit: Visit, name: str, body: Target) -> Rollback:
 @router.get("/{name}/export", openapi_extra=needs("author"))
 async def export_tool(visit: Visit, name: str, version: int | None = None, recordings: bool = False) -> Export:
     """The source, the examples, and a pytest file that needs no toolkiln. Only an admin may ask for `recordings`."""
-    return Export(files=await visit.do(visit.desk._services.exports.files, name, version, recordings))
+    return Export(files=await visit.do(visit.desk.services.exports.files, name, version, recordings))
 
 
 @router.get("/{name}/failures", openapi_extra=needs("author"))

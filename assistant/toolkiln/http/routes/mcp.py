@@ -65,5 +65,5 @@ async def mcp(visit: Visit, agent: str) -> Response:
     if origin.startswith(("http:", "https:")) and not _LOCAL_PAGE.fullmatch(origin):
         raise Forbidden(f"A web page at {origin[:100]!r} may not use MCP here. Call it from that site's server.")
     request_body = await visit.body()
-    await visit.do(visit.desk._services.toolbox.require_agent, agent)
+    await visit.do(visit.desk.services.toolbox.require_agent, agent)
     return _Exchange(visit, agent, request_body)

@@ -25,7 +25,7 @@ class Session:
     @classmethod
     def first(cls, shop: Workshop, id: str | None) -> "Session":
         """The one that was asked for, else the user's last with a waiting question, else a new one."""
-        waiting = [one for one in shop.approvals.list() if one.actor == shop._services.actor.name]
+        waiting = [one for one in shop.approvals.list() if one.actor == shop.services.actor.name]
         id = id or (waiting[-1].conversation if waiting else None)
         if id and shop.chat.history(id, 1):
             return cls(shop, id, shop.chat.get(id).agent)
@@ -35,13 +35,13 @@ class Session:
         return self.shop.chat.history(self.id, turns)
 
     def question(self) -> Approval | None:
-        return self.shop._services.questions.waiting_in(self.id)
+        return self.shop.services.questions.waiting_in(self.id)
 
     def agents_model(self) -> str | None:
         """Its name, if this is a chat with an agent that has its own."""
         with suppress(NotFound):
             if self.agent and (own := self.shop.agents.get(self.agent).model):
-                return self.shop._models.get(own).name
+                return self.shop.models.get(own).name
         return None
 
     def stored_message(self, *, is_over: bool) -> str | None:
@@ -52,7 +52,7 @@ class Session:
 
     def recent_messages(self) -> list[str]:
         """From the user's last few conversations, oldest first."""
-        chat, me = self.shop.chat, self.shop._services.actor.name
+        chat, me = self.shop.chat, self.shop.services.actor.name
         recent = [one for one in chat.list(_RECENT_CONVERSATIONS) if one.owner == me]
         entries = [entry for one in recent[::-1] for entry in chat.history(one.id, _RECENT_MESSAGES)]
         return [entry.text for entry in entries if isinstance(entry, UserMessage)]
@@ -62,7 +62,7 @@ class Session:
 
         if self.agent:
             return Vocabulary()
-        return Vocabulary(USAGE, self.shop._services.authoring.names(), [one.name for one in self.shop.agents.list()])
+        return Vocabulary(USAGE, self.shop.services.authoring.names(), [one.name for one in self.shop.agents.list()])
 
     def others(self) -> list[Choice["Session"]]:
         return [

@@ -31,7 +31,7 @@ _UNSAVED = [Choice(False, "Go on with it"), Choice(True, "Discard it, and start 
 async def edit(page: Page, tool: Tool | None) -> Tool | None:
     """With no `tool`, write a new one. Gives what was saved."""
     # No tool's name has a space.
-    file = page.shop._backend.settings.home / "edits" / f"{tool.name if tool else 'new tool'}.py"
+    file = page.shop.backend.settings.home / "edits" / f"{tool.name if tool else 'new tool'}.py"
     start_afresh: bool | None = True
     if await asyncio.to_thread(file.exists):
         start_afresh = await Picker("An earlier edit was never saved", _UNSAVED).show()
@@ -72,7 +72,7 @@ async def _edit_until_accepted(page: Page, file: Path, source: str, tool: Tool |
 
 def _name_taken(desk: Desk, file: Path, edited: Tool | None) -> str | None:
     """The other tool that this code would become a version of."""
-    authoring = desk._services.authoring
+    authoring = desk.services.authoring
     name = authoring.take_in(file, [Path.cwd(), file.parent]).name
     return name if name != (edited and edited.name) and authoring.head(name) else None
 

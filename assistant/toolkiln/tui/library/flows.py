@@ -14,7 +14,7 @@ from toolkiln.tui.page import Page
 
 async def publish(page: Page, tool: Tool) -> None:
     # Nobody is asked about a draft that would then be refused.
-    await page.slowly("Running its examples", lambda desk: desk._services.proof.prove(tool.name, tool.digest))
+    await page.slowly("Running its examples", lambda desk: desk.services.proof.prove(tool.name, tool.digest))
     question = f"Publish {tool.name} v{tool.version}?"
     if tool.live_version:
         changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, new=tool.version))

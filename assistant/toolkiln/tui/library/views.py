@@ -60,7 +60,7 @@ VIEWS: dict[str, Callable[[Workshop, Tool, Usage | None], VisualType]] = {
 def _code_changes(shop: Workshop, tool: Tool) -> VisualType:
     """From the source alone: a full comparison runs both versions."""
     numbers = [one.version for one in shop.tools.versions(tool.name)[: _MOST_CHANGES + 1]]
-    revisions = [shop._services.history.revision(tool.name, number) for number in numbers]
+    revisions = [shop.services.history.revision(tool.name, number) for number in numbers]
     return prose("\n\n".join(diffs.of_code(old, new) for new, old in pairwise(revisions)))
 
 
