@@ -17,11 +17,13 @@ from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS
 _FIRST_THOUGHT = "Okay,"
 
 
+def template_options(request: Request) -> dict[str, Any]:
+    variables = {"enable_thinking": request.thinking_tokens > 0, "is_undated": request.fixed_messages > 0}
+    return {"chat_template_kwargs": variables}
+
+
 async def reply(client: Client, name: str, request: Request) -> AsyncGenerator[str, None]:
-    options: dict[str, Any] = {
-        "temperature": request.temperature,
-        "chat_template_kwargs": {"enable_thinking": request.thinking_tokens > 0},
-    }
+    options = template_options(request) | {"temperature": request.temperature}
     thoughts = ""
     if request.thinking_tokens:
         yield OPEN_THOUGHTS
