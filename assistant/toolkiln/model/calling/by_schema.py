@@ -71,7 +71,7 @@ class _Answer:
 
 
 def _read(reply: str, dialogue: Dialogue, cut_off: CutOff | None) -> Said:
-    text, calls = in_text.split(storable(reply), known_names(dialogue))
+    text, calls = in_text.split(storable(reply), known_names(dialogue), dialogue.messages)
     if _ANSWER_OPENS.match(text):
         text = _Answer().hear(text)
     elif not calls:

@@ -35,7 +35,7 @@ async def converse(client: Client, model: str, dialogue: Dialogue) -> AsyncGener
         cut_off = error
     # With no opening tag, thoughts can be told from an answer only by how the last reply went.
     client.thinks_aloud = without_thoughts(narrator.heard) != narrator.heard
-    text, written = in_text.split(narrator.heard, known_names(dialogue))
+    text, written = in_text.split(narrator.heard, known_names(dialogue), dialogue.messages)
     calls = checked(assembly.calls or written, dialogue, cut_off=cut_off is not None)
     if cut_off and not calls:
         raise cut_off

@@ -2,16 +2,23 @@
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any
 
+from toolkiln.domain.dialogue import Said
 from toolkiln.model.calling.calls import RawCall, as_text
 from toolkiln.model.replies import without_thoughts
 from toolkiln_sandbox import numerals
 
 _MARKS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]", "<|python_tag|>", "<function=")
 _MARK = re.compile("|".join(map(re.escape, _MARKS)))
-_MARKED_CALL = re.compile(rf"(?:{_MARK.pattern})(?:(?<==)|(?=\s*(?:[\[{{]|<function=|[\w.-]+(?:\[ARGS\])?\{{)))")
+_MARKED_CALL = re.compile(rf"(?:{_MARK.pattern})(?:(?<==)|\s*<function=|\s*(?=[\[{{]|[\w.-]+(?:\[ARGS\])?\{{))")
+_CALL_ENDS = re.compile(r"</function>|</tool_call>|\Z")
+_CLOSING = re.compile(rf"\A(?:[\s;]|(?!{_MARK.pattern})(?:<[/|][\w/|]+>|\[/\w+\]))*")
+# Words that lead into what follows on their line, an abbreviation such as "e.g.", or an opening quote.
+_MID_SENTENCE = re.compile(r"""(?:[^.!?\u3002\s][ \t]+|\.\w\. +|["'\u201c\u2018\u00ab(])\Z""")
+# A result is JSON, so what it holds is escaped there.
+_LAYOUT = re.compile(r"(?<=\\)[nrt]|[\\\s]")
 _BARE_CALL = re.compile(r'(?:```\w*\s*)?(?=(?:\[\s*)?\{\s*")')
 _NAMED = re.compile(r"\s*([\w.-]+)(?:>|\[ARGS\])?\s*")
 _PARAMETER = re.compile(r"<parameter=([\w.-]+)>\n?((?:(?!<parameter=).)*?)\n?</parameter>", re.DOTALL)
@@ -59,29 +66,45 @@ class Narrator:
         return self._state == "speaking"
 
 
-def split(reply: str, tools: Container[str]) -> tuple[str, list[RawCall]]:
-    """The words in a reply, and the calls that are written in it."""
+def split(reply: str, tools: Container[str], earlier: Sequence[Said] = ()) -> tuple[str, list[RawCall]]:
+    """The words in a reply, and the calls that it makes. One that it quotes or repeats from a result is only words."""
     text = without_thoughts(reply).strip()
-    first = _MARKED_CALL.search(text)
-    # After an odd number of backticks it is quoted, not made.
-    if first and text.count("`", 0, first.start()) % 2 == 0:
-        parts = [part for part in _MARK.split(text[first.start() :]) if part.strip()]
-        return text[: first.start()].rstrip(), [call for part in parts for call in _after_mark(part.strip())]
+    results = _LAYOUT.sub("", "".join(said.text for said in earlier if said.role == "tool"))
+    calls: list[RawCall] = []
+    start = end = 0
+    while mark := _MARKED_CALL.search(text, end):
+        if mark.start() > end or not calls:
+            start, calls = mark.start(), []
+        found, length = _after_mark(text[mark.end() :])
+        is_echo = _LAYOUT.sub("", text[mark.start() : mark.end() + length]) in results
+        calls = [] if is_echo else calls + found
+        end = len(text) - len(_CLOSING.sub("", text[mark.end() + length :]))
+    words = text[:start]
+    is_quoted = words.count("`") % 2 or words.count("~~~") % 2 or _MID_SENTENCE.search(words)
+    # A model that makes a call stops, to wait for the result.
+    if calls and end == len(text) and not is_quoted:
+        return words.rstrip(), calls
     if opening := _BARE_CALL.match(text):
-        calls, rest = _in_json(text[opening.end() :])
+        calls, length = _in_json(written := text[opening.end() :].rstrip("` \n"))
         # With no mark, only a reply that is nothing else, and names real tools, is a call.
-        if calls and not rest.strip("` \n") and all(call.name in tools for call in calls):
+        is_own = length == len(written) and _LAYOUT.sub("", written) not in results
+        if calls and is_own and all(call.name in tools for call in calls):
             return "", calls
     return text, []
 
 
-def _after_mark(part: str) -> list[RawCall]:
-    if not (named := _NAMED.match(part)):
-        return _in_json(part)[0] or [broken(part)]
-    body, closed, _ = part[named.end() :].partition("</function>")
-    if closed and (found := _PARAMETER.findall(body)):
-        return [RawCall(named[1], json.dumps(dict(found)))]
-    return [RawCall(named[1], body if closed or body.strip() else "...")]
+def _after_mark(text: str) -> tuple[list[RawCall], int]:
+    """The calls that `text` starts with, and how many characters they take."""
+    start = named.end() if (named := _NAMED.match(text)) else 0
+    calls, length = _in_json(text[start:])
+    body = text[start : start + length] if length else _CALL_ENDS.split(text[start:], maxsplit=1)[0]
+    end = start + len(body)
+    if not named:
+        return calls or [broken(body)], end
+    closed = text.startswith("</function>", end)
+    if closed and not length and (found := _PARAMETER.findall(body)):
+        body = json.dumps(dict(found))
+    return [RawCall(named[1], body if closed or body.strip() else "...")], end
 
 
 def broken(text: str) -> RawCall:
@@ -90,13 +113,13 @@ def broken(text: str) -> RawCall:
     return RawCall(name[1] if name else "", f"...{text[-150:]}")
 
 
-def _in_json(text: str) -> tuple[list[RawCall], str]:
+def _in_json(text: str) -> tuple[list[RawCall], int]:
     try:
         value, end = json.JSONDecoder(strict=False, parse_float=numerals.number).raw_decode(text)
     except (ValueError, RecursionError):
-        return [], text
+        return [], 0
     calls = list(map(as_call, value if isinstance(value, list) else [value]))
-    return [call for call in calls if call] if all(calls) else [], text[end:]
+    return [call for call in calls if call] if all(calls) else [], end
 
 
 def as_call(value: Any) -> RawCall | None:
