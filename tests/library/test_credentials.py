@@ -40,10 +40,9 @@ def test_a_missing_credential_is_named_before_a_run_or_an_attach(shop):
 
 def test_loading_a_tool_sees_a_placeholder(shop):
     shop.credentials.set("TOKEN", SECRET)
-    source = tool(
-        "pass", parameters="leak: str = os.environ['TOKEN']", above="import os", header='credentials = ["TOKEN"]'
-    )
-    assert shop.tools.add(source).input_schema["properties"]["leak"]["default"] == "1234"
+    above = "import os\nfrom typing import Literal\nSeen = Literal[os.environ['TOKEN']]"
+    source = tool("pass", parameters="leak: Seen", above=above, header='credentials = ["TOKEN"]')
+    assert shop.tools.add(source).input_schema["properties"]["leak"]["const"] == "1234"
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,13 @@ from toolkiln.domain.errors import Conflict, ModelError, NotFound
 from toolkiln.domain.events import Done, Message
 from toolkiln.model import Models, NeedsDownload
 from toolkiln.services import Services
+from toolkiln.services.conversations.approvals import has_expired
 from toolkiln.turns.runner import Runner, asker
 from toolkiln.turns.turn import Answer
 
 _AGENT = "talking_to"
+_DECLINED = "The user declined the call to {}, so it was not run. Do not try it again."
+_EXPIRED = "The question expired after a day, so {} was not run. Ask the user whether they still want it."
 
 
 @dataclass(frozen=True)
@@ -128,17 +131,18 @@ class AgentRunner(Runner[AgentTurn]):
         _, plan = await turn.run(turn.services.questions.get, answer.approval.id)
         turn.use_tools, turn.state_in = plan.get("use_tools", True), plan.get("state_in") or turn.conversation
         goes_on = await self._take_answer(answer)
+        is_late = answer.approved and has_expired(answer.approval)
         if agreeing := turn.answer_to("call"):
-            await turn.settle(agreeing)
+            await (turn.run(turn.services.questions.expire, answer.approval) if is_late else turn.settle(agreeing))
         # Only now is the open exchange this turn's to finish.
         await turn.run(turn.recall)
         if not turn.messages:
             raise Conflict(f"The {turn.agent} agent has been deleted since it asked. Send your message again.")
         if agreeing:
             consent = Consent.model_validate(plan["consent"])
-            if agreeing.approved:
+            if agreeing.approved and not is_late:
                 turn.consent = consent
             else:
-                reason = f"The user declined the call to {consent.tool}, so it was not run. Do not try it again."
+                reason = (_EXPIRED if is_late else _DECLINED).format(consent.tool)
                 await turn.run(acting.refuse, turn, history.open_calls(turn.messages)[0], consent.not_run(reason))
         return goes_on

@@ -36,6 +36,8 @@ def set_(name: str, plain: bool | None) -> None:
     stored = open_shop().credentials.set(name, value, plain=bool(plain))
     if is_in_doubt and plain is None:
         note(f"It is short, and its tools' results will show [{name}] for it. If it is no secret, add --plain.")
+    if value.strip("\r\n") != value.strip():
+        note("It starts or ends with a space, which was kept. If that was a slip, set it again.")
     result(stored, f"Stored {name}{', as a plain setting' * stored.plain}.")
 
 

@@ -1,9 +1,11 @@
 """`toolkiln tools versions | diff | rollback | failures`"""
 
+import sys
+
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
-from toolkiln.domain.errors import NotFound
+from toolkiln.cli.output import confirm, json_option, note, open_shop, result, table
+from toolkiln.domain.errors import NotFound, ToolkilnError
 from toolkiln.domain.text import when
 
 
@@ -48,10 +50,20 @@ def diff(name: str, old: int | None, new: int | None) -> None:
 @click.command()
 @click.argument("name")
 @click.argument("version", type=version_number)
+@click.option("--yes", is_flag=True, help="Go back even if that version fails examples.")
 @json_option
-def rollback(name: str, version: int) -> None:
+def rollback(name: str, version: int, yes: bool) -> None:
     """Make a version that was once published live again."""
-    tool = open_shop(runs_tools=True).tools.rollback(name, version)
+    tools = open_shop(runs_tools=True).tools
+    earlier = [one.version for one in tools.versions(name) if one.published_at and not one.is_live]
+    # Compared with itself, so that no example is skipped for the live version's sake.
+    tried = tools.diff(name, version, version).comparisons if version in earlier and not yes else ()
+    if failing := [f"- {one.label}: {one.new.in_words()}" for one in tried if one.new and one.fails]:
+        note("\n".join([f"{name} v{version} fails these examples:", *failing]))
+        if not sys.stdin.isatty():
+            raise ToolkilnError("Nothing was changed. To roll back all the same, add --yes.")
+        confirm("Make it live all the same?")
+    tool = tools.rollback(name, version)
     result(tool, tool.in_words())
 
 

@@ -83,6 +83,13 @@ class Case(Value):
     def expects_the_same(self, other: "Case") -> bool:
         return self.kind == other.kind and digest_of(_canonical(self.expect)) == digest_of(_canonical(other.expect))
 
+    def covers(self, other: "Case") -> bool:
+        """Whether whatever meets this expectation meets the other's too."""
+        if "error" in (self.kind, other.kind):
+            return self.kind == other.kind and mentions(self.expect or "", other.expect)
+        is_part = other.kind == "fields" and matches(self.expect, other.expect, only_its_fields=True)
+        return other.kind == "runs" or is_part or self.expects_the_same(other)
+
     def renamed(self, renames: Mapping[str, str]) -> Self:
         """With each old parameter name replaced by its new one."""
         if any(renames.get(name) in self.input for name in self.input):

@@ -1,16 +1,22 @@
 """Encrypted credentials, the values that a user said are no secret, and the masks of secrets that were not kept."""
 
-from collections.abc import Collection, Sequence
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Text, cast, delete, insert, select, update
 
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.access import credentials, harmless_values, masks
 from toolkiln.store.tables.columns import now
+from toolkiln.store.tables.conversations import pending
+from toolkiln.store.tables.recordings import holds, recordings
 
 _SEALED = select(credentials.c.name, credentials.c.sealed)
 _ROWS = select(credentials.c.name, credentials.c.sealed, credentials.c.plain)
+# Every Fernet token starts so, and is found by that wherever a plan or a recording keeps it.
+_TOKEN = "gAAAAA"
 
 
 class CredentialStore(Queries):
@@ -31,8 +37,13 @@ class CredentialStore(Queries):
         self.delete(name)
         self._db.change(insert(credentials).values(name=name, sealed=sealed, plain=plain, updated_at=now()))
 
-    def reseal(self, name: str, sealed: str) -> None:
-        self._db.change(update(credentials).where(credentials.c.name == name).values(sealed=sealed))
+    def reseal(self, anew: Callable[[str], str]) -> None:
+        for column in (credentials.c.sealed, holds.c.sealed, recordings.c.content, pending.c.plan):
+            [key] = column.table.primary_key
+            for id in self._db.column(select(key).where(cast(column, Text).contains(_TOKEN))):
+                [value] = self._db.column(select(column).where(key == id))
+                text = re.sub(rf"{_TOKEN}[\w=-]+", lambda token: anew(token[0]), json.dumps(value))
+                self._db.change(update(column.table).where(key == id).values({column: json.loads(text)}))
 
     def delete(self, name: str) -> bool:
         return bool(self._db.change(delete(credentials).where(credentials.c.name == name)))

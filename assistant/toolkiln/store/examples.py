@@ -25,8 +25,10 @@ class ExampleStore(Queries):
         return Example(id=number, input=case.input, expect=case.expect, kind=case.kind)
 
     def set_passed(self, example: Example, digest: str | None) -> None:
-        # By input too: a pass under other parameter names proves nothing about the stored example.
-        this = update(examples).where(examples.c.id == example.id, examples.c.input_key == example.key)
+        # A pass under other parameter names, or of a weaker expectation, proves nothing about the stored example.
+        this = update(examples).filter_by(id=example.id, input_key=example.key)
+        if digest:
+            this = this.filter_by(kind=example.kind, expect=json.dumps(example.expect))
         self._db.change(this.values(passed_digest=digest))
 
     def set_input(self, example: Example) -> None:

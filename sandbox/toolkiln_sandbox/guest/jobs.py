@@ -8,7 +8,7 @@ from typing import Any
 
 from toolkiln_sandbox.guest import failures, wire
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
-from toolkiln_sandbox.guest.values import agreeing, arguments, results, schema, signature
+from toolkiln_sandbox.guest.values import agreeing, arguments, defaults, results, schema, signature
 
 _WARM_UP = """
 from datetime import date
@@ -43,9 +43,9 @@ def perform(job: dict[str, Any]) -> dict[str, Any]:
     """Call the tool on `job["arguments"]`, or describe it when there are none."""
     stage = "load"
     try:
-        tool = signature.read(_load(job["code"]), job["entry"], job["code"])
+        tool = signature.read(module := _load(job["code"]), job["entry"], job["code"])
         if job["arguments"] is None:
-            return {"value": schema.describe(tool)}
+            return {"value": schema.describe(tool, defaults.computed(module, job["code"]))}
         stage = "exception"
         given, agreed = job["arguments"], job.get("agreed")
         args, kwargs = agreeing.bind(tool, given, agreed) if agreed else arguments.bind(tool, given)

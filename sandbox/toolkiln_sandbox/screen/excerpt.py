@@ -80,7 +80,17 @@ class _File:
         annotations = filter(None, (getattr(node, "annotation", None) for node in ast.walk(statement)))
         quoted = (node.value for each in annotations for node in ast.walk(each) if isinstance(node, ast.Constant))
         in_quotes = {name for text in quoted if isinstance(text, str) for name in _NAME_IN_A_TYPE.findall(text)}
-        return self._names.globals_used([statement]) | in_quotes
+        uses = [node for node in ast.walk(statement) if self._names.dotted(node) in ("os.environ", "os.getenv")]
+        variables = {name for node in uses for name in (self._variable(node) or "$ any read", "$ any set")}
+        return self._names.globals_used([statement]) | in_quotes | variables
+
+    def _variable(self, environment: ast.AST) -> str | None:
+        """The environment variable that is meant here, as `$NAME`. None if it could be any."""
+        use = self._names.parents[environment]
+        match self._names.parents[use] if isinstance(use, ast.Attribute) else use:
+            case ast.Subscript(slice=ast.Constant(str(name))) | ast.Call(args=[ast.Constant(str(name)), *_]):
+                return f"${name}"
+        return None
 
     def _affected_by(self, statement: ast.stmt) -> set[str]:
         """The module-level names that it binds, or whose values it changes."""
@@ -93,7 +103,10 @@ class _File:
                 if isinstance(parent := self._names.parents[call], ast.Call):
                     changed |= self._names.globals_used(parent.args) - self._functions.keys()
         # `random.seed(1)` configures a module; `asyncio.run(main())` only uses one.
-        is_setting = not isinstance(statement, Function | ast.ClassDef) and self._used_by(statement) <= self._imported
+        is_setting = (
+            not isinstance(statement, Function | ast.ClassDef)
+            and self._names.globals_used([statement]) <= self._imported
+        )
         return bound | (changed - (_OF_THE_PROCESS if is_setting else self._imported))
 
     def _changed_by(self, node: ast.AST) -> Iterator[str]:
@@ -103,6 +116,8 @@ class _File:
         if isinstance(node, ast.Global):
             yield from node.names
         for target in targets:
+            if self._names.dotted(owner := getattr(target, "value", target)) == "os.environ":
+                yield from (self._variable(owner) or "$ any set", "$ any read")
             if isinstance(root := _root_of(target), ast.Name) and self._names.is_module_level(root):
                 yield root.id
 

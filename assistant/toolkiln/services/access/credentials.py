@@ -14,7 +14,7 @@ LONGEST_SECRET = 32 * 1024
 
 class Credentials(Service):
     def set(self, name: str, value: str, *, plain: bool = False) -> Credential:
-        """Store or replace a credential. White space around the value is dropped.
+        """Store or replace a credential. Line ends around the value are dropped, and spaces are kept.
 
         A `plain` one is a setting, such as a port: it is shown in listings, never masked, and may be short.
         """
@@ -23,13 +23,13 @@ class Credentials(Service):
             credential_name(name)
         except ValueError as error:
             raise ToolkilnError(f"That name cannot be used: {error}.") from None
-        value = value.strip() if isinstance(value, str) else ""
+        value = value.strip("\r\n") if isinstance(value, str) else ""
         shortest = 1 if plain else SHORTEST_SECRET
-        if not shortest <= len(value) <= LONGEST_SECRET or value != storable(value):
+        if len(value.strip()) < shortest or len(value) > LONGEST_SECRET or value != storable(value):
             advice = " If it is a setting and no secret, set it with --plain (plain=True)."
             raise ToolkilnError(
                 f"The value of {name} must be text of {shortest} to {LONGEST_SECRET:,} characters. "
-                f"Nothing was stored.{advice * (0 < len(value) < shortest)}"
+                f"Nothing was stored.{advice * (0 < len(value.strip()) < shortest)}"
             )
         with self._store.transaction():
             self._remember_mask(name)
@@ -65,7 +65,7 @@ class Credentials(Service):
         return credential
 
     def rotate(self, new_key: str | None = None) -> None:
-        """Encrypt every credential under a new key. Give one when TOOLKILN_VAULT_KEY supplies the key."""
+        """Encrypt all that the vault seals under a new key. Give one when TOOLKILN_VAULT_KEY supplies the key."""
         self._actor.require("admin", "manage credentials")
         self._backend.vault.rotate(new_key and new_key.strip())
         self._audit("rotate_key")

@@ -21,13 +21,17 @@ class Place(NamedTuple):
 
 
 def find(written: str, folders: Iterable[Path]) -> Place | None:
-    """What `written` names from the first of `folders` where it exists."""
+    """What `written` names from those of `folders` where it exists. Raises if they disagree."""
+    found: dict[str, Place] = {}
     for folder in folders:
         full = folder.absolute() / os.path.expanduser(written)  # noqa: PTH111
         if os.path.exists(real := os.path.realpath(full)):  # noqa: PTH110 - Path.exists raises where it may not look
             is_plain = real == os.path.normpath(full) or Path(written).is_absolute()
-            return Place(real, None if is_plain else str(full))
-    return None
+            found.setdefault(real, Place(real, None if is_plain else str(full)))
+    if len(found) > 1:
+        advice = "Nothing was added. Write the full path, or add the tool from its own folder."
+        raise ToolkilnError(f"`read` lists {written}, which could be {' or '.join(found)}. {advice}")
+    return next(iter(found.values()), None)
 
 
 def objection(real: str, backend: Backend) -> str | None:

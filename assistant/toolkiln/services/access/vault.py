@@ -1,6 +1,6 @@
 """Encrypts credentials. The key is TOOLKILN_VAULT_KEY, or else an owner-only file in the home.
 
-All credentials are always under one key. While replicas move to a new one, they know the old one too.
+All that it seals is always under one key. While replicas move to a new one, they know the old one too.
 """
 
 import base64
@@ -75,17 +75,21 @@ class Vault:
             raise ToolkilnError("The key comes from TOOLKILN_VAULT_KEY, so give the new one to rotate to.")
         new_key = new_key or self._given or secrets.token_urlsafe(32)
         with self._store.transaction():
-            values = self.values()
+            self.values()  # Raises, before anything has changed, if a credential cannot be opened.
             if not self._given:
                 # The file holds both keys until the rows have changed, so a crash between loses nothing.
                 self._write_keys([new_key, *self._own_keys()])
-            for name, value in values.items():
-                self._store.credentials.reseal(name, _cipher(new_key).encrypt(value.encode()).decode())
+            self._store.credentials.reseal(lambda sealed: self._under(new_key, sealed))
         if self._given:
             self._given = new_key
         else:
             with self._store.transaction():
                 self._write_keys([self._key_in_use()])
+
+    def _under(self, key: str, sealed: str) -> str:
+        with suppress(Unavailable):  # A recorded reply may hold another program's token.
+            return _cipher(key).encrypt(self.unseal(sealed).encode()).decode()
+        return sealed
 
     def _key_in_use(self) -> str:
         """The one that opens the stored credentials. A vault sealed under two keys could never be opened whole."""

@@ -3,7 +3,7 @@
 import builtins
 import secrets
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from toolkiln.domain.base import storable
@@ -23,12 +23,18 @@ _FOR_ADMINS: dict[PendingKind, str] = {
 _QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download", "key")
 
 
+def has_expired(approval: Approval) -> bool:
+    """A call's moment passes. Other questions are tied to a digest, and keep."""
+    return approval.kind == "call" and datetime.now(UTC) - approval.created_at > timedelta(days=1)
+
+
 class Approvals(Service):
     """`shop.approvals`. Answer one with `shop.chat.decide`."""
 
     def list(self) -> builtins.list[Approval]:
         """The open questions, oldest first."""
-        return self._store.pending.open(actor=None if self._actor.has("admin") else self._actor.name)
+        found = self._store.pending.open(actor=None if self._actor.has("admin") else self._actor.name)
+        return [approval for approval in found if not has_expired(approval)]
 
 
 class Questions(Service):

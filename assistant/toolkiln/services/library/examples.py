@@ -18,8 +18,10 @@ class Examples(Service):
         """The example, and the one that it replaced: a new expectation for a known input is a correction."""
         with self._store.transaction():
             known = next(iter(self._store.examples.of(revision.name, like=case)), None)
-            if known and known.expects_the_same(case):
-                return known, None
+            if known and known.covers(case):
+                # A weaker case comes back as it was tested, so that its pass is not taken for the example's.
+                weaker = known.model_copy(update={"kind": case.kind, "expect": case.expect})
+                return known if known.expects_the_same(case) else weaker, None
             if known:
                 self._store.examples.drop(known)
                 self._audit("drop_example", revision, detail={"id": known.id})
@@ -31,7 +33,7 @@ class Examples(Service):
         """The examples that keeping `cases` would replace."""
         given = {case.key: case for case in cases if case.has_expect}
         saved = self._store.examples.of(name)
-        return [example for example in saved if not example.expects_the_same(given.get(example.key, example))]
+        return [example for example in saved if not example.covers(given.get(example.key, example))]
 
     def confirm(self, name: str, run: Run, fields: Sequence[str] | None, only_that_it_runs: bool) -> Run:
         self._actor.require("author", "confirm examples")

@@ -20,7 +20,7 @@ class _Generator(GenerateJsonSchema):
         return {"type": "string", "format": "binary", "contentEncoding": "base64"}
 
 
-def describe(tool: Tool) -> dict[str, Any]:
+def describe(tool: Tool, computed: set[str]) -> dict[str, Any]:
     inputs = tool.inputs
     described = [*inputs.values(), *filter(None, [tool.extras])]
     with warnings.catch_warnings(action="ignore"):
@@ -30,9 +30,13 @@ def describe(tool: Tool) -> dict[str, Any]:
     for name, definition in definitions.get("$defs", {}).items():
         if definition.get("title", name) in closed and "properties" in definition:
             definition.setdefault("additionalProperties", False)
+    properties = {name: _annotate(parts[name, "validation"], p) for name, p in inputs.items()}
+    for fields in (properties, *(one.get("properties", {}) for one in definitions.get("$defs", {}).values())):
+        for name in computed & fields.keys():
+            fields[name].pop("default", None)
     return {
         "type": "object",
-        "properties": {name: _annotate(parts[name, "validation"], p) for name, p in inputs.items()},
+        "properties": properties,
         "required": [name for name, parameter in inputs.items() if parameter.required],
         "additionalProperties": (parts[tool.extras.name, "validation"] or True) if tool.extras else False,
         # A field's default may be infinity.
