@@ -98,10 +98,11 @@ def load(home: Path | str | None = None) -> Settings:
     config = folder / CONFIG_FILE
     try:
         stored = tomllib.loads(config.read_text(encoding="utf-8-sig")) if config.exists() else {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         form = ' Write each line as name = "value", in UTF-8, with plain spaces and straight quotes.'
         advice = form if isinstance(error, ValueError) else ""
-        raise ToolkilnError(f"Could not read {config}: {error}. Correct it, or remove it.{advice}") from None
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise ToolkilnError(f"Could not read {config}: {reason}. Correct it, or remove it.{advice}") from None
     # Empty means unset, as in the environment. An empty chosen endpoint is OpenAI's own.
     values = {_setting_name(key): value for key, value in stored.items() if value != "" or key == "chosen_endpoint"}
     values["home"] = folder
@@ -138,7 +139,7 @@ def remember(home: Path, **values: str | list[str] | None) -> None:
                 document[name] = value
         # Resolved, so that a link into the user's dotfiles stays a link.
         replace_files({config.resolve(): tomlkit.dumps(document).encode()}, private=[config.resolve()])
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise ToolkilnError(f"Could not change {config}: {error}. Correct that, and try again.") from None
 
 

@@ -22,7 +22,7 @@ def add(shop, site):
 
 
 @pytest.mark.parametrize("expectation", [{"expect": "pro"}, {}])
-@pytest.mark.parametrize("changed", [(200, {"tier": "pro"}), (410, {})])
+@pytest.mark.parametrize("changed", [(200, {"tier": "pro"}), (200, {"plan": "free"}), (410, {})])
 def test_a_live_failure_blocks_until_a_live_test_passes(add, shop, site, changed, expectation):
     site.routes["/plan"] = lambda request: changed
     assert not shop.tools.test("probe", {"id": 1}, **expectation).passed

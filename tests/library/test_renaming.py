@@ -75,7 +75,7 @@ def test_recordings_follow(shop, site):
     source = tool(
         f"return urllib.request.urlopen('{site.url}/').status",
         above="import urllib.request",
-        header=f'hosts = ["{site.url.removeprefix("http://")}"]',
+        header=f'hosts = ["{site.host}"]',
     )
     assert shop.tools.test(shop.tools.add(source).name, {}, 200).passed
     shop.tools.rename("probe", "status")

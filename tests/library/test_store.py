@@ -60,7 +60,13 @@ def test_a_path_in_the_config_file_may_start_with_a_tilde(home, tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("config", "message"),
-    [("sandbx = 'process'", "no such setting"), ("sandbox = 'none'", "'kernel' or 'process'"), ("a = ", "line 1")],
+    [
+        ("sandbx = 'process'", "no such setting"),
+        ("sandbox = 'none'", "'kernel' or 'process'"),
+        ("a = ", "line 1"),
+        pytest.param("a = " + "[" * 5000, "nested too deeply", id="lists"),
+        pytest.param("a = " + "{a = " * 5000, "nested too deeply", id="tables"),
+    ],
 )
 def test_a_bad_config_file_is_explained(home, config, message):
     home.mkdir()

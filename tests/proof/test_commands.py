@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from tests.support.tools import ADD
+from tests.support.tools import ADD, published
 from toolkiln import Workshop
 from toolkiln.cli import main
 
@@ -76,3 +76,28 @@ def test_a_rename_is_carried_over_shown_at_publishing_and_rolled_back(shop, tool
     tools("rollback", "add", "two", code=2)
     tools("export", "add", "out")
     assert '"a": 1' in (tmp_path / "out" / "add.examples.json").read_text()
+
+
+@pytest.mark.parametrize("name", ["a", "first"])
+def test_an_input_with_a_saved_example_is_compared_with_it(shop, tools, name):
+    published(shop)
+    published(
+        shop, ADD.replace("a + b", "a * b").replace("a:", f"{name}:").replace("a *", f"{name} *"), {name: 1, "b": 1}
+    )
+    assert shop.tools.test("add", {name: 2, "b": 3}, 6).passed
+    assert shop.tools.test("add", {name: 2, "b": 3}).matched
+    saved = shop.tools.examples("add")
+    shop.tools.rollback("add", 1)
+
+    assert "returned 5, but 6 was expected" in tools("test", "add", "--input", '{"b": 3, "a": 2.0}', code=1).stdout
+    assert shop.tools.test("add", {"a": 2, "b": 4}).matched is None
+    assert shop.tools.examples("add") == saved
+
+
+def test_a_rename_says_where_the_old_name_is_left(shop, tools):
+    shop.agents.attach(shop.agents.create("sums", "Use add.").name, published(shop).name)
+    renamed = tools("rename", "add", "plus")
+    assert (renamed.stdout, "sums agent still say add" in renamed.stderr) == (
+        "add is now plus (v1, published).\n",
+        True,
+    )

@@ -106,8 +106,7 @@ def test_a_request_that_the_recording_lacks_says_what_differs_and_how_to_record(
     kiln.tools.publish(name)
 
     site.routes["/plans"] = lambda request: (200, {"plan": "changed since"})
-    for _ in range(5):
-        kiln.tools.test(name, {"id": 1})
+    assert kiln.tools.test(name, {"id": 1}, offline=True).matched
     add("return _ask(f'/plans?id={number}&full=1')", "number: int")
     kiln.tools.carry_examples(name)
     assert kiln.tools.publish(name).live_version == 3, "the example kept its own recording"

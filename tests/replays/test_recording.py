@@ -54,7 +54,10 @@ def test_a_conversation_is_not_recorded_from_its_middle(record):
     assert "new conversation" in record("/list", flags=["--conversation", "c"])[1].output
 
 
-@pytest.mark.parametrize("text", ["1.10", "true", "1.5e3", "TrUe", "no", "~", "a: b # c", " a\n\tb \n"])
+ODD_BREAKS = [form.format(odd) for odd in "\x85\u2028\u2029\r\x0c\ufeff" for form in ("a{}b", "a {} b\nc\n", "{}")]
+
+
+@pytest.mark.parametrize("text", ["1.10", "true", "1.5e3", "TrUe", "no", "~", "a: b # c", " a\n\tb \n", *ODD_BREAKS])
 def test_text_is_read_back_as_it_was_written(tmp_path, text):
     (path := tmp_path / "script.yaml").write_text(script.as_yaml({"turns": [{"say": "", "model": {"answer": text}}]}))
     assert script.read(path, {}).turns[0].model == {"answer": [text]}

@@ -1,6 +1,10 @@
 """Arguments and exit codes. Each command imports what it needs only when it runs."""
 
+import os
+import signal
 import sys
+import threading
+import time
 from typing import Any
 
 import click
@@ -18,9 +22,16 @@ from toolkiln.cli import (
     tokens,
     tools,
 )
-from toolkiln.cli.output import fail
+from toolkiln.cli.output import FAILED, fail
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.text import printable
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second Ctrl+C must not be raised inside the clean-up. It ends the process once that has had two seconds."""
+    deadline = time.monotonic() + 2
+    signal.signal(signal.SIGINT, lambda *_: os._exit(FAILED) if time.monotonic() > deadline else None)
+    raise KeyboardInterrupt
 
 
 class _Toolkiln(click.Group):
@@ -49,6 +60,9 @@ def main(context: click.Context, conversation: str | None) -> None:
     2 a wrong call, 3 a chat that is waiting for an answer.
     """
     if context.invoked_subcommand:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _interrupt_once)
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("The app needs a terminal. Use `toolkiln chat` from scripts and pipes.")

@@ -146,11 +146,13 @@ class Client:
             yield
         except (ValueError, AttributeError, TypeError, LookupError):
             raise self._not_a_model_server() from None
+        except RecursionError:
+            raise ModelError(f"The reply from {self.where} is nested too deeply to read. Try again.") from None
 
     async def _check_read_whole(self, client: openai.AsyncOpenAI, body: dict[str, Any]) -> None:
         context = None
         # A gateway may pass on the replies and not this list.
-        with suppress(openai.APIError, AttributeError, TypeError, ValueError):
+        with suppress(openai.APIError, AttributeError, TypeError, ValueError, RecursionError):
             url, asking = ollama.loaded_models_url(self._base_url), client.with_options(max_retries=0)
             context = ollama.context_of(body["model"], await asking.get(url, cast_to=object))
         if context and (size := request_tokens(body)) > context:

@@ -37,9 +37,9 @@ def restore(services: Services, start: Start) -> None:
 
 
 def _saved(services: Services, tool: Tool) -> SavedTool:
-    live, head = services.backend.store.tools.live(tool.name), services.authoring.head(tool.name)
+    head = services.authoring.head(tool.name)
     return SavedTool(
-        published=live.source if live else None,
+        published=services.history.revision(tool.name, tool.live_version).source if tool.live_version else None,
         draft=tool.source if tool.status == "draft" else None,
         tested=head is not None and services.proof.is_ready(head),
         examples=[

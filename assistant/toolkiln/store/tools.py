@@ -118,9 +118,9 @@ class ToolStore(Queries):
     def rename(self, old: str, new: str, versions: Sequence[tuple[Revision, Revision]]) -> None:
         """`versions` holds each revision as it was, and as it is under the new name."""
         [row] = self._db.rows(select(tools).where(tools.c.name == old))
+        self.delete(new)  # A draft that was never saved may have left recordings under that name.
         # A key cannot change while rows refer to it, so they move to a new row.
         self._db.change(insert(tools).values(row._asdict() | {"name": new, "updated_at": now()}))
-        self._drop_traffic(new)
         for table in (revisions, examples, recent_calls, attachments, recordings, holds):
             self._db.change(update(table).where(table.c.tool == old).values(tool=new))
         for before, after in versions:
@@ -151,10 +151,6 @@ class ToolStore(Queries):
 
     def delete(self, name: str) -> None:
         self._db.change(delete(tools).where(tools.c.name == name))
-        self._drop_traffic(name)
-
-    def _drop_traffic(self, name: str) -> None:
-        """It has no foreign key, since a draft that was never saved leaves some too."""
         for table in (recordings, holds):
             self._db.change(delete(table).where(table.c.tool == name))
 

@@ -11,7 +11,7 @@ from toolkiln.domain.decimals import as_written
 from toolkiln.domain.diffs import Diff, Rollback
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Nothing, Run
-from toolkiln.domain.tools import Tool, Version
+from toolkiln.domain.tools import Revision, Tool, Version
 from toolkiln.domain.traffic import Network
 from toolkiln.services.access.audit import check_page
 from toolkiln.services.access.clearance import Clearance
@@ -28,6 +28,8 @@ from toolkiln.services.library.history import History
 from toolkiln.services.library.proof import Proof
 from toolkiln.services.library.renaming import Renaming
 from toolkiln.store.tools import ORDERS
+from toolkiln_sandbox import limits
+from toolkiln_sandbox.values import problem_with
 
 _DIRECTIONS = {"asc": "name", "desc": "-name"}
 
@@ -95,7 +97,7 @@ class Tools(Service):
         reply: Any = None,
         offline: bool = False,
     ) -> Run:
-        """Run the newest version. With an expectation, the case is saved as an example.
+        """Run the newest version. An expectation is saved as an example. With none, the input's example is used.
 
         `expect` is the whole result, `expect_fields` some of its fields, and `expect_runs` any result.
         `expect_error` is True, or words or an exception type that the error must contain.
@@ -106,8 +108,9 @@ class Tools(Service):
         head = self._head(name)
         input = as_written(input, head)
         case = Case.of(input, expect, expect_error=expect_error, expect_fields=expect_fields, expect_runs=expect_runs)
-        network = Network.of(send, reply, offline)
-        return Proof(self._backend, self._actor, self._job).test(head, case, network)
+        # Left to itself, a saved example would replay.
+        network = Network.of(send, reply, offline).model_copy(update={"offline": offline})
+        return Proof(self._backend, self._actor, self._job).test(head, self._as_saved(head, case), network)
 
     def test_examples(self, name: str, examples: Path | str | bytes | None = None) -> builtins.list[Run]:
         """Test and save every example in a JSON, JSON Lines or CSV file, or in such text. By default, the saved ones.
@@ -228,3 +231,11 @@ class Tools(Service):
         removed = self._backend.environments.prune(revision.packages for revision in self._store.tools.in_use())
         self._audit("prune", detail={"removed": removed})
         return removed
+
+    def _as_saved(self, head: Revision, case: Case) -> Case:
+        """The input's example, also under the names that it had before a parameter was renamed."""
+        if case.has_expect or problem_with(case.input, limits.INPUT_BYTES):
+            return case
+        former = {now: was for was, now in self.renames(head.name).items()}
+        saved = [one for like in (case, case.renamed(former)) for one in self._store.examples.of(head.name, like=like)]
+        return saved[0].model_copy(update={"input": case.input}) if saved else case
