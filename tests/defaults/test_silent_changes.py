@@ -32,7 +32,7 @@ async def test_an_open_question_about_a_secret_outlives_a_new_key(model_server, 
     question = (await collect(shop.chat.send(f"My token is {secret}")))[-2]
     shop.credentials.rotate()
     await collect(shop.chat.decide(question.id, approve=True))
-    assert list(shop._backend.vault.values().values()) == [secret]
+    assert list(shop.backend.vault.values().values()) == [secret]
     assert files_holding(home, secret) == []
 
 
@@ -159,7 +159,7 @@ async def test_a_question_about_a_call_expires(model_server, shop, hours, ran, i
     published(shop, REFUND, {"amount": 1})
     talk = Talk(shop, model_server, tools=("refund",))
     [question] = of(await talk.say("Refund 5.", calls(("refund", {"amount": 5})), "Done."), "pending")
-    shop._backend.store.database.change(update(pending).values(created_at=datetime.now(UTC) - timedelta(hours=hours)))
+    shop.backend.store.database.change(update(pending).values(created_at=datetime.now(UTC) - timedelta(hours=hours)))
     assert len(shop.approvals.list()) == len(ran)
     events = await (talk.say("yes") if is_typed else collect(shop.chat.decide(question.id, approve=True)))
     assert talk.ran == ran
