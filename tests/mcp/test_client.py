@@ -104,6 +104,14 @@ def test_names_never_clash_and_suit_model_apis(shop, name, url):
             assert shop.agents.call(name, offer.name).result == ("custom" if offer.kind == "custom" else offer.title)
 
 
+def test_a_rename_does_not_take_a_name_that_an_agent_calls_a_server_by(shop, name, url):
+    connect(shop, name, url)
+    shop.agents.attach(name, published(shop, tool("return 1", name=f"{name}_own"), {}).name)
+    with pytest.raises(ToolkilnError, match="has a server's tool named"):
+        shop.tools.rename(f"{name}_own", f"{name}__echo")
+    assert shop.tools.rename(f"{name}_own", f"{name}__own").agents == (name,)
+
+
 async def test_calls_work_under_a_running_loop_and_from_threads(shop, name, url):
     call = connect(shop, name, url)
     assert call("echo", n=0).result == {"n": 0}
