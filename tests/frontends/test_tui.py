@@ -1,7 +1,5 @@
 """The chat page."""
 
-import asyncio
-
 import pytest
 from rich.console import Console
 
@@ -61,12 +59,15 @@ async def test_it_takes_keys_while_the_model_works_and_escape_cancels(model_serv
     async with using(shop) as user:
         await user.paste(NEW)
         user.hit("enter", *"typing")
-        async with asyncio.timeout(120):
-            while "tokens" not in user.screen:
-                await user.pilot.pause(0.05)
+        await user.waits_for("tokens")
         user.sees("◐ Draft", "typing", "Working,", "esc Cancel")
+        for key, what in {"f8": "Another model", "ctrl+n": "Another chat", "enter": "Your message"}.items():
+            user.hit(key)
+            await user.waits_for(f"{what} has to wait")
+            user.app.clear_notifications()
         await user.press("escape")
         user.sees("Cancelled")
+        assert user.typed == "typing"
 
 
 async def test_a_waiting_question_comes_back_and_enter_does_not_agree(model_server, home):
@@ -165,6 +166,11 @@ def test_markdown_hides_nothing_and_makes_nothing_live(text):
     assert drawn(text) == text.splitlines()
 
 
+def test_code_in_markdown_wraps_under_its_indent():
+    lines = drawn(f"```\nif a:\n    return {'word ' * 9}\n```")
+    assert lines[1:] == ["     return word word word word word", "     word word word word"]
+
+
 def test_markdown_is_drawn_without_escapes_or_cut_cells():
     assert drawn("**a** `b` *c* \x1b[2J") == ["a b c \\u001b[2J"]
     assert "".join(drawn(f"| id |\n|---|\n| {'x' * 60} |")).count("x") == 60
@@ -216,9 +222,11 @@ async def test_the_model_and_theme_are_chosen_in_the_app_and_remembered(home, mo
                 user.sees("process sandbox: grants not enforced", "larger model drafts better")
                 await user.press("f8", "enter")
                 await user.paste(f"{server.url}/v1")
-                await user.type("tab", *"hush-key")
+                await user.press("enter")
+                assert server.seen == []
+                await user.type(*"hush-key")
                 assert "hush" not in user.screen
-                await user.press("enter", "enter")
+                await user.press("enter", "enter", "enter")
                 user.sees("mock · F8")
                 assert "larger model" not in user.screen
                 await user.press("ctrl+p")

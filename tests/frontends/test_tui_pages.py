@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import threading
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -34,6 +35,7 @@ async def test_a_tool_is_tested_confirmed_published_attached_exported_and_delete
         ]
         await user.press("p", "y", "enter", "a")
         await user.send("billing")
+        await user.press("enter", "enter")
         shop.tools.call("add", {"a": 1, "b": "x"})
         user.app.clear_notifications()
         await user.press("ctrl+r")
@@ -104,11 +106,57 @@ async def test_a_new_tool_is_marked_takes_no_name_unasked_and_imports_examples(s
     assert len(shop.tools.examples("total")) == 2
 
 
+async def test_a_rollback_shows_what_fails_before_the_code_and_the_test_form_shows_it_afterwards(shop):
+    published(shop, ADD.replace("a + b", "abs(a) + b"))
+    published(shop, ADD.replace("    return", "    # A remark.\n" * 30 + "    return"))
+    shop.tools.test("add", {"a": -1, "b": 2}, expect=1)
+    async with using(shop, "f3", "r", "enter") as user:
+        user.sees("It fails 1 example", "was 1, now 3; it should give 1", "Agents affected", "+++ v1")
+        await user.press("y", "enter", "escape", "t")
+        await user.type(*"-1", "tab", "2", "enter")
+        user.sees("✗ test failed", "result 3", "expected 1", "This input has a saved example.")
+
+
+async def test_a_tool_is_renamed_and_stays_marked(shop):
+    published(shop)
+    shop.tools.add(tool("return 1"))
+    shop.agents.create("billing", "Always use add.")
+    shop.agents.attach("billing", "add")
+    async with using(shop, "f3", "m", "ctrl+u") as user:
+        await user.send("probe")
+        user.sees("✗", "Rename add")
+        await user.press("ctrl+u")
+        await user.send("total")
+        user.sees("Renamed", "billing")
+        await user.press("enter")
+        assert user.app.screen.marked[0].name == "total"
+    assert shop.agents.get("billing").tools == ("total",)
+
+
+async def test_slow_work_shows_its_newest_report_and_can_be_stopped(shop):
+    async with using(shop, "f3") as user:
+        page, stopped = user.app.screen, threading.Event()
+
+        def work(_desk):
+            for number in range(1, 2001):
+                page.job.report(f"Example {number}")
+            page.job.cancel.wait()
+            stopped.set()
+
+        page.act(page.slowly, "Publishing", work)
+        await user.waits_for("Example 2000, ")
+        user.hit("n")
+        await user.waits_for("That has to wait")
+        await user.press("escape")
+        assert stopped.is_set()
+
+
 async def test_a_server_is_added_and_its_tools_attached(shop):
     shop.agents.create("support")
     async with using(shop, "f4", "s") as user:
         await user.type(*"peer", "tab")
         await user.send(shlex.join([sys.executable, str(PEER)]))
+        await user.press("enter")
         user.sees("Added peer, with 10 tools")
         await user.press("a")
         await user.send("all peer")
@@ -135,16 +183,17 @@ async def test_a_write_is_held_until_the_user_sends_it(shop, site):
 
 async def test_agents_and_credentials_are_managed(shop, home):
     async with using(shop, "f4", "n") as user:
-        await user.type(*"a b", "tab", *"Hi", "enter")
+        await user.type(*"a b", "tab", *"Hi", "tab", "enter")
         user.sees("cannot be an agent's name", "Hi")
-        await user.type("shift+tab", "backspace", "backspace", "enter")
+        await user.type("shift+tab", "shift+tab", "backspace", "backspace")
+        await user.press("enter", "enter", "enter")
         await user.press("p", "a")
         await user.send("calcul")
         user.sees("Attached calculate to a")
         user.app.clear_notifications()
         await user.press("e")
         user.sees_snapshot("agent_form.txt")
-        await user.type("!", "enter")
+        await user.type("!", "tab", "enter")
         agent = shop.agents.get("a")
         assert (agent.instructions, agent.paused, agent.builtins) == ("Hi!", True, ("calculate",))
         await user.press("x", "y", "enter", "f5", "n")

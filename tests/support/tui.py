@@ -33,6 +33,12 @@ class User:
         shown = " ".join(self.screen.split())
         assert not [text for text in texts if " ".join(text.split()) not in shown], self.screen
 
+    async def waits_for(self, text):
+        """While work is under way, when the app never settles."""
+        async with asyncio.timeout(120):
+            while text not in " ".join(self.screen.split()):
+                await self.pilot.pause(0.05)
+
     def sees_snapshot(self, name):
         """UPDATE_SNAPSHOTS=1 rewrites the files."""
         screen = re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm", self.screen) + "\n"

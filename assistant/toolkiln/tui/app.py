@@ -13,6 +13,7 @@ from toolkiln.domain.text import printable
 from toolkiln.tui import commands, models
 from toolkiln.tui.chat.screen import ChatPage, TalkTo
 from toolkiln.tui.page import PAGES, Page
+from toolkiln.tui.terminal import Terminal
 from toolkiln.workshop import Workshop
 
 # Imported on the first visit, to keep them out of the first frame.
@@ -40,11 +41,12 @@ class KilnApp(App[None]):
         ),
         Binding("f8", "model", "Model", id="model", show=False, tooltip="Choose the model and its endpoint."),
         Binding("f9", "theme", "Theme", id="theme", show=False, tooltip="Choose light or dark colours."),
+        Binding("ctrl+z", "suspend_process", "Suspend", id="suspend", show=False, priority=True, tooltip="Until `fg`."),
         Binding("ctrl+q", "quit", "Quit", id="quit", show=False, priority=True, tooltip="A waiting question is kept."),
     ]
 
     def __init__(self, shop: Workshop, conversation: str | None = None) -> None:
-        super().__init__()
+        super().__init__(driver_class=Terminal)
         self._shop = shop
         self.chat = ChatPage(shop, conversation)
         self.animation_level = "none"
@@ -54,13 +56,15 @@ class KilnApp(App[None]):
         for name, (module, page) in _LATER.items():
             self.add_mode(name, partial(self._page, module, page))
 
+    def on_mount(self) -> None:
+        # After Ctrl+Z the terminal is blank, and Textual draws only what changes.
+        self.app_resume_signal.subscribe(self, lambda _app: self.refresh(layout=True))
+
     def notify(self, message: str, **options: Any) -> None:
         options["markup"] = False
         super().notify(printable(message), **options)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "model" and self.chat.pane.is_busy:
-            return False
         return action not in ("palette", "go") or isinstance(self.screen, Page)
 
     async def action_go(self, page: str) -> None:
@@ -73,7 +77,11 @@ class KilnApp(App[None]):
         self._act(commands.show_help)
 
     def action_model(self) -> None:
-        self._act(models.choose)
+        if self.chat.pane.is_free_for("Another model"):
+            self._act(models.choose)
+
+    async def action_go_on(self) -> None:
+        await self.chat.pane.go_on_with_new_model()
 
     def action_theme(self) -> None:
         self._act(commands.choose_theme)

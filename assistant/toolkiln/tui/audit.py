@@ -107,7 +107,7 @@ class AuditPage(Browser[AuditEntry]):
             )
             for name, options in _FILTERS.items()
         ]
-        if (filters := await Form("Filter the audit log", entries, _read).show()) is not None:
+        if (filters := await Form("Filter the audit log", entries, _read, at_once=True).show()) is not None:
             await self._apply(filters)
 
     async def _apply(self, filters: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 
 from rich.console import Group
 from rich.table import Table
+from textual import actions
 from textual.binding import Binding
 from textual.dom import DOMNode
 
@@ -23,7 +24,7 @@ async def palette(page: Page) -> None:
         Choice((node, binding), binding.description, f"{_key(page, binding):4}{binding.tooltip}")
         for node in (page, page.app)
         for binding in _bindings(node)
-        if binding.id not in _NOT_COMMANDS and page.app._check_action_state(binding.action, node)  # noqa: SLF001
+        if binding.id not in _NOT_COMMANDS and _applies(node, binding)
     ]
     if chosen := await Picker("Commands", choices).show():
         node, binding = chosen
@@ -60,6 +61,11 @@ def _bindings(node: DOMNode) -> list[Binding]:
     """In the order in which they are written. Textual's own have no id."""
     written = [binding for kind in type(node).mro() for binding in vars(kind).get("BINDINGS", ())]
     return [binding for binding in written if isinstance(binding, Binding) and binding.id]
+
+
+def _applies(node: DOMNode, binding: Binding) -> bool:
+    _, action, parameters = actions.parse(binding.action)
+    return bool(node.check_action(action, parameters))
 
 
 def _key(page: Page, binding: Binding) -> str:

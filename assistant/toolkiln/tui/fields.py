@@ -23,6 +23,8 @@ class TextField(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", show=False),
         Binding("ctrl+j,shift+enter", "newline", show=False),
+        # As in a shell, where Ctrl+Z suspends too.
+        Binding("ctrl+underscore", "undo", show=False),
     ]
 
     @dataclass

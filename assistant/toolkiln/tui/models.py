@@ -7,9 +7,12 @@ from toolkiln.model.embedded import DEFAULT
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker
 from toolkiln.tui.page import Page
 
+SERVERS = {"Ollama": "http://localhost:11434/v1", "LM Studio": "http://localhost:1234/v1"}
+
 _PLACES = [
-    Choice("endpoint", "An endpoint", "OpenAI, Ollama, vLLM, or any that is compatible"),
+    Choice("endpoint", "An endpoint", "OpenAI, vLLM, or any that is compatible"),
     Choice("embedded", "The embedded model", "On this machine: small, and needs no key"),
+    *(Choice(name, name, url) for name, url in SERVERS.items()),
 ]
 
 
@@ -20,9 +23,14 @@ class _Endpoint:
     models: list[str]
 
 
-async def choose(page: Page) -> None:
-    place = await Picker(f"Model: now {page.shop.model_name}", _PLACES).show()
-    if place and await (_endpoint(page) if place == "endpoint" else _embedded(page)):
+def is_embedded(model_name: str) -> bool:
+    return model_name.endswith("(embedded)")
+
+
+async def choose(page: Page, server: str | None = None) -> None:
+    place = server or await Picker(f"Model: now {page.shop.model_name}", _PLACES).show()
+    if place and await (_embedded(page) if place == "embedded" else _endpoint(page, SERVERS.get(place))):
+        await page.app.run_action("go_on")
         winners = " and ".join(page.shop.services.preferences.overruled_by())
         caveat = f" After a restart, the environment wins again: unset {winners}." if winners else ""
         page.notify(f"The model is now {page.shop.model_name}.{caveat}", timeout=10 if winners else None)
@@ -37,7 +45,7 @@ async def _embedded(page: Page) -> bool | None:
     return await Form("Embedded model", [Entry("model", "Model", DEFAULT, required=True)], submit, note=note).show()
 
 
-async def _endpoint(page: Page) -> bool:
+async def _endpoint(page: Page, offered: str | None) -> bool:
     def submit(values: dict[str, str]) -> _Endpoint:
         url, key, model = (values[name].strip() for name in ("url", "key", "model"))
         if not model:
@@ -45,7 +53,7 @@ async def _endpoint(page: Page) -> bool:
         page.shop.choose_model(model, endpoint=url, key=key)
         return _Endpoint(url, key, [model])
 
-    current = page.shop.backend.settings.openai_base_url or ""
+    current = offered or page.shop.backend.settings.openai_base_url or ""
     entries = [
         # An endpoint from the environment may hold a password.
         Entry("url", "Endpoint", "" if "@" in current else current, "http://localhost:11434/v1, or empty for OpenAI"),

@@ -1,6 +1,7 @@
 """A whole screen: the tabs above, the keys below, and one action at a time."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import ClassVar, TypeVar
@@ -19,6 +20,8 @@ from toolkiln.tui.plain import one_line, plain
 from toolkiln.workshop import Workshop
 
 T = TypeVar("T")
+
+_SECONDS_PER_REDRAW = 0.2
 
 PAGES = {
     "chat": ("f2", "Make a tool, or talk to an agent."),
@@ -87,6 +90,8 @@ class Page(Screen[None]):
         if not self.is_acting:
             self.is_acting = True
             start(self, acting)
+        elif self.job:
+            self.notify("That has to wait: this page is still working. Escape stops it.")
 
     def copy(self, source: str) -> None:
         self.app.copy_to_clipboard(source)
@@ -94,15 +99,23 @@ class Page(Screen[None]):
 
     async def slowly(self, doing: str, work: Callable[[Desk], T]) -> T:
         """Call services that may run a tool or install its packages. Escape stops them."""
-        loop = asyncio.get_running_loop()
+        began = time.monotonic()
 
         def report(text: str) -> None:
-            loop.call_soon_threadsafe(self._doing.update, plain(f"{one_line(text)}… Escape stops it."))
+            # Only kept, since thousands may come in a second.
+            nonlocal doing
+            doing = text
+
+        def redraw() -> None:
+            words = f"{one_line(doing)}, {time.monotonic() - began:.0f} s. Escape stops it."
+            self._doing.update(plain(words), layout=False)
 
         self.job, self._doing.display = Job(report), True
-        report(doing)
+        redraw()
+        clock = self.set_interval(_SECONDS_PER_REDRAW, redraw)
         try:
             with stoppable(self.shop, self.job) as desk:
                 return await asyncio.to_thread(work, desk)
         finally:
+            clock.stop()
             self.job, self._doing.display = None, False

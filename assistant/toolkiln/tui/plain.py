@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.content import Content, Span
 
 from toolkiln.domain.text import printable
+from toolkiln.tui.wrapping import Indented
 
 # For Rich, which knows no theme. Unlike yellow, it reads on light and dark alike. As a grey it would be faint.
 ATTENTION = "bold" if os.environ.get("NO_COLOR") else "bold dark_orange3"
@@ -30,7 +31,8 @@ def code(source: str, language: str = "python") -> Content:
     # Pygments takes a while to load, and the first frame has no code.
     from textual.highlight import highlight
 
-    return highlight(shown(source).strip("\n"), language=language)
+    coloured = highlight(shown(source).strip("\n"), language=language)
+    return Indented(coloured.plain, list(coloured.spans))
 
 
 def prose(text: str) -> Content:
@@ -47,7 +49,7 @@ def _with_diffs_coloured(content: Content) -> Content:
     for diff in _DIFF.finditer(content.plain):
         for line in re.finditer(r"^[+@-].*", diff[0], re.MULTILINE):
             content = content.stylize(_DIFF_STYLES[line[0][0]], diff.start() + line.start(), diff.start() + line.end())
-    return content
+    return Indented(content.plain, list(content.spans))
 
 
 def fenced_code(text: str) -> list[str]:

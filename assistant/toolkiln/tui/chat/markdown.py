@@ -10,9 +10,11 @@ from markdown_it.token import Token
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
+from rich.text import Text
 from rich.theme import Theme
 
 from toolkiln.tui.plain import shown
+from toolkiln.tui.wrapping import rows
 
 # Links, images and HTML stay as they were written: each would hide text, or spell a character that `shown` never saw.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -26,6 +28,7 @@ _STYLES = {
     "block_quote": "italic",
     "table.header": "bold",
 }
+_CODE_PADDING = 2
 _THEME = Theme({f"markdown.{name}": style for name, style in _STYLES.items()})
 
 
@@ -41,8 +44,18 @@ class _FoldedTable(markdown.TableElement):
             yield table
 
 
+class _IndentedCode(markdown.CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines, width = self.text.plain.split("\n"), options.max_width - _CODE_PADDING
+        wrapped = (
+            " " * indent + line[start:end].rstrip() for line in lines for indent, start, end in rows(line, width)
+        )
+        self.text = Text("\n".join(wrapped))
+        return super().__rich_console__(console, options)
+
+
 class Reply(markdown.Markdown):
-    elements: ClassVar = markdown.Markdown.elements | {"table_open": _FoldedTable}
+    elements: ClassVar = markdown.Markdown.elements | {"table_open": _FoldedTable, "fence": _IndentedCode}
 
     def __init__(self, text: str) -> None:
         super().__init__("", code_theme="ansi_light")

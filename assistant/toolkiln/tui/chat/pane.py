@@ -11,11 +11,11 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.events import Done, Event, Stage
+from toolkiln.tui import models
 from toolkiln.tui.background import explained, start
 from toolkiln.tui.chat import side, welcome
-from toolkiln.tui.chat.approval import ApprovalBox, button_meant
+from toolkiln.tui.chat.approval import Answer, ApprovalBox
 from toolkiln.tui.chat.blocks import Block
 from toolkiln.tui.chat.composer import Composer
 from toolkiln.tui.chat.session import Session
@@ -23,6 +23,7 @@ from toolkiln.tui.chat.stages import StageStrip
 from toolkiln.tui.chat.status import StatusBar
 from toolkiln.tui.chat.transcript import Transcript
 from toolkiln.tui.dialogs.credential import credential_form
+from toolkiln.tui.page import Page
 
 _TURNS_PER_PAGE = 10
 
@@ -82,15 +83,37 @@ class ChatPane(Horizontal):
         if not self.is_busy:
             self.transcript.extend_back(history)
 
-    @on(Composer.Submitted)
-    def _send(self, message: Composer.Submitted) -> None:
-        session, text = self.session, message.text
+    def is_free_for(self, what: str) -> bool:
+        """Says why not, if it is not."""
         if self.is_busy:
-            self.notify("Still working. Press Escape to cancel.")
-            self.composer.give_back(text)
-        elif self.transcript.waiting and (approve := button_meant(text)) is not None:
-            self._answer(approve)
-        elif session.agent:
+            self.notify(f"{what} has to wait: the chat is still working. Escape in the chat cancels that.")
+        return not self.is_busy
+
+    async def go_on_with_new_model(self) -> None:
+        """A request that waits for a download needs that download no more."""
+        box = self.transcript.waiting
+        agents_own = await asyncio.to_thread(self.session.agents_model)
+        if not box or box.approval.kind != "download" or agents_own or self.is_busy:
+            return
+        if not models.is_embedded(self._shop.model_name):
+            self._start(self._shop.chat.decide(box.approval.id, True), f"Use {self._shop.model_name}")
+        # A yes would download a model that the question never named.
+        elif request := await asyncio.to_thread(self.session.stored_message, is_over=False):
+            self._send(request)
+
+    @on(Composer.Submitted)
+    def _submitted(self, message: Composer.Submitted) -> None:
+        box = self.transcript.waiting
+        if not self.is_free_for("Your message"):
+            self.composer.give_back(message.text)
+        elif box and (answer := box.button_meant(message.text)) is not None:
+            self._answer(answer)
+        else:
+            self._send(message.text)
+
+    def _send(self, text: str) -> None:
+        session = self.session
+        if session.agent:
             self._start(self._shop.agents.chat(session.agent, text, session.id), text, is_typed=True)
         else:
             self._start(self._shop.chat.send(text, session.id), text, is_typed=True)
@@ -106,19 +129,20 @@ class ChatPane(Horizontal):
 
     @on(ApprovalBox.Answered)
     def _clicked(self, message: ApprovalBox.Answered) -> None:
-        self._answer(message.approve)
+        self._answer(message.answer)
 
-    @on(ApprovalBox.CalledNoSecret)
-    def _called_no_secret(self) -> None:
-        if self.transcript.waiting:
-            self._start(self._shop.chat.send(NO_SECRET, self.session.id), NO_SECRET)
-
-    def _answer(self, approve: bool, pasted: str = "") -> None:
-        box = self.transcript.waiting
-        if box and approve and box.credential:
+    def _answer(self, answer: Answer, pasted: str = "") -> None:
+        if not (box := self.transcript.waiting):
+            return
+        if answer in models.SERVERS and isinstance(page := self.screen, Page):
+            page.act(models.choose, page, answer)
+        elif isinstance(answer, str):
+            self._send(answer)
+        elif answer and box.credential:
             start(self, partial(self._take_credential, box, pasted))
-        elif box:
-            self._start(self._shop.chat.decide(box.approval.id, approve), "yes" if approve else "no")
+        else:
+            said = "yes" if answer else "dropped" if box.approval.kind == "detail" else "no"
+            self._start(self._shop.chat.decide(box.approval.id, answer), said)
 
     async def _take_credential(self, box: ApprovalBox, pasted: str) -> None:
         # A paste and the Enter after it may both arrive before the form is open.

@@ -1,6 +1,7 @@
 """The chat page: its keys, and which conversation is open."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -53,21 +54,19 @@ class ChatPage(Page):
         await self.pane.reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("new", "past", "partner"):
-            return not self.pane.is_busy
         return action != "cancel" or self.pane.is_busy
 
     def action_cancel(self) -> None:
         start(self, partial(asyncio.to_thread, self.shop.chat.cancel, self.pane.session.id))
 
     def action_new(self) -> None:
-        self.act(self._open, Session(self.shop, new_conversation(), self.pane.session.agent))
+        self._leave_for(self._open, Session(self.shop, new_conversation(), self.pane.session.agent))
 
     def action_past(self) -> None:
-        self.act(self._open_past)
+        self._leave_for(self._open_past)
 
     def action_partner(self) -> None:
-        self.act(self._open_partner)
+        self._leave_for(self._open_partner)
 
     def action_copy(self) -> None:
         self.act(flows.copy, self, self.pane.transcript.copyable())
@@ -79,10 +78,11 @@ class ChatPage(Page):
         transcript.scroll_relative(y=direction * (transcript.size.height - 2), animate=False)
 
     def talk_to(self, agent: str | None) -> None:
-        if self.pane.is_busy:
-            self.notify("This chat is still working. Press Escape to cancel.")
-        else:
-            self.act(self._open, self._session_with(agent))
+        self._leave_for(self._open, self._session_with(agent))
+
+    def _leave_for(self, flow: Callable[..., Awaitable[None]], *arguments: object) -> None:
+        if self.pane.is_free_for("Another chat"):
+            self.act(flow, *arguments)
 
     def _session_with(self, agent: str | None) -> Session:
         return self._last_with.get(agent) or Session(self.shop, new_conversation(), agent)

@@ -2,6 +2,7 @@
 
 from textual.content import Content
 
+from toolkiln.tui.models import is_embedded
 from toolkiln.tui.plain import plain
 
 REQUESTS = (
@@ -20,7 +21,7 @@ def to_toolkiln(model_name: str) -> Content:
         "You can also paste a function or a curl command.\n\n",
         "Press Tab to try one of these, or type / for commands:\n",
         *((f"\n  {request}", "$text-primary") for request in REQUESTS),
-        (f"\n\n{_SMALL_MODEL}" if model_name.endswith("(embedded)") else "", "dim"),
+        (f"\n\n{_SMALL_MODEL}" if is_embedded(model_name) else "", "dim"),
     )
 
 

@@ -22,4 +22,4 @@ def credential_form(shop: Workshop, name: str = "", value: str = "", *, plain: b
         Entry("kind", "Kind", "plain" * plain, hint="secret, or plain", options=_KINDS),
     ]
     note = "A secret is stored encrypted, and never shown again. A plain setting is shown, and never masked."
-    return Form(name or "New credential", entries, store, note=note)
+    return Form(name or "New credential", entries, store, note=note, at_once=True)

@@ -36,11 +36,14 @@ class Entry:
 
 
 class Form(Dialog[T]):
-    """`submit` runs in a thread, with each entry's text by name. The form gives what it returns."""
+    """`submit` runs in a thread, with each entry's text by name. The form gives what it returns.
+
+    Enter goes to the next field, and submits in the last. With `at_once`, it submits in any.
+    """
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "submit", "Done", id="done", key_display="enter", tooltip="Submit the form."),
+        Binding("ctrl+s", "submit", "Go on", id="done", key_display="enter", tooltip="The next field, or submit."),
         Binding("tab", "field(1)", "Next", id="next", priority=True, tooltip="Shift+Tab goes back."),
         Binding("shift+tab", "field(-1)", show=False, priority=True),
         Binding("up", "option(-1)", show=False, priority=True),
@@ -48,10 +51,17 @@ class Form(Dialog[T]):
     ]
 
     def __init__(
-        self, title: str, entries: Sequence[Entry], submit: Callable[[dict[str, str]], T], *, note: str = ""
+        self,
+        title: str,
+        entries: Sequence[Entry],
+        submit: Callable[[dict[str, str]], T],
+        *,
+        note: str = "",
+        at_once: bool = False,
     ) -> None:
         super().__init__(title)
         self._submit, self._note, self._is_working = submit, note, False
+        self._at_once = at_once
         self._fields = {
             entry: (SecretField if entry.secret else TextField)(entry.value, entry.hint) for entry in entries
         }
@@ -98,7 +108,9 @@ class Form(Dialog[T]):
     @on(TextField.Submitted)
     @on(Input.Submitted)
     def action_submit(self) -> None:
-        if missing := self._first_missing():
+        if not self._at_once and self.focused is not list(self._fields.values())[-1]:
+            self.focus_next()
+        elif missing := self._first_missing():
             self.set_focus(missing)
         else:
             self.attempt(self.submitted)

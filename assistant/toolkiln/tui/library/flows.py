@@ -4,12 +4,13 @@ import asyncio
 from pathlib import Path
 
 from toolkiln.domain.base import count
+from toolkiln.domain.diffs import Diff
 from toolkiln.domain.text import when
 from toolkiln.domain.tools import Tool, Version
 from toolkiln.tui.agents import flows as agents
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, Viewer
 from toolkiln.tui.fields import typed_path
-from toolkiln.tui.page import Page
+from toolkiln.tui.page import Page, stoppable
 
 
 async def publish(page: Page, tool: Tool) -> None:
@@ -18,7 +19,7 @@ async def publish(page: Page, tool: Tool) -> None:
     question = f"Publish {tool.name} v{tool.version}?"
     if tool.live_version:
         changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, new=tool.version))
-        details = changes.in_words()
+        details = _consequences_first(changes)
     else:
         details = "\n".join(tool.facts())
     if await Question("Publish", f"{question}\n\n{details}").show():
@@ -51,7 +52,7 @@ async def diff(page: Page, tool: Tool) -> None:
         if not (new := await Picker(f"Compare v{old} with", _choices(others)).show()):
             return
     changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, old, new))
-    await Viewer("Diff", changes.in_words()).show()
+    await Viewer("Diff", _consequences_first(changes)).show()
 
 
 async def rollback(page: Page, tool: Tool) -> None:
@@ -63,7 +64,7 @@ async def rollback(page: Page, tool: Tool) -> None:
         return
     start = tool.version if version == tool.live_version else tool.live_version
     changes = await page.slowly("Comparing", lambda desk: desk.tools.diff(tool.name, start, version))
-    if await Question("Roll back", f"Roll {tool.name} back to v{version}?\n\n{changes.in_words()}").show():
+    if await Question("Roll back", f"Roll {tool.name} back to v{version}?\n\n{_consequences_first(changes)}").show():
         done = await page.slowly("Rolling back", lambda desk: desk.tools.rollback(tool.name, version))
         await page.reload()
         await Viewer("Rolled back", done.in_words()).show()
@@ -83,8 +84,22 @@ async def export(page: Page, tool: Tool) -> None:
     ]
     if tool.grants.hosts:
         entries.append(Entry("recordings", "Recordings", "no", options=("no", "yes"), help="The servers' replies."))
-    if folder := await Form(f"Export {tool.name}", entries, write, note=note).show():
+    if folder := await Form(f"Export {tool.name}", entries, write, note=note, at_once=True).show():
         page.notify(f"Exported to {folder}.")
+
+
+async def rename(page: Page, tool: Tool) -> Tool | None:
+    with stoppable(page.shop) as desk:
+
+        def submit(values: dict[str, str]) -> Tool:
+            return desk.tools.rename(tool.name, values["name"].strip())
+
+        note = "Its versions, examples and agents go with it. A script that calls it needs the new name."
+        entries = [Entry("name", "New name", tool.name, required=True)]
+        renamed = await Form(f"Rename {tool.name}", entries, submit, note=note).show()
+    if renamed and renamed.warnings:
+        await Viewer("Renamed", "\n".join(renamed.warnings)).show()
+    return renamed
 
 
 async def copy(page: Page, tool: Tool) -> None:
@@ -98,6 +113,12 @@ async def delete(page: Page, tool: Tool) -> None:
     if await Question("Delete", f"{question}\nThis cannot be undone.").show():
         await asyncio.to_thread(page.shop.tools.delete, tool.name)
         page.notify(f"Deleted {tool.name}.")
+
+
+def _consequences_first(changes: Diff) -> str:
+    failing = [one for one in changes.comparisons if one.fails]
+    warning = [f"✗ It fails {count(len(failing), 'example')}, such as {one.in_words()}" for one in failing[:1]]
+    return "\n\n".join([*warning, changes.in_words(with_code=False), changes.code or "The code is the same."])
 
 
 def _choices(versions: list[Version]) -> list[Choice[int]]:

@@ -1,7 +1,8 @@
 """The list of tools, with a search, and the keys that act on one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import ClassVar
 
 from textual import on
@@ -61,6 +62,7 @@ class LibraryPage(Browser[Row]):
         Binding("y", "flow('copy')", "Copy code", id="copy", tooltip="Put its code on the clipboard."),
         Binding("i", "flow('import')", "Import examples", id="import", tooltip="Test and keep those in a file."),
         Binding("u", "flow('drop')", "Drop example", id="drop", tooltip="Later versions need not pass it."),
+        Binding("m", "rename", "Rename", id="rename", tooltip="Give it another name."),
         Binding("x", "flow('delete')", "Delete", id="delete", tooltip="Delete it, with its versions and examples."),
         Binding("slash", "search", "Search", id="search", show=False, priority=True, tooltip="Find tools by any word."),
         Binding("c", "category", "Category", id="category", show=False, tooltip="List one category only."),
@@ -133,11 +135,15 @@ class LibraryPage(Browser[Row]):
             self.act(_FLOWS[name], self, row[0])
 
     def action_new(self) -> None:
-        self.act(self._edit, None)
+        self.act(self._save, partial(editing.edit, self, None))
 
     def action_edit(self) -> None:
         if row := self.marked:
-            self.act(self._edit, row[0])
+            self.act(self._save, partial(editing.edit, self, row[0]))
+
+    def action_rename(self) -> None:
+        if row := self.marked:
+            self.act(self._save, partial(flows.rename, self, row[0]))
 
     def action_search(self) -> None:
         self.set_focus(self._search)
@@ -171,9 +177,9 @@ class LibraryPage(Browser[Row]):
         self._category = category
         self._scope.update(plain(f"c: {category or _EVERY_CATEGORY}"))
 
-    async def _edit(self, tool: Tool | None) -> None:
+    async def _save(self, flow: Callable[[], Awaitable[Tool | None]]) -> None:
         """The keys that follow must act on what was saved, so the list goes to it."""
-        if (saved := await editing.edit(self, tool)) and not await self.mark(saved.name):
+        if (saved := await flow()) and not await self.mark(saved.name):
             self._set_category("")
             with self._search.prevent(TextField.Changed):
                 self._search.put(saved.name)

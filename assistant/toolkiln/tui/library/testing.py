@@ -42,7 +42,7 @@ class Tester(Form[None]):
         expected = Entry(
             _EXPECTED, "expected", hint="optional", help="With a value here, the case is kept as an example."
         )
-        super().__init__(f"Test {tool.name} v{tool.version}", [*entries, expected], lambda _values: None)
+        super().__init__(f"Test {tool.name} v{tool.version}", [*entries, expected], lambda _values: None, at_once=True)
         self._shop, self._tool = shop, tool
         self._run: Run | None = None
         self._case: dict[str, Any] = {}
@@ -105,7 +105,8 @@ class Tester(Form[None]):
         with stoppable(self._shop) as desk:
             run = await asyncio.to_thread(desk.tools.test, self._tool.name, **self._case | network)
         self._show(run)
-        self.tell("Kept as an example." if run.matched is not None and not run.held else "")
+        example = "Kept as an example." if "expect" in self._case else "This input has a saved example."
+        self.tell(example if run.matched is not None and not run.held else "")
 
     async def _confirm(self) -> None:
         assert self._run is not None
