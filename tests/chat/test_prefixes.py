@@ -152,3 +152,11 @@ async def test_a_cancelled_reading_saves_nothing_and_frees_the_engine(start, ask
         await reading
     assert not folder.exists()
     assert (await ask(model, SUMS))[0]
+
+
+async def test_an_agents_history_outlasts_a_fixed_prompt(start, ask):
+    model, history = start(), replace(BIRDS, fixed_messages=0)
+    await ask(model, SUMS)
+    assert (await ask(model, history))[1] > FEW
+    await ask(model, SUMS)
+    assert (await ask(model, history))[1] < FEW

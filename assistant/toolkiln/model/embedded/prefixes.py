@@ -20,13 +20,14 @@ from toolkiln.model.embedded.replying import template_options
 _MOST_BYTES = 2**30
 _POLL_SECONDS = 0.05
 _END = "[the fixed prompt ends here]"
+_NO_PREFIX = ""
 
 
 class Prefixes:
     def __init__(self, engine: Engine, client: Client) -> None:
         self._engine, self._client, self._folder = engine, client, engine.slots
         self._busy = threading.Lock()
-        self._in_slot = ""
+        self._in_slot: str | None = None
 
     @asynccontextmanager
     async def loaded(self, request: Request, report: Report) -> AsyncIterator[None]:
@@ -35,12 +36,15 @@ class Prefixes:
         while not self._busy.acquire(blocking=False):  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
         try:
-            previous, self._in_slot = self._in_slot, ""
+            previous, self._in_slot = self._in_slot, _NO_PREFIX
             # Without the cache a request is only slower, and it reports a failed engine itself.
             with suppress(OSError, httpx2.HTTPError):
                 if request.fixed_messages:
                     prefix = await self._rendered(request)
                     key = hashlib.sha256(f"{self._engine.identity}\n{prefix}".encode()).hexdigest()[:32]
+                    if previous == _NO_PREFIX:
+                        # An unrelated prompt makes the engine set an agent's history aside. A restore would drop it.
+                        await self._post("/completion", prompt=".", n_predict=0)
                     if key != previous and not await self._restore(key):
                         await self._read(prefix, report)
                         await self._save(key)
