@@ -19,6 +19,7 @@ async def test_the_main_job_with_typing_over_its_question(model_server, shop):
     model_server.will_say(fenced(ADD.replace("+ b", "- b")), fenced(ADD))
     async with using(shop, size=(80, 50)) as user:
         await user.send(NEW)
+        await user.press("ctrl+l")
         user.sees("return a + b", '{"a": 1, "b": 2}', "result -1", "✓ test passed")
         for word in ("try", "you"):
             await user.type(*word)
@@ -75,7 +76,7 @@ async def test_a_waiting_question_comes_back_and_enter_does_not_agree(model_serv
     with Workshop(home) as shop:
         await collect(shop.chat.send(NEW))
     with Workshop(home) as shop:
-        async with using(shop, "enter") as user:
+        async with using(shop, "enter", "ctrl+o") as user:
             user.sees("return a + b")
             assert len(shop.approvals.list()) == 1
             await user.press("n", "enter")

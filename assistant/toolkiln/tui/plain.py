@@ -17,7 +17,6 @@ ATTENTION = "bold" if os.environ.get("NO_COLOR") else "bold dark_orange3"
 _LONGEST = 20_000
 _FENCED = re.compile(r"^```([\w+-]*)[ \t]*\n(.*?)^```[ \t]*$", re.DOTALL | re.MULTILINE)
 _DIFF = re.compile(r"^--- .*\n\+\+\+ .*\n@@.*(?:\n[ +@\\-].*)*", re.MULTILINE)
-_QUESTION_OVER_A_LIST = re.compile(r"^.*\?(?=\n1\. )", re.MULTILINE)
 _DIFF_STYLES = {"+": "$text-success", "-": "$text-error", "@": "dim"}
 
 
@@ -26,7 +25,7 @@ def plain(text: str, style: str = "") -> Content:
 
 
 def code(source: str, language: str = "python") -> Content:
-    if _DIFF.match(source):
+    if is_diff(source):
         return _with_diffs_coloured(plain(source.strip("\n")))
     # Pygments takes a while to load, and the first frame has no code.
     from textual.highlight import highlight
@@ -35,9 +34,13 @@ def code(source: str, language: str = "python") -> Content:
     return Indented(coloured.plain, list(coloured.spans))
 
 
+def is_diff(source: str) -> bool:
+    return bool(_DIFF.match(source))
+
+
 def prose(text: str) -> Content:
     """Text as it was written, with colour on any diff or fenced code in it."""
-    content = plain(text).highlight_regex(_QUESTION_OVER_A_LIST, style="bold $text-warning")
+    content = plain(text)
     for fenced in _FENCED.finditer(content.plain):
         if (coloured := code(fenced[2], fenced[1] or "python")).plain == fenced[2].rstrip("\n"):
             at = fenced.start(2)

@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from toolkiln.tui.plain import code, fenced_code, one_line, plain, prose
 
-Kind = Literal["note", "user", "reply", "markdown", "question", "error", "code", "passed", "held", "failed"]
+Kind = Literal["note", "user", "answer", "reply", "markdown", "question", "error", "code", "passed", "held", "failed"]
 
 _FENCE = "```"
 _SECONDS_PER_REDRAW, _CHARACTERS_PER_REDRAW = 0.08, 1500
@@ -22,14 +22,18 @@ class Block(Static):
             self.set_text(content)
         else:
             self.update(content)
-        self.set_title(title)
+        self.border_title = plain(one_line(title)) if title else None
 
     @property
     def copyable(self) -> list[str]:
         """Its code. The mouse cannot select Markdown, so an agent's whole reply counts too."""
         if self._kind == "code":
-            return ["\n".join(line for line in self.text.split("\n") if not line.startswith(_FENCE))]
+            return [self._source] * bool(self.text)
         return [self.text] * (self._kind == "markdown") + fenced_code(self.text)
+
+    @property
+    def _source(self) -> str:
+        return "\n".join(line for line in self.text.split("\n") if not line.startswith(_FENCE))
 
     def set_text(self, text: str) -> None:
         self.text = text
@@ -42,15 +46,13 @@ class Block(Static):
             self._is_behind = True
             self.app.set_timer(_SECONDS_PER_REDRAW * max(1, len(self.text) / _CHARACTERS_PER_REDRAW), self._redraw)
 
-    def set_title(self, title: str) -> None:
-        self.border_title = plain(one_line(title)) if title else None
-
     def _redraw(self) -> None:
         self._is_behind = False
+        self.set_class(not self.text, "-empty")
         if self._kind == "markdown":
             # Its parser takes a while to load, and the first frame has no reply.
             from toolkiln.tui.chat.markdown import Reply
 
             self.update(Reply(self.text))
         else:
-            self.update(code(self.copyable[0]) if self._kind == "code" else prose(self.text))
+            self.update(code(self._source) if self._kind == "code" else prose(self.text))

@@ -60,6 +60,7 @@ class ChatPane(Horizontal):
         if not history:
             self.transcript.add(self._welcome(), "note")
         self._invite()
+        self.refresh_bindings()
         await self._find_question()
 
     def _welcome(self) -> Content:

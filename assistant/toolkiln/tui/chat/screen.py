@@ -13,6 +13,7 @@ from textual.message import Message
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.tui.background import start
 from toolkiln.tui.chat import flows
+from toolkiln.tui.chat.folds import Fold
 from toolkiln.tui.chat.pane import ChatPane
 from toolkiln.tui.chat.session import Session
 from toolkiln.tui.dialogs import Picker
@@ -30,6 +31,8 @@ class ChatPage(Page):
     AUTO_FOCUS = "Composer"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel", id="cancel", tooltip="Stop the model or the tool that is running."),
+        Binding("ctrl+o", "unfold(False)", "Code", id="code", tooltip="Open the newest code, or fold it away."),
+        Binding("ctrl+l", "unfold(True)", "Open all", id="all", show=False, tooltip="Every attempt, or none."),
         Binding("ctrl+n", "new", "New chat", id="new", tooltip="Start another conversation."),
         Binding("ctrl+r", "past", "Past chats", id="past", tooltip="Go on with an earlier conversation."),
         Binding("ctrl+t", "partner", "Talk to", id="partner", tooltip="Switch between toolkiln and your agents."),
@@ -54,10 +57,15 @@ class ChatPage(Page):
         await self.pane.reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "unfold":
+            return bool(self.pane.transcript.query(Fold))
         return action != "cancel" or self.pane.is_busy
 
     def action_cancel(self) -> None:
         start(self, partial(asyncio.to_thread, self.shop.chat.cancel, self.pane.session.id))
+
+    def action_unfold(self, everything: bool) -> None:
+        self.pane.transcript.toggle(everything=everything)
 
     def action_new(self) -> None:
         self._leave_for(self._open, Session(self.shop, new_conversation(), self.pane.session.agent))

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 from textual.containers import VerticalScroll
 from textual.visual import VisualType
+from textual.widget import Widget
 
+from toolkiln.domain.base import count
 from toolkiln.domain.events import Call, Delta, Done, Event, Message, Notice, Pending, Stage, UserMessage
 from toolkiln.domain.records import Approval
 from toolkiln.tui import runs
 from toolkiln.tui.chat.approval import ApprovalBox
 from toolkiln.tui.chat.blocks import Block, Kind
+from toolkiln.tui.chat.folds import Attempt, Fold
+from toolkiln.tui.plain import is_diff
 
 _NUMBERED_RESULT = re.compile(r"^1\. .* gives ", re.MULTILINE)
 
@@ -18,13 +22,21 @@ _NUMBERED_RESULT = re.compile(r"^1\. .* gives ", re.MULTILINE)
 class Transcript(VerticalScroll, can_focus=False):
     def __init__(self) -> None:
         super().__init__()
-        self._draft: Block | None = None
-        self._reply: Block | None = None
         self.is_with_agent = False
+        self._forget()
+
+    def _forget(self) -> None:
         self.waiting: ApprovalBox | None = None
+        self._attempt: Attempt | None = None
+        self._reply: Block | None = None
         self._question: Block | None = None
         self._last_words = ""
         self._messages: list[Block] = []
+        self._opened: list[Fold] = []
+        """What this turn has shown open. If the turn asks a question, these fold away when the request ends."""
+        self._asked_with: list[Fold] = []
+        self._evidence: Widget | None = None
+        """The first thing to read before answering the last turn's question."""
 
     @property
     def turns(self) -> int:
@@ -34,8 +46,7 @@ class Transcript(VerticalScroll, can_focus=False):
         self.remove_children()
         self.anchor(False)
         self.scroll_home(animate=False, immediate=True)
-        self._draft = self._reply = self._question = self.waiting = None
-        self._messages, self._last_words = [], ""
+        self._forget()
         for entry in entries:
             self.show(entry)
 
@@ -54,13 +65,25 @@ class Transcript(VerticalScroll, can_focus=False):
         """Newest first."""
         return list(dict.fromkeys(one for block in reversed(self.query(Block)) for one in reversed(block.copyable)))
 
+    def toggle(self, *, everything: bool) -> None:
+        """Open or fold the newest code, or everything."""
+        folds = list(self.query(Fold))
+        folds = folds if everything else [fold for fold in folds if fold.has_code][-1:] or folds[-1:]
+        opens = not all(fold.is_open for fold in folds)
+        for fold in folds:
+            fold.set_open(opens)
+        self.anchor(not opens or everything)
+        if opens and not everything:
+            self.call_after_refresh(folds[0].scroll_visible, animate=False, top=True)
+
     def user(self, text: str, *, is_message: bool = True) -> Block:
         """An answer that was given with a button is no message."""
         self.anchor()
         self._last_words = ""
-        block = self.add(text, "user")
+        block = self.add(text, "user" if is_message else "answer")
         if is_message:
             self._messages.append(block)
+            self._attempt = None
         return block
 
     def take_back(self, message: Block) -> None:
@@ -101,10 +124,23 @@ class Transcript(VerticalScroll, can_focus=False):
                 self._call(entry)
             case Pending():
                 self._question = self.add(entry.text, "question")
+                if entry.kind == "review" and self._attempt:
+                    self._attempt.set_open(True)
+                    self._opened.append(self._attempt)
             case Done():
-                self._draft = self._reply = None
-                if entry.status in ("failed", "cancelled"):
-                    self.error(entry.error or "Cancelled.")
+                self._end_turn(entry)
+
+    def _end_turn(self, done: Done) -> None:
+        self._evidence = next((fold.lead for fold in self._opened), None)
+        if done.status == "waiting":
+            self._asked_with += self._opened
+        else:
+            for fold in self._asked_with:
+                fold.set_open(False)
+            self._attempt, self._asked_with = None, []
+        self._reply, self._opened = None, []
+        if done.status in ("failed", "cancelled"):
+            self.error(done.error or "Cancelled.")
 
     def _put(self, approval: Approval) -> ApprovalBox:
         if self._question and self._question.text == approval.text:
@@ -114,28 +150,49 @@ class Transcript(VerticalScroll, can_focus=False):
         return self.waiting
 
     def _show_from_its_start(self, box: ApprovalBox) -> None:
-        """Nobody should agree to a long question having seen only its end."""
-        if box.outer_size.height > self.size.height > 0:
+        """Nobody should agree having seen only the end. A short question stays in sight while the rest scrolls."""
+        is_short = box.outer_size.height <= self.size.height // 2
+        first = self._evidence if self._evidence and is_short else box
+        if box.virtual_region.bottom - first.virtual_region.y > self.size.height > 0:
             box.border_title = f"{box.border_title}: Page Down shows the rest"
+            box.set_class(is_short, "-pinned")
             self.release_anchor()
-            box.scroll_visible(animate=False, top=True, immediate=True)
+            self.scroll_to(y=first.virtual_region.y, animate=False, immediate=True)
 
     def _open_reply(self) -> Block:
         self._reply = self._reply or self.add("", "markdown" if self.is_with_agent else "reply")
         return self._reply
 
+    def _open_attempt(self) -> Attempt:
+        if not self._attempt:
+            self._attempt = Attempt()
+            self.mount(self._attempt)
+        return self._attempt
+
     def _stream(self, delta: Delta) -> None:
         if delta.stage:
-            block = self._draft = self._draft or self.add("", "code", "drafting")
+            self._open_attempt().write(delta.text)
         else:
-            block = self._open_reply()
-        block.append(delta.text)
+            self._open_reply().append(delta.text)
 
     def _message(self, message: Message) -> None:
-        if message.source:
-            self.add(message.source, "code")
-        self._open_reply().set_text(message.text)
+        words, source = self._open_reply(), message.source
         self._reply, self._last_words = None, message.text
+        if not self.is_with_agent and (results := _NUMBERED_RESULT.search(message.text)):
+            *before, question = message.text[: results.start()].rstrip().split("\n")
+            words.set_text("\n".join(before))
+            self._fold(Fold(question, Block(message.text[results.start() :], "reply"), is_open=True))
+        else:
+            words.set_text(message.text)
+        if source:
+            title = "The change" if is_diff(source) else f"{count(len(source.splitlines()), 'line')} of code"
+            is_repeated = self._attempt is not None and self._attempt.has_code and not is_diff(source)
+            self._fold(Fold(title, Block(source, "code"), is_open=not is_repeated, lead=words))
+
+    def _fold(self, fold: Fold) -> None:
+        self.mount(fold)
+        if fold.is_open:
+            self._opened.append(fold)
 
     def _call(self, call: Call) -> None:
         run, self._reply = call.run, None
@@ -143,16 +200,13 @@ class Transcript(VerticalScroll, can_focus=False):
         self.add(runs.describe(run), "passed" if run.ok else "failed", title)
 
     def _stage(self, event: Stage) -> None:
-        title = f"{event.tool or 'draft'}, attempt {event.attempt}"
-        if event.stage == "draft" and event.state == "started":
-            self._draft = None
-        if event.source:
-            self._draft = self._draft or self.add("", "code")
-            self._draft.set_text(event.source)
-            self._draft.set_title(title)
-        if event.findings:
-            if self._draft:
-                self._draft.set_title(f"{title}: refused")
-            self.add("\n".join(map(str, event.findings)), "failed", f"✗ {event.stage}")
-        if event.run:
-            self.add(runs.describe(event.run), runs.css_class(event.run), runs.verdict(event.run))
+        if event.stage in ("publish", "attach"):
+            return
+        if self._attempt and not self._attempt.takes(event):
+            self._attempt.set_class(event.stage == "draft" and self._attempt.has_class("-failed"), "-replaced")
+            self._attempt = None
+        attempt = self._open_attempt()
+        # After a question, what it shows next belongs below the answer.
+        if attempt is not self.children[-1]:
+            self.move_child(attempt, after=self.children[-1])
+        attempt.show(event)
