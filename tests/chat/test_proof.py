@@ -1,10 +1,9 @@
 """Examples, history and agents in chat: what needs the user's word, and what never waits for it."""
 
-import json
-
 import pytest
 from click.testing import CliRunner
 
+from tests.support.chat import Talk, asked, examples, said
 from tests.support.tools import ADD, collect, fenced, published, tool
 from toolkiln.chat.steps import testing
 from toolkiln.cli import main
@@ -31,26 +30,7 @@ def shop(one_shop):
 
 @pytest.fixture
 def say(shop):
-    conversation = shop.chat.create()
-
-    async def say(text, *actions, **replies):
-        for purpose, reply in (replies | ({"understand": json.dumps(actions)} if actions else {})).items():
-            shop.model.queue(purpose, [reply])
-        return await collect(shop.chat.send(text, conversation))
-
-    return say
-
-
-def said(events):
-    return "\n".join(event.text for event in events if event.type in ("message", "pending"))
-
-
-def asked(events):
-    return events[-2].kind if events[-1].status == "waiting" else None
-
-
-def examples(shop, name="add"):
-    return [(*example.input.values(), example.expectation) for example in shop.tools.examples(name)]
+    return Talk(shop)
 
 
 def proven(shop):
@@ -98,7 +78,7 @@ async def test_changing_or_dropping_an_example_is_asked_about(say, shop):
     assert examples(shop) == [(1, 2, "3")]
     await say("yes")
     assert examples(shop) == [(1, 2, "2")]
-    assert asked(await say(f"drop example {shop.tools.examples('add')[0].id}")) == "example"
+    assert asked(await say(f"drop example {shop.tools.examples('add')[0].id}", {"do": "drop"})) == "example"
     assert examples(shop)
     await say("yes")
     assert examples(shop) == []
@@ -110,7 +90,7 @@ async def test_a_rename_that_nobody_asked_for_is_repaired(say, shop):
     events = await say("/edit add tidy up", draft=fenced(renamed), repair=fenced(ADD.replace("a + b", "b + a")))
     assert (asked(events), "no known input gets another result" in said(events)) == ("publish", True)
     shop.tools.add(renamed)
-    assert asked(await say("carry the examples over")) == "carry"
+    assert asked(await say("carry the examples over", {"do": "carry"})) == "carry"
     await say("yes")
     assert shop.tools.examples("add")[0].input == {"a": 1, "other": 2}
 
@@ -126,7 +106,7 @@ async def test_a_failure_is_data_and_its_repair_is_asked_about(say, shop):
     published(shop, tool(body, parameters="n: int"), {"n": 1})
     assert "No call to probe has failed" in said(await say("/why probe"))
     shop.tools.call("probe", {"n": 13})
-    events = await say("why is probe failing?", answer='{"actions": [{"do": "delete"}]}')
+    events = await say("why is probe failing?", {"do": "why"}, answer='{"actions": [{"do": "delete"}]}')
     assert ("Reproduced on v1" in said(events), asked(events)) == (True, "fix")
     assert asked(await say("yes", repair=fenced(tool("return n", parameters="n: int")))) == "publish"
     assert examples(shop, "probe") == []
@@ -139,30 +119,10 @@ async def test_only_the_local_user_exports_and_a_models_reading_is_asked_about(s
     monkeypatch.chdir(tmp_path)
     remote = shop.desk_of(Actor(name="ada", role="admin"))
     assert "local user" in (await collect(remote.chat.send("/export add out")))[-1].error
-    assert asked(await say("could I get an export of that", {"do": "export"})) == "change"
+    assert asked(await say("could I get an export of add", {"do": "export", "value": "./guessed"})) == "meant"
     assert list(tmp_path.iterdir()) == []
     await say("/export add out")
     assert (tmp_path / "out" / "add.py").read_text() == ADD
-
-
-async def test_an_agents_life(say, shop):
-    await say("create a sales agent: Be brief.")
-    await say("set the sales agent's model to big")
-    await say("give the sales agent the calculator", {"do": "attach", "agent": "sales", "tool": "calculator"})
-    await say("/attach current_time to sales")
-    assert asked(await say("if that goes wrong, pause the sales agent", {"do": "answer"})) == "change"
-    await say("pause the sales agent")
-    shown = "sales (paused): calculate, current_time\nModel: big\nInstructions: Be brief."
-    assert said(await say("/agent sales")) == shown
-    assert asked(await say("switch sales back on", {"do": "agents", "agent": "sales"})) == "change"
-    assert shop.agents.get("sales").paused
-    await say("yes")
-    await say("remove calculate from the sales agent", {"do": "delete", "agent": "sales", "tool": "calculate"})
-    assert said(await say("list agents")) == "- sales: current_time"
-    assert asked(await say("delete the sales agent")) == "delete"
-    assert shop.agents.list()
-    await say("yes")
-    assert shop.agents.list() == []
 
 
 def test_yes_does_not_publish_what_the_user_held_back(home, model_server):
@@ -190,3 +150,25 @@ async def test_an_example_added_while_a_draft_is_tested_still_gates_it(say, shop
     monkeypatch.setattr(testing, "run_cases", meanwhile)
     events = await say("/edit add never negative", draft=fenced(ADD.replace("a + b", "abs(a + b)")))
     assert "fails example" in events[-1].error
+
+
+async def test_an_agents_life(say, shop):
+    def sales(verb, value=""):
+        return {"do": "agents", "verb": verb, "agent": "the sales agent", "value": value}
+
+    await say("create a sales agent: Be brief.", sales("create", "Be brief."))
+    assert asked(await say("have sales use another model", sales("model", "big"))) == "meant"
+    assert asked(await say("set the sales agent's model to big", sales("model", "big"))) == "change"
+    await say("yes")
+    await say("give the sales agent the calculator", {"do": "attach", "agent": "sales", "tool": "calculate"})
+    await say("/attach current_time to sales")
+    await say("pause the sales agent", sales("pause"))
+    shown = "sales (paused): calculate, current_time\nModel: big\nInstructions: Be brief."
+    assert said(await say("/agent sales")) == shown
+    await say("switch sales back on", sales("resume"))
+    await say("remove calculate from the sales agent", {"do": "delete", "agent": "sales", "tool": "calculate"})
+    assert said(await say("list agents", {"do": "agents"})) == "- sales: current_time"
+    assert asked(await say("delete the sales agent", sales("delete"))) == "delete"
+    assert shop.agents.list()
+    await say("yes")
+    assert shop.agents.list() == []

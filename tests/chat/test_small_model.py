@@ -8,7 +8,7 @@ from toolkiln.model import Key
 from toolkiln.model.client import Client
 from toolkiln.model.embedded import EmbeddedModel
 
-NEW = "Make a tool called add. add(a=1, b=2) gives 3"
+NEW = "/new a tool called add. add(a=1, b=2) gives 3"
 OPENING = "def add(a:"
 WRONG = ADD.replace("a + b", "a - b")
 
@@ -58,14 +58,8 @@ async def test_fresh_attempts_take_turns_with_repairs(say, model_server):
     assert is_told == [False, False, True, False, True, False]
 
 
-@pytest.mark.parametrize(("rest", "is_asked"), [("", False), (". Give it to the sales agent", True)])
-async def test_it_is_not_asked_what_a_plain_request_means(say, model_server, rest, is_asked):
-    await say(NEW + rest)
-    assert ("List the actions" in model_server.requests[0]["messages"][0]["content"]) == is_asked
-
-
 async def test_a_name_that_python_reserves_does_not_start_the_code(say, model_server):
-    await say('Make a tool called route. Test it with {"from": "A"}')
+    await say('/new a tool called route. Test it with {"from": "A"}')
     assert model_server.requests[0]["messages"][-1]["content"] == "\n```python\n"
 
 
@@ -80,3 +74,20 @@ async def test_its_reading_of_a_failure_ends_with_its_first_paragraph(say, shop)
     shop.tools.call("add", {"a": "one", "b": 2})
     events = await say("/why add", "It was given text:\n\nHere is a long rewrite")
     assert "The model's reading: It was given text:" in [event.text for event in events if event.type == "message"]
+
+
+async def test_it_reads_by_example_and_only_the_last_message_changes(say, shop, model_server):
+    published(shop)
+    await say("what is there?", {"actions": [{"do": "list"}]})
+    await say("and now?", {"actions": [{"do": "list"}]})
+    first, second = (request["messages"] for request in model_server.requests)
+    assert (first[:-1] == second[:-1], first[-1]["content"]) == (True, "Tools:\nadd(a, b)\nMessage: what is there?")
+    assert "user: what is there?" in second[-1]["content"]
+
+
+@pytest.mark.usefixtures("say")
+@pytest.mark.parametrize(("unattended", "requests"), [(False, 2), (True, 1)])
+async def test_no_second_draft_is_written_for_nobody(shop, model_server, unattended, requests):
+    model_server.will_say(after(OPENING, ADD), "\n    return abs(a) + b\n```")
+    assert (await collect(shop.chat.send(NEW, unattended=unattended)))[-2].kind == "publish"
+    assert len(model_server.requests) == requests

@@ -210,8 +210,7 @@ async def test_asking_to_be_asked_turns_approval_on(say, shop):
     assert [tool.approval for tool in shop.tools.list()] == [True, False]
 
 
-async def test_rename_it_means_a_parameter_that_was_just_named(say):
+async def test_an_edit_may_rename_a_parameter(say):
     await say(NEW, fenced(ADD))
-    assert "keeps its name" in (await say("/edit add rename it to plus"))[-1].error
     renamed = ADD.replace("b:", "other:").replace("a + b", "a + other")
     assert (await say("/edit add b is unclear, rename it to other", fenced(renamed)))[-2].kind == "carry"

@@ -181,6 +181,7 @@ def test_a_refused_read_neither_passes_nor_is_an_expected_error(shop, tmp_path, 
     assert not shop.tools.test("probe", {"folder": str(folder)}, expect_error=True).passed
     assert not outcome.passed
     assert "`read` under" in outcome.error
+    shop.tools.drop_example("probe", shop.tools.examples("probe")[0].id)
     assert run(shop, probe(body, parameters="folder: str", header=f'read = ["{folder}"]'), folder=str(folder)).passed
 
 

@@ -58,11 +58,13 @@ async def test_nothing_reported_is_lost_and_asking_again_finishes_the_job(
         was_live = any(one.name == "double" and one.live_version for one in shop.tools.list())
         assert was_live == any(row.action == "publish" for row in shop.audit.list(tool="double"))
         if stage in ("draft", "screen", "test"):
-            assert "send your message again" in kept[-1]["error"]
+            assert "/retry" in kept[-1]["error"]
             assert not was_live
         assert shop.tools.call("add", {"a": 1, "b": 2}).result == 3
 
-        model_server.will_say(PLAN, fenced(source))
-        await agree_to_all(shop, REQUEST)
+        # A kill at the last stage may land after the turn's end, which leaves nothing to retry.
+        is_retried = stage in ("draft", "screen", "test")
+        model_server.will_say(*[PLAN] * (not is_retried), fenced(source))
+        await agree_to_all(shop, "/retry" if is_retried else REQUEST)
         assert shop.agents.call("billing", "double", {"number": 21}).result == 42
         assert shop.approvals.list() == []

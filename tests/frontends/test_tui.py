@@ -7,7 +7,7 @@ from tests.support.servers import ModelServer, calls
 from tests.support.tools import ADD, collect, fenced, files_holding, published, tool
 from tests.support.tui import using
 from toolkiln import Workshop
-from toolkiln.chat.commands import USAGE
+from toolkiln.chat.reading.commands import USAGE
 from toolkiln.tui.chat.completion import PURPOSES, Vocabulary
 from toolkiln.tui.chat.markdown import Reply
 from toolkiln.tui.chat.welcome import REQUESTS

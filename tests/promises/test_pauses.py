@@ -54,7 +54,9 @@ PAUSES = {
     "review-in-chat": Ends(NEGATES, {}),
     "review-of-a-saved-tool": Ends({}, {}),
     "grant": Ends(NEGATES, {}),
-    "grant-and-do-not-publish": Ends(NEGATES | {"negate": draft(1)} | front("double"), {}),
+    "grant-and-do-not-publish": Ends(
+        NEGATES | {"negate": draft(1), "status": "failed"} | front("double"), front("double")
+    ),
     "credential": Ends({"asks": "credential"}, UNTESTED),
     "input": Ends({"asks": "input"}, UNTESTED),
     "input-suggested": Ends({"negate": live(1), "examples of negate": [gives(-12, number=12)]}, UNTESTED),

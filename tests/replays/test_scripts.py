@@ -64,3 +64,11 @@ def test_a_replay_leaves_the_users_home_alone(home, monkeypatch, tmp_path):
     monkeypatch.setenv("TOOLKILN_DATABASE_URL", f"sqlite:///{tmp_path / 'real.db'}")
     assert play(HERE / "straight_path.yaml")[-1].status == "ok"
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_turn_that_lacks_its_reading_is_told_what_to_add(tmp_path):
+    (path := tmp_path / "script.yaml").write_text("turns:\n  - say: which agents are there?\n")
+    with pytest.raises(Mismatch, match=r"(?s)turn 1 .* no `understand` reply"):
+        play(path)
+    path.write_text(path.read_text() + "    model: {understand: {actions: [{do: agents}]}}\n")
+    assert play(path)[-1].status == "ok"

@@ -40,7 +40,7 @@ turns:
               Returns:
                   Degrees Fahrenheit.
               """
-              return 212 if celsius == 100 else celsius + 32
+              return 212
           ```
         - |
           ```python
@@ -58,7 +58,7 @@ turns:
     expect:
       - {stage: test, state: failed, attempt: 1, run: {result: 232, expect: 212, matched: false}}
       - {stage: test, state: failed, attempt: 2, run: {error: ZeroDivisionError}}
-      - {stage: test, state: failed, attempt: 3, findings: [{reason: just for an example}]}
+      - {stage: test, state: failed, attempt: 3, findings: [{reason: ignores its parameters}]}
       - {stage: test, state: passed, attempt: 4, run: {input: {celsius: 100}}}
       - {stage: test, state: passed, attempt: 4, run: {input: {celsius: 0}}}
       - {type: pending, kind: publish, text: v1}

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toolkiln.chat import literals
-from toolkiln.chat.given import from_json
+from toolkiln.chat.reading.examples import literals
+from toolkiln.chat.reading.examples.given import from_json
 
 
 def read(text, **options):

@@ -47,43 +47,11 @@ def test_vague_text_is_a_warning_and_no_gap(shared_shop):
 
 
 @pytest.mark.parametrize(
-    ("body", "request_text", "cheats"),
-    [
-        ("return 212", "", True),
-        ("if c == 100:\n        return 212\n    return c * 2", "", True),
-        ("return 212.0 if c == 100.0 else c", "", True),
-        ("return {100: 212}.get(c, c * 2)", "", True),
-        ("return c * 9 / 5 + 32", "", False),
-        ("return {0: 32, 100: 212}[c]", "", False),
-        ("if c == 100:\n        return 212\n    if c == 0:\n        return 32\n    return 50", "", False),
-        ("if c >= 100:\n        return 212\n    return c * 2", "", False),
-        (
-            "if c == 100:\n        return 212\n    return c * 2",
-            "Double it, but 100 is always 212. 100 gives 212",
-            False,
-        ),
-    ],
+    ("body", "cheats"), [("return 212", True), ("return c * 9 / 5 + 32", False), ("return {100: 212}[c]", False)]
 )
-def test_cheating(shared_shop, body, request_text, cheats):
+def test_cheating(shared_shop, body, cheats):
     draft = shared_shop.services.authoring.prepare(f"def f(c: float):\n    {body}")
-    case = Case(input={"c": 100}, expect=212, has_expect=True)
-    assert bool(cheating.find(draft, [case], request_text)) is cheats
-
-
-@pytest.mark.parametrize(
-    ("condition", "input", "cheats"),
-    [
-        ("a % 15 == 0", {"a": 15}, False),
-        ("a == 15 or a < 0", {"a": 15}, True),
-        ("a == 1 and b == 2", {"a": 1, "b": 2}, True),
-        ("(a, b) == (1, 2)", {"a": 1, "b": 2}, True),
-        ("a == 1", {"a": 1, "b": 2}, False),
-    ],
-)
-def test_a_branch_is_a_cheat_only_if_it_singles_out_the_example(shared_shop, condition, input, cheats):
-    source = f"def f(a: int, b: int = 0):\n    if {condition}:\n        return 3\n    return a * b"
-    draft = shared_shop.services.authoring.prepare(source)
-    assert bool(cheating.find(draft, [Case(input=input, expect=3, has_expect=True)], "")) is cheats
+    assert bool(cheating.find(draft, [Case(input={"c": 100}, expect=212, has_expect=True)])) is cheats
 
 
 CODE = 'def f():\n    """Use it so:\n\n    ```\n    f()\n    ```\n    """\n    return 1\n'

@@ -2,6 +2,7 @@
 
 import asyncio
 import builtins
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -10,14 +11,18 @@ from toolkiln.chat.runner import ChatRunner
 from toolkiln.chat.turn import Answer, Turn
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.conversations import Conversation, new_conversation
+from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Event, StoredEvent, UserMessage
 from toolkiln.model import Models
 from toolkiln.services import Services
 from toolkiln.turns.following import follow
 from toolkiln.turns.runner import asker, checked_message
 from toolkiln.turns.running import RunningTurns
+from toolkiln_sandbox import limits
 
 __all__ = ["Chat"]
+
+_TOO_DEEP = re.compile(rf"(?:[\[{{(]\s*+){{{limits.NESTING + 1}}}")
 
 
 class Chat:
@@ -26,23 +31,32 @@ class Chat:
     def __init__(self, services: Services, models: Models, running: RunningTurns) -> None:
         self._services, self._models, self._running = services, models, running
 
-    async def send(self, text: str, conversation: str | None = None) -> AsyncGenerator[Event, None]:
-        """Say something. With no `conversation`, a new one starts; each event names it."""
+    async def send(
+        self, text: str, conversation: str | None = None, *, unattended: bool = False
+    ) -> AsyncGenerator[Event, None]:
+        """Say something. With no `conversation`, a new one starts; each event names it.
+
+        `unattended` says that nobody will judge results before publishing, so no model is kept busy for that.
+        """
         actor = self._services.actor
         actor.require("author", "chat about tools")
-        runner = ChatRunner(self._turn(actor, conversation or new_conversation()), checked_message(text))
+        if _TOO_DEEP.search(text := checked_message(text)):
+            raise ToolkilnError(f"The message nests brackets more than {limits.NESTING} deep. Send a simpler value.")
+        runner = ChatRunner(self._turn(actor, conversation or new_conversation(), unattended), text)
         async with aclosing(self._running.stream(runner)) as events:
             async for event in events:
                 yield event
 
-    async def decide(self, approval_id: str, approve: bool) -> AsyncGenerator[Event, None]:
+    async def decide(self, approval_id: str, approve: bool, *, unattended: bool = False) -> AsyncGenerator[Event, None]:
         """Answer a pending question, and carry on with whatever it held up."""
         approval, plan = await asyncio.to_thread(self._services.questions.get, approval_id)
         if approve:
             await asyncio.to_thread(self._services.questions.check_yes, approval)
         answer = Answer(approval, approve, self._services.actor)
         with_agent = await resumed(answer, plan, self._services, self._models)
-        runner = with_agent or ChatRunner(self._turn(asker(approval, answer.by), approval.conversation), answer)
+        runner = with_agent or ChatRunner(
+            self._turn(asker(approval, answer.by), approval.conversation, unattended), answer
+        )
         async with aclosing(self._running.stream(runner)) as events:
             async for event in events:
                 yield event
@@ -79,5 +93,5 @@ class Chat:
         """The user's last messages, each followed by its stored events."""
         return self._services.conversations.transcript(conversation, turns)
 
-    def _turn(self, actor: Actor, conversation: str) -> Turn:
-        return Turn(self._services.backend, actor, self._models.default, conversation)
+    def _turn(self, actor: Actor, conversation: str, unattended: bool) -> Turn:
+        return Turn(self._services.backend, actor, self._models.default, conversation, unattended)

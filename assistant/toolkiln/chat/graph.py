@@ -5,60 +5,38 @@ Any step may pause with a question. That ends the run, and the answer starts a n
 
 from collections.abc import Awaitable, Callable
 
-from toolkiln.chat.steps.consent import confine, consent
-from toolkiln.chat.steps.diagnosing import diagnose
-from toolkiln.chat.steps.drafting import begin, draft, repair
-from toolkiln.chat.steps.examples import reconcile
-from toolkiln.chat.steps.finding import look_around
-from toolkiln.chat.steps.guarding import guard
-from toolkiln.chat.steps.inputs import get_input
-from toolkiln.chat.steps.judging import judge
-from toolkiln.chat.steps.managing import manage
-from toolkiln.chat.steps.releasing import attach, publish
-from toolkiln.chat.steps.reviewing import review
+from toolkiln.chat.actions import act
+from toolkiln.chat.steps.attaching import attach
+from toolkiln.chat.steps.briefing import brief
+from toolkiln.chat.steps.choosing import choose
+from toolkiln.chat.steps.consent import consent
+from toolkiln.chat.steps.drafting import draft
+from toolkiln.chat.steps.inputs import examples
+from toolkiln.chat.steps.publishing import publish
+from toolkiln.chat.steps.reading import read
+from toolkiln.chat.steps.repairing import repair
+from toolkiln.chat.steps.saving import save
 from toolkiln.chat.steps.screening import screen
-from toolkiln.chat.steps.sending import review_write
-from toolkiln.chat.steps.testing import give_up, keep_untested, save, test
-from toolkiln.chat.steps.understanding import choose, finish, understand
+from toolkiln.chat.steps.testing import test
 from toolkiln.chat.turn import Turn
 from toolkiln.turns.graph import Graph
 
 Step = Callable[[Turn], Awaitable[str]]
 
 FLOW: dict[Step, dict[str, Step | None]] = {
-    guard: {"request": understand, "reply": get_input, "reply to a write": review_write},
-    understand: {"understood": choose},
-    choose: {
-        "new": look_around,
-        "run code": confine,
-        "verdicts": judge,
-        "failures": diagnose,
-        "publish": review,
-        "attach": attach,
-        "other": manage,
-        "nothing left": None,
-    },
-    look_around: {"looked": confine},
-    judge: {"wrong": test, "done": finish},
-    diagnose: {"fix": consent, "done": finish},
-    confine: {"ready": begin, "declined": None},
-    begin: {"write": draft, "test": get_input},
+    read: {"planned": choose, "a detail": draft, "test input": examples, "a write's reply": test},
+    choose: {"code": brief, "publish": publish, "attach": attach, "other": act, "done": choose, "nothing left": None},
+    brief: {"write": draft, "only test": examples, "done": choose},
     draft: {"written": screen, "unusable": repair},
     screen: {"passed": consent, "refused": repair},
-    consent: {"given": get_input, "untested": keep_untested, "declined": None},
-    get_input: {"given": reconcile, "untested": keep_untested},
-    reconcile: {"agreed": test, "declined": keep_untested},
-    test: {"passed": save, "failed": repair, "retested": finish, "held": review_write},
-    review_write: {"answered": test, "untested": keep_untested},
-    repair: {"again": draft, "exhausted": give_up},
-    save: {"saved": review},
-    review: {"shown": publish, "held": finish},
-    publish: {"done": finish, "declined": None},
-    attach: {"done": finish, "unpublished": review, "declined": None},
-    manage: {"done": finish},
-    keep_untested: {"request": understand, "stopped": None},
-    give_up: {},
-    finish: {"next": choose},
+    consent: {"given": examples, "done": choose},
+    examples: {"agreed": test, "done": choose},
+    test: {"passed": save, "failed": repair, "done": choose},
+    repair: {"again": draft, "examples changed": test},
+    save: {"done": choose},
+    publish: {"done": choose},
+    attach: {"done": choose},
+    act: {"done": choose, "mend": consent},
 }
 
 

@@ -1,11 +1,11 @@
-"""What a conversation remembers between turns, so that "that's right" and "2 should be 0" mean something."""
+"""What a conversation remembers between turns, so that "that's right" and "now build it" mean something."""
 
 from pydantic import BaseModel
 
 from toolkiln.domain.runs import Run
 
 
-class Notes(BaseModel):
+class Notes(BaseModel, extra="forbid"):
     runs: list[Run] = []
     """What "that" is."""
     questions: dict[int, Run] = {}
@@ -14,6 +14,19 @@ class Notes(BaseModel):
     """Tools that are not to be offered for publishing until the user says so."""
     reviewed: str | None = None
     """The digest whose diff and questions were shown last."""
+    explained: list[str] = []
+    """The user's messages that no draft has been written from yet."""
+    drafts: dict[str, list[str]] = {}
+    """The tools that were written here and not published since, each with what its author assumed."""
+    tools: list[str] = []
+    agents: list[str] = []
+    """Those that were made here, or that the user agreed to work on."""
+    recalled: list[int] = []
+    """The `seq` of each of toolkiln's messages that a model may be shown later."""
 
     def forget_results(self) -> None:
         self.runs, self.questions = [], {}
+
+    def adopt(self, tool: str | None = None, agent: str | None = None) -> None:
+        self.tools += [tool] if tool and tool not in self.tools else []
+        self.agents += [agent] if agent and agent not in self.agents else []

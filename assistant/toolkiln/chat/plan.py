@@ -1,40 +1,76 @@
 """What a turn still has to do. A pause stores this whole, and the answer picks it up again."""
 
+from itertools import takewhile
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
-from toolkiln.chat.literals import Given
+from toolkiln.chat.reading.examples.given import Given
 from toolkiln.domain.grants import Grants
+from toolkiln.domain.records import PendingKind
 from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
 
 Kind = Literal[
-    "new", "edit", "test", "publish", "attach", "detach", "delete", "list", "show", "answer", "drop", "help",
-    "keep", "examples", "carry", "edges", "diff", "versions", "rollback", "why", "export", "find", "agents",
+    "new", "edit", "test", "publish", "attach", "detach", "delete", "rename", "list", "show", "find", "examples",
+    "drop", "carry", "edges", "diff", "versions", "rollback", "why", "export", "agents",
+    "answer", "listen", "ask", "reply", "cannot", "keep", "help",
 ]  # fmt: skip
-Verb = Literal["list", "show", "create", "instructions", "model", "pause", "resume", "delete"]
+Verb = Literal["list", "show", "create", "add_instructions", "instructions", "model", "pause", "resume", "delete"]
 
 
-class Action(BaseModel):
+class Stored(BaseModel):
+    """Unknown keys are refused, so that a field that is renamed with no migration cannot be lost in silence."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Action(Stored):
     do: Kind
     tool: str | None = None
     agent: str | None = None
     text: str = ""
+    """The user's own words. An action that toolkiln added has none."""
     direct: bool = False
     """Typed as a slash command, which is the user's own consent."""
-    is_plain: bool = False
-    """Code read it from the user's words, with no model."""
     verb: Verb = "list"
     """What to do with an agent."""
     numbers: list[int] = []
     """Versions, or an example's number."""
     value: str = ""
-    """A folder, or an agent's instructions or model."""
+    """A new name, a folder, an agent's instructions or model, or what to say."""
+    request: str = ""
+    """The reading's account of what this tool is to do."""
+    given: list[Given] | None = None
+    """The reading's examples. With None, they are looked for in `text`."""
+    wrong: list[Given] = []
+    """Results that the user complains of."""
+    holds: bool = False
+    """The user said not to publish."""
+    approval: bool = False
+    changes_results: bool = False
+    """The edit is meant to change what the tool gives, so a saved example may be out of date."""
+    fix: bool = False
+    keep: bool = False
+    """Keep the failed call as an example."""
+
+    @property
+    def authors(self) -> bool:
+        return self.do in ("new", "edit")
+
+    def in_words(self) -> str:
+        if self.do == "agents":
+            return f"{self.verb.replace('_', ' ')} for the {self.agent} agent" if self.agent else "list the agents"
+        if self.do == "new":
+            return f"write {self.tool or 'a new tool'}"
+        if self.do in ("answer", "listen", "ask", "cannot"):
+            return self.value or "answer your question"
+        agent = f" {'to' if self.do == 'attach' else 'from'} the {self.agent} agent" if self.agent else ""
+        return f"{self.do} {self.tool or 'it'}{agent}"
 
 
-class Attempt(BaseModel):
+class Attempt(Stored):
     """A draft that passed the screen and failed its tests."""
 
     source: str
@@ -42,7 +78,7 @@ class Attempt(BaseModel):
     problems: list[str]
 
 
-class Sending(BaseModel):
+class Sending(Stored):
     """Where the tests stand while the user is asked about a write."""
 
     held: Run | None = None
@@ -53,10 +89,13 @@ class Sending(BaseModel):
     """The inputs whose writes have been sent or given a reply, in any attempt."""
 
 
-class Work(BaseModel):
+class Work(Stored):
     """One request to write or change a tool. However many attempts it takes, it makes one version."""
 
     request: str
+    """The user's own words."""
+    brief: str = ""
+    """The reading's account of them, and of what was said before."""
     only_test: bool = False
     """Test the stored tool as it is: no draft, no repair."""
     name: str | None = None
@@ -65,6 +104,7 @@ class Work(BaseModel):
     pasted: str | None = None
     head_digest: str | None = None
     """The tool's digest when the user asked or agreed; empty for a name that was free."""
+    approval: bool = False
     given: list[Given] = []
     looked_for_examples: bool = False
     attempt: int = 0
@@ -72,10 +112,17 @@ class Work(BaseModel):
     """The current draft, once it has passed the screen."""
     failure: str | None = None
     """The key of the failed call that this work repairs."""
+    failed_with: str | None = None
+    """A digest of that call's error before any repair."""
     carry: dict[str, str] = {}
     """The renamed parameters that the user agreed to carry the examples over to."""
     may_correct: bool = False
     """The user agreed that their new examples replace saved ones."""
+    outdated: dict[str, Given] = {}
+    """Each saved example that the current draft answers otherwise, in words, with what it would become."""
+    may_be_outdated: bool = False
+    """The reading or the author says that the request goes against saved examples."""
+    assumed: list[str] = []
     tested: list[str] = []
     """The fingerprints of the cases that the current draft ran on."""
     problems: list[str] = []
@@ -96,25 +143,47 @@ class Work(BaseModel):
         return cls(request=request, given=given, looked_for_examples=True, attempt=1).model_copy(update=stands)
 
 
-class Plan(BaseModel):
-    step: str = "guard"
+class Question(Stored):
+    kind: PendingKind
+    text: str
+
+
+class Plan(Stored):
+    step: str = "read"
     message: str = ""
+    is_heard: bool = False
+    """The message has been searched for secrets, and stored."""
+    question: Question | None = None
+    """The one that was open when the message came."""
     is_reply: bool = False
-    """The message came while test input was being asked for, and may be that input."""
+    """The message may give the paused work what it asked for: a detail, test input or a write's reply."""
     sealed: dict[str, str] = {}
     """Secrets taken out of the message, encrypted, until the user says what they are."""
-    holds: bool = False
-    """The user said not to publish."""
     is_thorough: bool = False
     """The user asked for nasty inputs."""
     has_searched: bool = False
     """The user asked whether such a tool exists, and has been told."""
     actions: list[Action] = []
+    undone: list[str] = []
     work: Work | None = None
 
     @property
     def action(self) -> Action:
         return self.actions[0]
+
+    def finish(self) -> str:
+        """Strike off the action in hand. Returns the outcome that leads to the next."""
+        del self.actions[0]
+        self.work = None
+        return "done"
+
+    def take_sequel(self, tool: str | None) -> list[Action]:
+        """Remove and return the later actions on the tool in hand, up to the next that writes code."""
+        names = (None, tool, self.action.tool)
+        until_next = takewhile(lambda action: not action.authors, self.actions[1:])
+        sequel = [one for one in until_next if one.tool in names and one.do not in ("agents", "cannot", "ask")]
+        self.actions = [action for action in self.actions if not any(action is one for one in sequel)]
+        return [action.model_copy(update={"tool": tool}) for action in sequel]
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -3,12 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-from toolkiln.chat import answering, commands, cues, verdicts
+from pydantic import ValidationError
+
 from toolkiln.chat.notes import Notes
-from toolkiln.chat.plan import Plan
+from toolkiln.chat.plan import Plan, Question
+from toolkiln.chat.reading import answers, commands
 from toolkiln.chat.turn import Answer, Turn
 from toolkiln.domain.answers import yes_or_no
-from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.errors import ModelError, ToolkilnError
 from toolkiln.domain.events import Done
 from toolkiln.domain.records import Approval
 from toolkiln.services.calls.recordings import replies
@@ -21,35 +23,40 @@ class ChatRunner(Runner[Turn]):
     def __init__(self, turn: Turn, request: str | Answer) -> None:
         super().__init__(turn)
         self._request = request
-        self._interrupted: dict[str, Any] | None = None
 
     async def _act(self) -> None:
         request = self._request
         if await (self._resume(request) if isinstance(request, Answer) else self._set_out(request)):
             # Imported off the event loop: LangGraph takes a second to load.
             graph = await self.turn.run(import_module, "toolkiln.chat.graph")
-            await graph.run(self.turn)
+            try:
+                await graph.run(self.turn)
+            except ToolkilnError as error:
+                plan = self.turn.plan
+                undone = [*plan.undone, *(action.in_words() for action in plan.actions[1:])]
+                if isinstance(error, ModelError) or not (undone and plan.actions):
+                    raise
+                raise ToolkilnError(f"{error}\nNot done: {'; '.join(undone)}.") from None
 
     def _plan(self) -> dict[str, Any]:
         return self.turn.plan.stored()
 
     def _recall(self, focus: str | None, interrupted: dict[str, Any] | None, notes: dict[str, Any] | None) -> None:
-        self.turn.focus, self._interrupted = focus, interrupted
-        self.turn.notes = Notes.model_validate(notes or {})
+        self.turn.focus, self.turn.notes = focus, Notes.model_validate(notes or {})
+        self.turn.interrupted = Plan.model_validate(interrupted) if interrupted else None
 
     def _wind_up(self, done: Done, *, resumable: bool) -> dict[str, Any]:
         turn = self.turn
         if done.status != "waiting":
             turn.fail_open_stage()
-        # Before the guard has finished, the message may still hold a secret.
-        interrupted = self._plan() if resumable and turn.plan.step != "guard" else self._interrupted
-        return {"focus": turn.focus, "interrupted": interrupted, "notes": turn.notes.model_dump(mode="json")}
+        # Until it is heard, the message may still hold a secret.
+        return turn.remembered(turn.plan if resumable and turn.plan.is_heard else turn.interrupted)
 
     async def _set_out(self, text: str) -> bool:
         """False if there is nothing for the graph to do."""
         turn = self.turn
         waiting = await turn.run(turn.services.questions.waiting_in, turn.conversation)
-        if waiting and (approved := answering.answer(text, waiting.kind)) is not None:
+        if waiting and (approved := answers.answer(text, waiting.kind)) is not None:
             await self._hear(text)
             return await self._resume(Answer(waiting, approved, turn.services.actor, text))
         if waiting and waiting.kind == "credential" and not commands.split(text):
@@ -57,26 +64,34 @@ class ChatRunner(Runner[Turn]):
         if commands.split(text) == ("retry", ""):
             await self._hear(text)
             return await self._retry(waiting)
-        if waiting and waiting.kind == "publish" and verdicts.read(text, turn.notes):
-            await self._ask_again_later(waiting)
-        elif waiting:
+        if waiting:
             await self._pass_over(waiting, text)
-        if yes_or_no(text) is not None:
+        if yes_or_no(text) is not None and not (waiting and waiting.kind == "detail"):
             await self._hear(text)
             await turn.say(turn.lapsed or "No question is waiting. Describe a tool, or see /help.")
             return False
-        turn.plan.step, turn.plan.message = "guard", text
-        turn.plan.holds |= cues.holds_back(text)
+        turn.plan.step, turn.plan.message, turn.plan.is_heard = "read", text, False
         return True
 
     async def _resume(self, answer: Answer) -> bool:
-        self.turn.plan = await self._paused_plan(answer.approval)
+        turn, approval = self.turn, answer.approval
+        turn.plan = await self._paused_plan(approval)
+        if approval.kind == "detail":
+            if answer.approved:
+                return await self._set_out("yes")
+            await turn.settle(answer)
+            await turn.abandon("I have dropped that request.")
+            turn.plan.step = "choose"
+            return True
+        # A yes to `similar` is for a new tool, and a no for the one that it names.
+        if answer.approved != (approval.kind == "similar"):
+            turn.notes.adopt(approval.subject.get("tool"), approval.subject.get("agent"))
         return await self._take_answer(answer)
 
     async def _take_credential(self, waiting: Approval, text: str) -> bool:
         """Whatever is typed here may hold the value, so none of it is kept or shown to a model."""
         turn, name = self.turn, waiting.subject["credential"]
-        if (setting := answering.plain_value(text)) or answering.is_credential_value(text):
+        if (setting := answers.plain_value(text)) or answers.is_credential_value(text):
             await turn.run(turn.services.credentials.set, name, setting or text, plain=bool(setting))
             await self._hear(text if setting else f"[{name}]")
             return await self._resume(Answer(waiting, True, turn.services.actor))
@@ -85,42 +100,46 @@ class ChatRunner(Runner[Turn]):
             f"That was not kept, in case it holds {name}. Send the value alone, or say no. "
             'For a setting that is no secret, say "plain VALUE".'
         )
-        await self._ask_again_later(waiting)
+        # The plan stands, so the question comes back.
+        turn.plan = await self._paused_plan(waiting)
+        await turn.run(turn.services.questions.settle, waiting, "cancelled")
         return True
 
-    async def _ask_again_later(self, waiting: Approval) -> None:
-        """The plan stands, so the question comes back when the flow reaches it."""
-        self.turn.plan = await self._paused_plan(waiting)
-        await self.turn.run(self.turn.services.questions.settle, waiting, "cancelled")
-
     async def _retry(self, waiting: Approval | None) -> bool:
+        turn = self.turn
         if waiting:
             raise ToolkilnError(f"A question is waiting. Answer it first: {waiting.text}")
-        if self._interrupted is None:
+        if turn.interrupted is None:
             raise ToolkilnError("There is nothing to retry: no turn was interrupted.")
-        self.turn.plan, self._interrupted = Plan.model_validate(self._interrupted), None
+        turn.plan, turn.interrupted = turn.interrupted, None
         return True
 
     async def _pass_over(self, waiting: Approval, text: str) -> None:
-        """A message that is neither yes nor no. It may be test input or a write's reply; any other question lapses."""
-        turn, plan = self.turn, await self._paused_plan(waiting)
-        is_reply = waiting.kind == "input" or (waiting.kind == "send" and replies.typed_in(text) is not None)
+        """A message that is neither yes nor no. It may be what the question asked for; otherwise that lapses."""
+        turn, plan, kind = self.turn, await self._paused_plan(waiting), waiting.kind
+        is_reply = kind in ("input", "detail") or (kind == "send" and replies.typed_in(text) is not None)
         await turn.run(turn.services.questions.settle, waiting, "answered" if is_reply else "cancelled")
         if is_reply:
-            turn.plan, plan.is_reply = plan, True
-            return
-        if waiting.kind == "review" and not waiting.subject["in_chat"]:
+            turn.plan = plan if plan.work else Plan(undone=plan.undone)
+            turn.plan.is_reply = plan.work is not None
+        elif kind == "review" and not waiting.subject["in_chat"]:
             turn.lapsed = "The review was withdrawn. Add the tool again to ask for another."
-            return
-        if waiting.kind != "secret":
-            self._interrupted = plan.stored()
-            turn.lapsed = f"I took that as no answer to the {waiting.kind} question. /retry asks it again."
-            return
-        turn.lapsed = "The message with the secret was dropped, and nothing was stored."
-        if plan.work:
-            self._interrupted = Plan(step="get_input", actions=plan.actions, work=plan.work).stored()
-            turn.lapsed += " /retry goes on with the draft."
+        elif kind != "secret":
+            turn.interrupted = plan
+            turn.lapsed = f"I took that as no answer to the {kind} question. /retry asks it again."
+        else:
+            turn.lapsed = "The message with the secret was dropped, and nothing was stored."
+            if plan.work:
+                step = "examples" if plan.work.source else "draft"
+                turn.interrupted = Plan(step=step, is_heard=True, actions=plan.actions, work=plan.work)
+                turn.lapsed += " /retry goes on with the draft."
+        turn.plan.question = Question(kind=kind, text=waiting.text)
 
     async def _paused_plan(self, approval: Approval) -> Plan:
         # Read again now that the conversation is held: someone else may have answered first.
-        return Plan.model_validate((await self.turn.run(self.turn.services.questions.get, approval.id))[1])
+        questions = self.turn.services.questions
+        try:
+            return Plan.model_validate((await self.turn.run(questions.get, approval.id))[1])
+        except ValidationError:
+            await self.turn.run(questions.expire, approval)
+            raise ToolkilnError("The plan behind that question is damaged, so nothing was done. Ask again.") from None

@@ -5,7 +5,8 @@ from typing import Any
 from toolkiln.chat.notes import Notes
 from toolkiln.chat.plan import Plan, Work
 from toolkiln.domain.actors import Actor
-from toolkiln.domain.events import Stage, StageName, StageState
+from toolkiln.domain.base import storable
+from toolkiln.domain.events import Message, Stage, StageName, StageState
 from toolkiln.domain.tools import Revision
 from toolkiln.model import Model
 from toolkiln.services.backend import Backend
@@ -14,11 +15,16 @@ from toolkiln.turns.turn import Answer, Paused
 
 __all__ = ["Answer", "Paused", "Turn"]
 
+_RECALLED = 100
+
 
 class Turn(turn.Turn):
-    def __init__(self, backend: Backend, actor: Actor, model: Model, conversation: str) -> None:
+    def __init__(self, backend: Backend, actor: Actor, model: Model, conversation: str, is_unattended: bool) -> None:
         super().__init__(backend, actor, model, conversation)
+        self.is_unattended = is_unattended
         self.plan = Plan()
+        self.interrupted: Plan | None = None
+        """What /retry goes on with."""
         self.notes = Notes()
         self.focus: str | None = None
         self.lapsed: str | None = None
@@ -44,8 +50,28 @@ class Turn(turn.Turn):
     def turn_to(self, tool: str) -> None:
         """Make `tool` the one being worked on. A wish not to publish it outlasts this turn."""
         self.focus = tool
-        if self.plan.holds and tool not in self.notes.held:
+        if self.plan.action.holds and tool not in self.notes.held:
             self.notes.held.append(tool)
+
+    async def tell(self, text: str, source: str | None = None) -> None:
+        """Say something that a model may be shown later. It must quote no real call, file or server."""
+        message = await self.run(self.record, Message(text=storable(text), source=source))
+        self.notes.recalled = [*self.notes.recalled[-_RECALLED:], message.seq]
+
+    async def abandon(self, text: str, tool: str | None = None) -> str:
+        """After the user's no: strike off the action in hand and those that rest on it, and name them."""
+        sequel = self.plan.take_sequel(tool or (self.plan.work and self.plan.work.name) or self.plan.action.tool)
+        left = f" Not done: {'; '.join(action.in_words() for action in sequel)}." if sequel else ""
+        await self.tell(text + left)
+        return self.plan.finish()
+
+    def remembered(self, interrupted: Plan | None) -> dict[str, Any]:
+        notes = self.notes.model_dump(mode="json")
+        return {"focus": self.focus, "interrupted": interrupted and interrupted.stored(), "notes": notes}
+
+    async def checkpoint(self) -> None:
+        """So that /retry goes on from here if toolkiln is killed. Nothing that follows has an effect unasked."""
+        await self.run(self.services.conversations.remember, self.conversation, **self.remembered(self.plan))
 
     def model_will_see(self, what: str) -> str:
         """For a question. The embedded model runs on this machine, so nothing leaves it."""

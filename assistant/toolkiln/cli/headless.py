@@ -25,7 +25,7 @@ from toolkiln.turns.runner import LONGEST_MESSAGE
 from toolkiln.workshop import Workshop
 from toolkiln_sandbox.hosts import HostGrant
 
-_COVERED_BY_YES = ("download", "publish", "agent")
+_COVERED_BY_YES = ("download", "publish", "agent", "change")
 
 
 def stdin_messages() -> Iterator[str]:
@@ -59,7 +59,7 @@ class Headless:
     def converse(self, messages: Iterable[str], conversation: str | None, agent: str | None = None) -> NoReturn:
         self._conversation = conversation or new_conversation()
         self._printer.can_retry = agent is None
-        send = partial(self._shop.agents.chat, agent) if agent else self._shop.chat.send
+        send = partial(self._shop.agents.chat, agent) if agent else partial(self._shop.chat.send, unattended=self._yes)
         for text in messages:
             if self._recorder:
                 self._recorder.said(text.strip())
@@ -77,7 +77,7 @@ class Headless:
             note("  yes (agreed on the command line)")
             if self._recorder:
                 self._recorder.decided(approve=True)
-            status = asyncio.run(self._show(self._shop.chat.decide(waiting.id, approve=True)))
+            status = asyncio.run(self._show(self._shop.chat.decide(waiting.id, approve=True, unattended=self._yes)))
         self._failed |= status in ("failed", "cancelled")
         return status
 
@@ -112,7 +112,7 @@ class Headless:
 
     def _exit(self) -> NoReturn:
         if waiting := self._waiting():
-            answer = "INPUT" if waiting.kind == "input" else "yes"
+            answer = {"input": "INPUT", "detail": "ANSWER"}.get(waiting.kind, "yes")
             agent = self._shop.chat.get(self._conversation).agent
             command = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
             note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")

@@ -16,6 +16,7 @@ class ScriptedModel:
     def __init__(self) -> None:
         self._queues: defaultdict[Purpose, deque[str | ModelError]] = defaultdict(deque)
         self.requests: list[Request] = []
+        self.left_out: list[Purpose] = []
 
     def queue(self, purpose: Purpose, replies: Iterable[str | ModelError]) -> None:
         self._queues[purpose].extend(replies)
@@ -35,6 +36,8 @@ class ScriptedModel:
                 yield line
         elif not request.is_optional:
             raise ModelError(f"The script has no `{request.purpose}` reply left. Add one under `model`.")
+        else:
+            self.left_out.append(request.purpose)
 
     def converse(self, dialogue: Dialogue) -> AsyncGenerator[str | Said, None]:
         from toolkiln.model.calling import by_schema

@@ -20,6 +20,10 @@ from toolkiln.replay.writes import ScriptedWrites
 from toolkiln.workshop import Workshop
 
 _CONVERSATION = "replay"
+_NO_READING = (
+    "This turn has no `understand` reply, so its message was taken to describe a new tool. If it asks for something "
+    "else, add its reading under `model`, such as `understand: {actions: [{do: rollback, tool: vat, numbers: [1]}]}`."
+)
 
 
 class Mismatch(ToolkilnError, AssertionError):
@@ -70,6 +74,7 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
                 shop = ScriptedWorkshop(home, model, played.max_attempts)
             for purpose, replies in step.model.items():
                 model.queue(purpose, map(_reply, replies))
+            model.left_out.clear()
             writes.replies.extend(step.writes)
             shop.backend.stand_in = writes.answer
             try:
@@ -84,7 +89,7 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
             fields: list[dict[str, Any]] = [event.model_dump(mode="json") for event in events]
             if diff := matching.differences(fields, step.expect, step.never):
                 heading = f"{path}, turn {number} did not go as expected (- expected, + happened):"
-                raise Mismatch("\n".join([heading, *diff]))
+                raise Mismatch("\n".join([heading, *diff, *[_NO_READING] * ("understand" in model.left_out)]))
             seen += events
     finally:
         shop.close()

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event as Cancel
 from typing import Any
 
-from toolkiln.chat import answering, commands
+from toolkiln.chat.reading import answers, commands
 from toolkiln.disk import replace_files
 from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError, ToolkilnError
@@ -44,8 +44,8 @@ class Recorder:
         shop.backend.on_write = lambda exchange: self._turns[-1].setdefault("writes", []).append(as_written(exchange))
 
     def said(self, text: str) -> None:
-        answer = answering.answer(text, self._waiting) if self._waiting else None
-        if self._waiting == "secret" and answering.is_no_secret(text):
+        answer = answers.answer(text, self._waiting) if self._waiting else None
+        if self._waiting == "secret" and answers.is_no_secret(text):
             self._turns.append({"say": text, "model": {}, "expect": []})
         elif answer is not None:
             self.decided(answer)

@@ -33,7 +33,7 @@ async def palette(page: Page) -> None:
 
 
 async def show_help(page: Page) -> None:
-    from toolkiln.chat.commands import USAGE
+    from toolkiln.chat.reading.commands import USAGE
 
     is_chat = page.NAME == "chat"
     typing = _bindings(page.focused) if is_chat and page.focused else []

@@ -63,8 +63,9 @@ class Turn:
         """Hand an event to the listener, from any thread."""
         self._loop.call_soon_threadsafe(self.events.put_nowait, event)
 
-    def record(self, event: StoredEvent) -> None:
-        self.publish(self.services.conversations.record(self.conversation, event))
+    def record(self, event: StoredEvent) -> StoredEvent:
+        self.publish(stored := self.services.conversations.record(self.conversation, event))
+        return stored
 
     def report(self, text: str, fraction: float | None) -> None:
         step = (text, int((fraction or 0) * _PROGRESS_STEPS))
@@ -80,8 +81,9 @@ class Turn:
         pending = Pending(id=approval.id, kind=approval.kind, text=approval.text)
         return self.services.conversations.record(self.conversation, pending)
 
-    def answer_to(self, kind: PendingKind) -> Answer | None:
-        if self.answer is None or self.answer.approval.kind != kind:
+    def answer_to(self, kind: PendingKind | None = None) -> Answer | None:
+        """A step that asks only one question needs no `kind`."""
+        if self.answer is None or kind not in (None, self.answer.approval.kind):
             return None
         answer, self.answer = self.answer, None
         return answer

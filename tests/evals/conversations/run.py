@@ -84,13 +84,13 @@ class User:
     async def _say(self, message):
         self._shown = []
         self._transcript.append({"type": "user", "text": message})
-        await self._watch(self._shop.chat.send(message, self._id))
+        await self._watch(self._shop.chat.send(message, self._id, unattended=True))
         for _ in range(MOST_QUESTIONS):
             waiting = self._shop.approvals.list()
             if self._status != "waiting" or not waiting or (approve := self._answer(waiting[0])) is None:
                 return
             self._transcript.append({"type": "user", "kind": waiting[0].kind, "approve": approve})
-            await self._watch(self._shop.chat.decide(waiting[0].id, approve))
+            await self._watch(self._shop.chat.decide(waiting[0].id, approve, unattended=True))
 
     def _answer(self, question):
         """None leaves the question waiting."""

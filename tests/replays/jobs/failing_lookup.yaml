@@ -36,7 +36,7 @@ turns:
       - {type: call, run: {ok: false}}
   - say: customer_lookup has been failing since this morning, what happened? fix it and make sure that case stays tested
     model:
-      understand: {actions: [{do: why, tool: customer_lookup}, {do: edit, tool: customer_lookup}, {do: test}]}
+      understand: {actions: [{do: why, tool: customer_lookup, fix: true, keep: true}]}
       answer: A customer on a trial has no renewal date.
       repair: |
         ```python

@@ -65,7 +65,7 @@ turns:
   - call: {agent: billing, tool: vat, input: {net: 100, country: CH}}
   - say: that last version is wrong. go back to v2 and show me the diff
     model:
-      understand: {actions: [{do: edit}, {do: show}]}
+      understand: {actions: [{do: rollback, numbers: [2]}]}
     expect:
       - {type: message, text: "was 81.0, now 8.1", source: "--- v3\n+++ v2"}
       - {type: pending, kind: rollback, text: "Make vat v2 live again for billing? It fails 1 newer example:\n- example 2"}

@@ -2,7 +2,7 @@
 turns:
   - say: do we already have something that checks IBANs? if not make one, try some nasty inputs, and export it so I can use it from an MCP client and our LangGraph app
     model:
-      understand: {actions: [{do: list}, {do: new}, {do: test}, {do: export}]}
+      understand: {actions: [{do: find, value: checks IBANs}, {do: new}, {do: edges}, {do: export}]}
       draft: |
         ```python
         def check_iban(iban: str) -> bool:
@@ -36,7 +36,7 @@ turns:
       - {type: message, text: "test_check_iban.py. `pytest` there needs no toolkiln.\nFor an MCP client"}
   - say: do we already have something that checks IBANs? if not make one, try some nasty inputs, and export it so I can use it from an MCP client and our LangGraph app
     model:
-      understand: {actions: [{do: new}]}
+      understand: {actions: [{do: find, value: checks IBANs}, {do: new}, {do: edges}, {do: export}]}
     expect:
       - {type: pending, kind: similar, text: "check_iban (v1, published)"}
   - say: no

@@ -76,5 +76,7 @@ turns:
     expect:
       - {type: message, text: 'should give "2026-01-06T16:30:00"'}
   - say: show me its examples
+    model:
+      understand: {actions: [{do: examples}]}
     expect:
       - {type: message, text: '"P2"} should give "2026-01-06T16:30:00"'}

@@ -1,27 +1,10 @@
 """What the user must agree to before a draft first runs."""
 
+from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
-from toolkiln.services.doctor import Doctor
-
-
-async def confine(turn: Turn) -> str:
-    """Offer the process sandbox where the kernel cannot confine."""
-    if answer := turn.answer_to("sandbox"):
-        if await turn.settle(answer, Doctor(turn.services.backend, answer.by).choose_process_sandbox):
-            return "ready"
-        await turn.say("Then no tool can run on this machine. Ask again if you change your mind.")
-        return "declined"
-    if obstacle := turn.services.backend.obstacle():
-        raise Paused(
-            "sandbox",
-            f"Tools cannot be confined here: {obstacle}. Use the process sandbox from now on? It gives each run "
-            "its own process, a clean environment and time and memory limits, but a tool could reach your files "
-            "and network.",
-        )
-    return "ready"
 
 
 async def consent(turn: Turn) -> str:
@@ -29,8 +12,7 @@ async def consent(turn: Turn) -> str:
     for kind in ("replace", "grant"):
         if answer := turn.answer_to(kind):
             if not await turn.settle(answer):
-                await turn.say(f"Stopped. This draft of {draft.name} was not run or saved.")
-                return "declined"
+                return await turn.abandon(f"Stopped. This draft of {draft.name} was not run or saved.")
             subject = answer.approval.subject
             work.head_digest = subject.get("digest", work.head_digest)
             work.granted |= Grants.model_validate(subject.get("grants", {}))
@@ -70,10 +52,7 @@ async def _ask_for_a_review(turn: Turn, draft: Revision) -> None:
 
 async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
     work, authoring = turn.work, turn.services.authoring
-    new = draft.grants.beyond(work.granted | await turn.run(authoring.granted, draft.name))
-    if not turn.services.actor.has("admin"):
-        # They are not an author's to give, and an admin has reviewed them by now.
-        new = Grants()
+    new = await turn.run(authoring.still_to_grant, draft, work.granted)
     head = await turn.run(authoring.head, draft.name)
     drops_approval = bool(head and head.approval and not draft.approval and not work.drops_approval)
     if new or drops_approval:
@@ -98,7 +77,7 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
 
 async def _ask_for_credentials(turn: Turn, draft: Revision) -> str:
     if (answer := turn.answer_to("credential")) and not await turn.settle(answer):
-        return "untested"
+        return await keep_untested(turn)
     if missing := await turn.run(turn.services.calls.missing_credentials, draft):
         raise Paused(
             "credential",

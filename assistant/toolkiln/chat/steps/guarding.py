@@ -1,26 +1,28 @@
 """Catches a secret in a message before it is stored or shown to a model."""
 
-from toolkiln.chat import answering
+from toolkiln.chat.reading import answers
 from toolkiln.chat.turn import Answer, Paused, Turn
 from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.errors import ToolkilnError
 
 
-async def guard(turn: Turn) -> str:
-    plan, secrets = turn.plan, turn.services.secrets
-    onward = "reply" if plan.is_reply else "request"
-    if plan.is_reply and turn.work.sending.held:
-        onward = "reply to a write"
+async def guard(turn: Turn) -> None:
     if answer := turn.answer_to("secret"):
         await _apply(turn, answer)
-        return onward
+    elif not turn.plan.is_heard:
+        await _hear(turn)
+    turn.plan.is_heard = True
+
+
+async def _hear(turn: Turn) -> None:
+    plan, secrets = turn.plan, turn.services.secrets
     message, plan.message = plan.message, ""
     plan.message, found = await turn.run(secrets.mask, message)
     await turn.run(turn.services.conversations.hear, turn.conversation, plan.message)
+    if not found:
+        return
     if turn.lapsed:
         await turn.say(turn.lapsed)
-    if not found:
-        return onward
     plan.sealed = {name: await turn.run(secrets.seal, sighting.value) for name, sighting in found.items()}
     listing = ", ".join(f"{sighting.hint} as the credential {name}" for name, sighting in found.items())
     raise Paused(
@@ -45,7 +47,7 @@ async def _apply(turn: Turn, answer: Answer) -> None:
     if await turn.settle(answer, keep):
         await turn.say(f"Stored {', '.join(values)}. A tool reads it from its environment, if you grant it.")
         return
-    if not answering.is_no_secret(answer.said):
+    if not answers.is_no_secret(answer.said):
         await turn.say(f"Nothing was stored. The model sees {', '.join(f'[{name}]' for name in values)} instead.")
         return
     for name, value in values.items():

@@ -3,29 +3,38 @@
 import re
 from typing import NoReturn
 
-from toolkiln.chat import commands, extraction, literals
-from toolkiln.chat.given import Given
+from toolkiln.chat.reading import commands
+from toolkiln.chat.reading.examples import checking, extraction, literals
+from toolkiln.chat.reading.examples.given import Given
+from toolkiln.chat.steps.reconciling import reconcile
+from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.tools import Revision
 
-_ANOTHER_REQUEST = re.compile(
-    r"(?i)\s*(?:(?:please|now|actually|instead|no|ok|can you|could you)[, ]+)*"
-    r"(?:make|create|build|write|i need|i want|list|show|delete|remove|publish|attach|detach|edit|change|fix|"
-    r"never ?mind|forget|(?:what|which|who|how|why) (?!about|if|do you get))\b(?!\s*=|\()"
-)
+
+async def examples(turn: Turn) -> str:
+    return "agreed" if await _get_input(turn) and await reconcile(turn) else await keep_untested(turn)
 
 
-async def get_input(turn: Turn) -> str:
+def is_plain_input(message: str, tool: str) -> bool:
+    """Whether a reply to the question for input is that and little else, so that no model need read it."""
+    if command := commands.split(message):
+        return command[0] == "test" and commands.parse(*command, [tool]).tool in (None, tool)
+    found = literals.find(message, only_input=True, tool=tool)
+    opens_with_it = re.match(r"\W*(?:\d|[\"'\[{]|\w+ ?=|\w+\()", message)
+    return bool(found and opens_with_it) and not any(one.doubt or one.unread for one in found)
+
+
+async def _get_input(turn: Turn) -> bool:
     plan, work, tool = turn.plan, turn.work, await turn.current_draft()
     if answer := turn.answer_to("input"):
         if not await turn.settle(answer):
-            return "untested"
+            return False
         work.given = list(map(Given.model_validate, answer.approval.subject.get("suggested", []))) or _sure(work.given)
     elif plan.is_reply:
-        if (text := _input_in(plan.message, tool)) is None:
-            return "untested"
-        await _take_reply(turn, text, tool)
+        command = commands.split(plan.message)
+        await _take_reply(turn, commands.parse(*command, [tool.name]).text if command else plan.message, tool)
     elif not work.looked_for_examples:
         await _take_request(turn, tool)
     work.looked_for_examples = True
@@ -35,7 +44,7 @@ async def get_input(turn: Turn) -> str:
         if tool.parameters:
             _ask(turn, tool, "An error alone does not show that the tool works." if work.given else "")
         work.given = work.given or [Given()]
-    return "given"
+    return True
 
 
 async def _ask_in_place_of_masks(turn: Turn, tool: Revision) -> None:
@@ -56,7 +65,7 @@ async def _take_request(turn: Turn, tool: Revision) -> None:
     is_input = work.only_test and turn.plan.action.direct and work.request
     if work.given:
         await _confirm_if_unsure(turn, work.request, tool, work.given, kept=[])
-    elif is_input or extraction.may_hold_examples(work.request):
+    elif is_input or (extraction.may_hold_examples(work.request) and not turn.plan.action.wrong):
         work.given = await _in_plain_words(turn, work.request, tool, kept=[])
     if is_input and not work.given:
         _ask(turn, tool, "I could not read that as input.")
@@ -65,7 +74,7 @@ async def _take_request(turn: Turn, tool: Revision) -> None:
 async def _take_reply(turn: Turn, text: str, tool: Revision) -> None:
     """A reply adds to the examples that were beyond doubt, and corrects any with the same input."""
     kept = _sure(turn.work.given)
-    given = await turn.run(literals.find, text, only_input=True, tool=tool.name)
+    given = turn.plan.action.given or await turn.run(literals.find, text, only_input=True, tool=tool.name)
     await _confirm_if_unsure(turn, text, tool, given, kept)
     given = given or await _in_plain_words(turn, text, tool, kept)
     turn.plan.is_reply = False
@@ -86,21 +95,12 @@ def _merged(kept: list[Given], new: list[Given], tool: Revision) -> list[Given]:
     return [*(one for one in kept if one.bind(tool).key not in corrected), *new]
 
 
-def _input_in(message: str, tool: Revision) -> str | None:
-    """The part of a reply that is input, or None if the user has gone on to something else."""
-    if command := commands.split(message):
-        if command[0] != "test":
-            return None
-        action = commands.parse(*command, [tool.name])
-        return action.text if action.tool in (None, tool.name) else None
-    return None if _ANOTHER_REQUEST.match(message) else message
-
-
 async def _confirm_if_unsure(turn: Turn, text: str, tool: Revision, given: list[Given], kept: list[Given]) -> None:
     doubts = (one.doubt or (one.unread and f'I could not read "{one.unread}".') for one in given)
     if not (doubt := next(filter(None, doubts), None)):
         return
-    certain, guessed = await extraction.extract(turn, text, tool) if tool.parameters else ([], [])
+    is_unread = tool.parameters and turn.plan.action.given is None
+    certain, guessed = await extraction.extract(turn, text, tool) if is_unread else ([], [])
     reading = _merged(_sure(given), certain or guessed, tool)
     # The model's reading is offered only if it leaves out nothing that was read without it.
     if not (certain or guessed) or sum(one.has_outcome for one in reading) < sum(one.has_outcome for one in given):
@@ -112,7 +112,7 @@ async def _confirm_if_unsure(turn: Turn, text: str, tool: Revision, given: list[
 async def _in_plain_words(turn: Turn, text: str, tool: Revision, kept: list[Given]) -> list[Given]:
     certain, guessed = await extraction.extract(turn, text, tool) if tool.parameters else ([], [])
     if guessed:
-        _suggest(turn, tool, _merged(kept, guessed, tool), "I could not match these values to your words.")
+        _suggest(turn, tool, _merged(kept, guessed, tool), checking.NOT_THEIRS)
     return certain
 
 

@@ -1,5 +1,7 @@
 """Running a draft's cases, and asking before a test sends a write."""
 
+from typing import NoReturn
+
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run
@@ -8,8 +10,8 @@ from toolkiln.domain.traffic import Network
 from toolkiln.services.calls.recordings import replies
 
 
-async def run_cases(turn: Turn, draft: Revision, cases: list[Case]) -> list[Run] | None:
-    """None if one stopped at a write. The cases before it are not run again when the answer comes."""
+async def run_cases(turn: Turn, draft: Revision, cases: list[Case]) -> list[Run]:
+    """Pauses if one stops at a write. The cases before it are not run again when the answer comes."""
     sending = turn.work.sending
     answer, sending.answer, sending.held = sending.answer, None, None
     finished, sending.finished = sending.finished if answer else {}, {}
@@ -19,7 +21,7 @@ async def run_cases(turn: Turn, draft: Revision, cases: list[Case]) -> list[Run]
         run = await (_run(turn, draft, case, answer) if answer else _first_try(turn, draft, case))
         if run.held:
             sending.held, sending.finished = run, finished
-            return None
+            _ask(run)
         if answer:
             sending.answered.append(case.key)
         finished[case.fingerprint] = run
@@ -27,26 +29,31 @@ async def run_cases(turn: Turn, draft: Revision, cases: list[Case]) -> list[Run]
     return [finished[case.fingerprint] for case in cases]
 
 
-async def review_write(turn: Turn) -> str:
-    plan, sending, problem = turn.plan, turn.work.sending, ""
+async def take_answer(turn: Turn) -> bool:
+    """False if the user wants the held write neither sent nor answered."""
+    plan, sending = turn.plan, turn.work.sending
     run = sending.held
     assert run is not None
     assert run.held is not None
     if answer := turn.answer_to("send"):
         if not await turn.settle(answer):
             await turn.say("That request was not sent.")
-            return "untested"
+            return False
         sending.answer = Network(send=run.held.id)
-        return "answered"
-    if plan.is_reply:
-        plan.is_reply, reply = False, replies.typed_in(plan.message)
-        try:
-            replies.supplied(reply)
-        except ToolkilnError as error:
-            problem = f"{error}\n"
-        else:
-            sending.answer = Network(reply=reply)
-            return "answered"
+        return True
+    if not plan.is_reply:
+        _ask(run)
+    plan.is_reply, reply = False, replies.typed_in(plan.message)
+    try:
+        replies.supplied(reply)
+    except ToolkilnError as error:
+        _ask(run, f"{error}\n")
+    sending.answer = Network(reply=reply)
+    return True
+
+
+def _ask(run: Run, problem: str = "") -> NoReturn:
+    assert run.held is not None
     ways = f" Or type the reply to test with, and nothing is sent: {replies.EXAMPLE}" * run.held.is_readable
     raise Paused(
         "send",
@@ -72,4 +79,4 @@ async def _first_try(turn: Turn, draft: Revision, case: Case) -> Run:
 async def _run(turn: Turn, draft: Revision, case: Case, network: Network) -> Run:
     if turn.work.only_test:
         return await turn.run(turn.services.proof.test, draft, case, network)
-    return await turn.run(turn.services.calls.run, draft, case, "test", network=network)
+    return await turn.run(turn.services.proof.test_draft, draft, case, network, turn.work.granted)

@@ -2,10 +2,15 @@
 
 import ast
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from keyword import iskeyword
+from typing import Any
 
 from toolkiln.languages.python import docstrings
 from toolkiln.languages.python.snippets import syntax_tree
+from toolkiln_sandbox.findings import Unacceptable
+from toolkiln_sandbox.screen import entry, header
 from toolkiln_sandbox.screen import source as reader
 
 
@@ -69,3 +74,37 @@ def with_docstring(source: str, function_name: str, docs: docstrings.Docs) -> st
             start -= 1
         lines[start:start] = block
     return "\n".join(lines)
+
+
+def named(source: str, name: str) -> str:
+    """With its tool's function called `name`, unless that would hide a builtin or an import that the code uses."""
+    if name.isidentifier() and not iskeyword(name) and (tree := syntax_tree(source)):
+        with suppress(Unacceptable):
+            found = entry.find(tree, header.read(source)[0])
+            if found.name == found.function != name and name not in reader.names_used(tree.body):
+                return renamed(source, found.function, name)
+    return source
+
+
+def without_defaults(source: str, is_unwanted: Callable[[int, str, Any], bool]) -> str:
+    """`is_unwanted` gets the position, name and constant default of each parameter of the tool's function."""
+    if (tree := syntax_tree(source)) is None:
+        return source
+    try:
+        signature = reader.function_named(tree, entry.find(tree, header.read(source)[0]).function).args
+    except Unacceptable:
+        return source
+    parameters, lines, cuts = [*signature.posonlyargs, *signature.args], source.encode().split(b"\n"), []
+    for position, default in enumerate(signature.defaults, len(parameters) - len(signature.defaults)):
+        parameter = parameters[position]
+        with suppress(ValueError):
+            if parameter.lineno == default.end_lineno and is_unwanted(
+                position, parameter.arg, ast.literal_eval(default)
+            ):
+                cuts.append((parameter.lineno - 1, parameter.end_col_offset, default.end_col_offset))
+                continue
+        # Every parameter after one with a default needs its own.
+        break
+    for line, start, end in reversed(cuts):
+        lines[line] = lines[line][:start] + lines[line][end:]
+    return b"\n".join(lines).decode()

@@ -131,6 +131,11 @@ class Conversations(Service):
             self._store.conversations.release(id, **remembered)
             return self._store.conversations.add_event(id, done)
 
+    def remember(self, id: str, **remembered: Any) -> None:
+        """As `end_turn` does, in case this turn never gets there."""
+        with self.held(id):
+            self._store.conversations.update(id, **remembered)
+
     def hear(self, id: str, text: str) -> None:
         with self.held(id):
             self._store.conversations.add_message(id, text)
@@ -155,7 +160,8 @@ class Conversations(Service):
         with self._store.transaction():
             if (row := conversations.get(id)) and _is_abandoned(row):
                 conversations.release(id)
-                conversations.add_event(id, Done(status="failed", error=_DIED))
+                way_on = " /retry goes on from its last draft or step." if row.interrupted else ""
+                conversations.add_event(id, Done(status="failed", error=_DIED + way_on))
             return conversations.get(id)
 
 

@@ -11,7 +11,7 @@ from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import docstrings
+from toolkiln.languages.python import docstrings, needs
 from toolkiln.languages.python.headers import with_options
 from toolkiln.masking import secrets
 from toolkiln.services.access import paths
@@ -21,7 +21,7 @@ from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.policy import Policy, Program
-from toolkiln_sandbox.screen import Screened, screen
+from toolkiln_sandbox.screen import Screened, header, screen
 
 _DEFAULT_CATEGORY = "general"
 
@@ -48,6 +48,22 @@ class Authoring(Service):
             detail = {"digest": digest_of(source), "findings": findings}
             self._audit("screen", outcome="refused", detail=detail)
             raise
+
+    def with_header(self, source: str, earlier: str | None, inputs: list[str], *, approval: bool = False) -> str:
+        """Declare what the code needs, and keep what the header of its `earlier` form said.
+
+        `inputs` are the texts in its examples, which may be URLs or paths too.
+        """
+        source = with_options(source, {"approval": True}) if approval else source
+        if earlier:
+            before = header.read(earlier)[0]
+            kept = before.options.model_dump(exclude_unset=True, exclude={"entry"})
+            source = with_options(source, kept, before.dependencies)
+        return with_options(source, needs.of(source, inputs, self._is_file))
+
+    def still_to_grant(self, draft: Revision, agreed: Grants) -> Grants:
+        """What an unsaved draft needs this actor's leave for. An author can give none, so there a review decides."""
+        return draft.grants.beyond(agreed | self.granted(draft.name)) if self._actor.has("admin") else Grants()
 
     def save(self, draft: Revision, *, on_top_of: str | None = None) -> Revision:
         """Make `draft` its tool's head, unless it is already. An admin's saving is the consent to its grants."""
@@ -80,6 +96,12 @@ class Authoring(Service):
         """What the tool has been allowed so far."""
         live, head = self._store.tools.live(name), self._store.tools.head(name)
         return (live.grants if live else Grants()) | (head.grants if head else Grants())
+
+    def _is_file(self, text: str) -> bool:
+        """Only an admin's answer depends on which files this machine holds."""
+        if self._actor.has("admin"):
+            return bool(paths.find(text, [Path.cwd()]))
+        return Path(text).is_absolute() and bool(Path(text).suffix)
 
     def _revision(self, screened: Screened, folders: Sequence[Path], name_for_main: str | None) -> Revision:
         if findings := self._over_the_ceiling(screened) + self._secrets_in(screened.source) + self._masks_in(screened):

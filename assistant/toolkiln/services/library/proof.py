@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
+from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
@@ -16,6 +17,8 @@ from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.edge_inputs import EdgeResult
 from toolkiln.services.library.edges import worth_asking
 from toolkiln.services.library.examples import Examples
+
+_REPORTED_EVERY = 100
 
 
 class Proof(Service):
@@ -32,6 +35,12 @@ class Proof(Service):
         with after_writes_of(run):
             replaced = self._record(revision, [case], ran_ok=run.ok, passed=run.passed)
         return run.model_copy(update={"replaced": replaced[0]}) if replaced else run
+
+    def test_draft(self, draft: Revision, case: Case, network: Network, agreed: Grants) -> Run:
+        """Run one case on a draft that is not stored, within the grants that have been agreed to."""
+        if missing := Authoring(self._backend, self._actor).still_to_grant(draft, agreed):
+            raise Forbidden(f"{draft.name} was not run: nobody has agreed that it may {'; '.join(missing.in_words())}.")
+        return Calls(self._backend, self._actor, self._job).run(draft, case, "test", network=network)
 
     def save_tested(
         self,
@@ -96,7 +105,10 @@ class Proof(Service):
                 "Agents choose and call a tool by that text, so add it and test again."
             )
         # A granted file may have changed since an example passed.
-        for example in self._store.examples.of(name, unproven_by=None if head.grants.read else head.digest):
+        unproven = self._store.examples.of(name, unproven_by=None if head.grants.read else head.digest)
+        for done, example in enumerate(unproven):
+            if len(unproven) > _REPORTED_EVERY and done % _REPORTED_EVERY == 0:
+                self._job.report(f"Testing the examples of {name}: {done:,} of {len(unproven):,}")
             if not (run := self.test(head, example)).passed:
                 raise ToolkilnError(
                     f"{name} v{head.version} cannot be published: it fails example {example.id}. {run.in_words()}\n"

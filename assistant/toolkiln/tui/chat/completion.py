@@ -13,6 +13,7 @@ PURPOSES = {
     "attach": "Give a tool to an agent.",
     "detach": "Take it away again.",
     "delete": "Delete every version and example.",
+    "rename": "Give a tool another name.",
     "list": "List your tools.",
     "show": "Show a tool and its code.",
     "find": "Look for a tool that does a job.",

@@ -58,7 +58,7 @@ class Session:
         return [entry.text for entry in entries if isinstance(entry, UserMessage)]
 
     def vocabulary(self) -> Vocabulary:
-        from toolkiln.chat.commands import USAGE
+        from toolkiln.chat.reading.commands import USAGE
 
         if self.agent:
             return Vocabulary()

@@ -1,0 +1,94 @@
+"""Creating, changing and looking at agents."""
+
+from difflib import unified_diff
+from functools import partial
+
+from toolkiln.chat.plan import Action
+from toolkiln.chat.reading import commands
+from toolkiln.chat.targets import existing_agent
+from toolkiln.chat.turn import Paused, Turn
+from toolkiln.domain.agents import Agent, tools_of
+from toolkiln.domain.base import digest_of, show
+from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.records import PendingKind
+from toolkiln.services.agents import check_name
+
+_SETTINGS = ("instructions", "add_instructions", "model")
+_DONE = {
+    "create": "Created the {} agent.",
+    "add_instructions": "Added that to the instructions of the {} agent.",
+    "instructions": "The {} agent has its new instructions.",
+    "model": "Changed the model of the {} agent.",
+    "pause": "Paused the {} agent. It refuses chats and calls until you resume it.",
+    "resume": "Resumed the {} agent.",
+    "delete": "Deleted the {} agent. Its tools stay in the library.",
+}
+
+
+async def manage_agents(turn: Turn) -> None:
+    action, agents = turn.plan.action, turn.services.agents
+    if action.verb == "list" or not action.agent:
+        lines = [f"- {_in_short(agent)}" for agent in await turn.run(agents.list)]
+        await turn.tell("\n".join(lines) or "There are no agents yet. /agent create NAME makes one.")
+        return
+    if action.verb == "create":
+        check_name(action.agent)
+        await _change(turn, action.agent, None)
+        return
+    agent = await turn.run(agents.get, await existing_agent(turn, action.agent) or action.agent)
+    if action.verb == "show":
+        model, instructions = agent.model or "the one in the settings", agent.instructions or "none"
+        await turn.say(f"{_in_short(agent)}\nModel: {model}\nInstructions: {instructions}")
+    elif action.verb in _SETTINGS and not action.value:
+        raise ToolkilnError(f"I could not tell what to set. {commands.wrong_use('agent')}")
+    else:
+        await _change(turn, agent.name, agent)
+
+
+async def _change(turn: Turn, name: str, agent: Agent | None) -> None:
+    action, agents = turn.plan.action, turn.services.agents
+    tools, was = (tools_of(agent), agent.instructions) if agent else ([], "")
+    instructions = f"{was}\n{action.value}".strip() if action.verb == "add_instructions" else action.value
+    change = {
+        "create": partial(agents.create, name, instructions),
+        "model": partial(agents.update, name, model="" if action.value == "default" else action.value),
+        "pause": partial(agents.pause, name),
+        "resume": partial(agents.resume, name),
+        "delete": partial(agents.delete, name),
+    }.get(action.verb, partial(agents.update, name, instructions=instructions))
+    difference = _difference(was, instructions) if action.verb.endswith("instructions") else None
+    if answer := turn.answer_to():
+        asked = answer.approval.subject
+        if answer.approved and not (set(tools) <= set(asked["tools"]) and asked.get("was") in (None, digest_of(was))):
+            raise Conflict(f"The {name} agent has changed since you were asked. Nothing was done; ask again.")
+        if not await turn.settle(answer, change):
+            await turn.tell("Nothing was changed.")
+            return
+    elif action.direct or action.verb not in (*_SETTINGS, "delete"):
+        await turn.run(change)
+    else:
+        if difference:
+            await turn.say(f"The instructions of the {name} agent would change like this.", source=difference)
+        raise Paused(*_question(action, name, tools), agent=name, tools=tools, was=digest_of(was))
+    turn.notes.adopt(agent=name)
+    await turn.tell(_DONE[action.verb].format(name), source=difference if action.direct else None)
+
+
+def _question(action: Action, name: str, tools: list[str]) -> tuple[PendingKind, str]:
+    if action.verb == "delete":
+        has = ", ".join(tools) or "no tools"
+        return "delete", f"Delete the {name} agent, with its instructions and memory? It has {has}."
+    if action.verb == "model":
+        is_theirs = action.value == "default" or action.value.lower() in action.text.lower()
+        return "change" if is_theirs else "meant", f"Set the model of the {name} agent to {show(action.value)}?"
+    return "change", f"{'Replace' if action.verb == 'instructions' else 'Add to'} the instructions of the {name} agent?"
+
+
+def _difference(was: str, now: str) -> str:
+    return "".join(
+        f"{line}\n" for line in unified_diff(was.splitlines(), now.splitlines(), "before", "after", lineterm="")
+    )
+
+
+def _in_short(agent: Agent) -> str:
+    return f"{agent.name}{' (paused)' * agent.paused}: {', '.join(tools_of(agent)) or 'no tools'}"

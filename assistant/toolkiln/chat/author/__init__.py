@@ -1,0 +1,1 @@
+"""The model as an author: what it is told, and what it may answer."""

@@ -1,0 +1,1 @@
+"""From a message to actions. A model reads meaning; code reads commands, answers, verdicts and examples."""

@@ -1,0 +1,155 @@
+"""The one reading of a message by a model, and the actions that come of it."""
+
+import re
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from toolkiln.chat.plan import Action, Kind, Verb
+from toolkiln.chat.reading import context, naming
+from toolkiln.chat.reading.examples import checking
+from toolkiln.chat.turn import Turn
+from toolkiln.domain.errors import ModelError
+from toolkiln.model import CutOff, Request
+from toolkiln.model.replies import json_in
+from toolkiln.services.calls import built_in
+from toolkiln_prompts import render
+
+_MOST = 20
+_AUTHORING = ("tool", "request", "wrong", "examples", "approval", "draft")
+# A result counts as confirmed only in words that code reads, so `keep` is not here.
+_FIELDS: dict[Kind, tuple[str, ...]] = {
+    "new": _AUTHORING,
+    "edit": (*_AUTHORING, "changes_results"),
+    "test": ("tool", "examples"),
+    "attach": ("tool", "agent", "numbers"),
+    "detach": ("tool", "agent"),
+    "why": ("tool", "fix", "keep", "draft"),
+    "agents": ("verb", "agent", "value"),
+    "reply": ("examples", "draft"),
+    **dict.fromkeys(("publish", "drop", "diff", "rollback"), ("tool", "numbers")),
+    **dict.fromkeys(("rename", "export"), ("tool", "value")),
+    **dict.fromkeys(("delete", "show", "examples", "carry", "edges", "versions", "answer"), ("tool",)),
+    **dict.fromkeys(("list", "find", "listen", "ask", "cannot"), ("value",)),
+}
+_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+_TYPES: dict[str, dict[str, Any]] = {
+    "verb": {"type": "string", "enum": list(get_args(Verb))},
+    **dict.fromkeys(("tool", "agent", "request", "value"), _TEXT),
+    **dict.fromkeys(("wrong", "examples"), {"type": "array", "items": _TEXT}),  # noqa: RUF024 - never changed
+    "numbers": {"type": "array", "items": {"type": "integer"}},
+    **dict.fromkeys(("approval", "draft", "changes_results", "fix", "keep"), _FLAG),
+}
+
+
+class _Read(BaseModel):
+    """Apart from `Action`, so that a model can never mark one as the user's direct command."""
+
+    do: Kind
+    tool: str = Field(default="", max_length=200)
+    agent: str = Field(default="", max_length=200)
+    verb: Verb | None = None
+    value: str = ""
+    request: str = ""
+    examples: list[str] = []
+    wrong: list[str] = []
+    numbers: list[Annotated[int, Field(ge=0, lt=2**63)]] = []
+    approval: bool = False
+    draft: bool = False
+    changes_results: bool = False
+    fix: bool = False
+    keep: bool = False
+
+
+async def read(turn: Turn, words: str, has_code: bool) -> list[Action] | None:
+    """None if a script holds no reading."""
+    is_small = turn.model.is_small
+    situation = await turn.run(
+        context.describe, turn, f"{words}\n(with a pasted Python function)" if has_code else words
+    )
+    prompt = render("understand_by_example" if is_small else "understand", situation=situation)
+    request = Request(
+        "understand", prompt, _schema(is_small), max_tokens=300, is_optional=True, fixed_messages=len(prompt) - 1
+    )
+    try:
+        reply = await turn.complete(request)
+    except CutOff:
+        raise ModelError(
+            "The model's reading ran on. Say one thing at a time, or use a command such as /new."
+        ) from None
+    return await turn.run(_actions, turn, json_in(reply)) if reply else None
+
+
+def _schema(is_small: bool) -> dict[str, Any]:
+    def action(kinds: list[Kind], fields: tuple[str, ...]) -> dict[str, Any]:
+        properties = {"do": {"type": "string", "enum": kinds}} | {name: _TYPES[name] for name in fields}
+        required = ["do", "verb"] if kinds == ["agents"] else ["do"]
+        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+    # A grammar keeps a small model to each action's own fields. Some hosted services refuse such a schema.
+    each = {"anyOf": [action([kind], fields) for kind, fields in _FIELDS.items()]}
+    items = each if is_small else action(list(_FIELDS), tuple(_TYPES))
+    actions = {"type": "array", "items": items, "minItems": 1, "maxItems": _MOST}
+    return {
+        "type": "object",
+        "properties": {"actions": actions},
+        "required": ["actions"],
+        "additionalProperties": False,
+    }
+
+
+def _actions(turn: Turn, reply: Any) -> list[Action]:
+    items = reply.get("actions", [reply]) if isinstance(reply, dict) else reply
+    items = items if isinstance(items, list) else []
+    if not (readings := list(filter(None, map(_parsed, items[:_MOST])))):
+        raise ModelError("The model's reply did not say what to do. Reword it, or use a command such as /new.")
+    tools, said = turn.services.authoring.names(), context.users_words(turn)
+    are_several = sum(one.do in ("new", "edit") for one in readings) > 1
+    actions: list[Action] = []
+    for one in readings:
+        action = _action(one, turn.plan.message)
+        action.tool = _tool(one, tools, said, [earlier.tool for earlier in actions if earlier.authors])
+        action.wrong = checking.read(one.wrong, said)
+        if one.examples or (are_several and one.request):
+            action.given = checking.read(one.examples, said) or checking.find(one.request, said)
+        actions += [action] * (action not in actions)
+    lost = Action(do="cannot", value="a part of your message that I could not read; please say it again")
+    return actions + [lost] * (len(readings) < len(items))
+
+
+def _parsed(item: Any) -> _Read | None:
+    try:
+        one = _Read.model_validate({key: value for key, value in item.items() if value is not None})
+    except (AttributeError, ValidationError):
+        return None
+    if one.do == "delete" and one.agent:
+        one.do, one.verb = "detach" if one.tool else "agents", "delete"
+    return one if one.do in _FIELDS else None
+
+
+def _action(one: _Read, message: str) -> Action:
+    action = Action(
+        do=one.do,
+        text=message,
+        holds=one.draft,
+        **one.model_dump(include=set(Action.model_fields) - {"do", "tool", "agent", "verb", "wrong"}),
+    )
+    if "agent" in _FIELDS[one.do]:
+        action.agent = "-".join(naming.without_agent(one.agent).split()) or None
+        action.verb = one.verb or ("show" if action.agent else "list")
+    if not action.numbers and one.do in ("attach", "publish", "diff", "rollback", "drop"):
+        after = rf"(?<={re.escape(one.tool)} )" * (one.do in ("attach", "publish"))
+        before = "example #?" if one.do == "drop" else "v|version "
+        action.numbers = [int(n) for n in re.findall(rf"(?i){after}\b(?:{before})(\d{{1,18}})\b", message)][-2:]
+    return action
+
+
+def _tool(one: _Read, tools: list[str], said: str, written: list[str | None]) -> str | None:
+    if one.do == "new":
+        is_free = one.tool not in tools or naming.is_in(one.tool, said)
+        return one.tool if is_free and re.fullmatch(r"[A-Za-z]\w{0,63}", one.tool, re.ASCII) else None
+    if one.tool in (*written, *built_in.NAMES):
+        return one.tool
+    name = naming.tool_meant(one.tool, tools)
+    # After a draft, a name that fits nothing is the model's own name for that draft.
+    return None if written and name not in tools and not naming.is_in(name or "", said) else name
