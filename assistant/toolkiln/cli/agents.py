@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from toolkiln.cli.chat import message_options
-from toolkiln.cli.output import confirm, json_option, open_shop, result, table, yes_option
+from toolkiln.cli.output import Group, confirm, open_shop, result, table, yes_option
 from toolkiln.cli.tools import input_option, read_arguments, show_call
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _instructions = click.option("--instructions", metavar="TEXT", help="What the ag
 _model = click.option("--model", metavar="NAME", help="Its own model: a name at the endpoint, or local:REPO.")
 
 
-@click.group()
+@click.group(cls=Group)
 def agents() -> None:
     """Create agents, give them tools and talk to them."""
 
@@ -24,14 +24,12 @@ def agents() -> None:
 @click.argument("name")
 @_instructions
 @_model
-@json_option
 def create(name: str, instructions: str | None, model: str | None) -> None:
     """Create an agent."""
     result(open_shop().agents.create(name, instructions or "", model=model), f"Created the {name} agent.")
 
 
 @agents.command("list")
-@json_option
 def list_() -> None:
     """List agents."""
     found = open_shop().agents.list()
@@ -41,7 +39,6 @@ def list_() -> None:
 
 @agents.command()
 @click.argument("name")
-@json_option
 def show(name: str) -> None:
     """Show an agent and its tools."""
     agent = open_shop().agents.get(name)
@@ -58,7 +55,6 @@ def show(name: str) -> None:
 @click.argument("name")
 @_instructions
 @_model
-@json_option
 def update(name: str, instructions: str | None, model: str | None) -> None:
     """Change an agent. --model '' goes back to the model in the settings."""
     if instructions is None and model is None:
@@ -69,7 +65,6 @@ def update(name: str, instructions: str | None, model: str | None) -> None:
 @agents.command()
 @click.argument("name")
 @yes_option
-@json_option
 def delete(name: str, yes: bool) -> None:
     """Delete an agent and what it remembers. Its tools stay in the library."""
     shop = open_shop()
@@ -80,7 +75,6 @@ def delete(name: str, yes: bool) -> None:
 
 @agents.command()
 @click.argument("name")
-@json_option
 def pause(name: str) -> None:
     """Refuse an agent's chats and calls until it is resumed."""
     result(open_shop().agents.pause(name), f"Paused the {name} agent.")
@@ -88,7 +82,6 @@ def pause(name: str) -> None:
 
 @agents.command()
 @click.argument("name")
-@json_option
 def resume(name: str) -> None:
     """Let a paused agent serve again."""
     result(open_shop().agents.resume(name), f"Resumed the {name} agent.")
@@ -98,7 +91,6 @@ def resume(name: str) -> None:
 @click.argument("agent")
 @click.argument("tool")
 @click.option("--waive-approval", is_flag=True, help="Let a server's destructive tool run without asking a person.")
-@json_option
 def attach(agent: str, tool: str, waive_approval: bool) -> None:
     """Give an agent a published tool, a built-in or SERVER/TOOL."""
     attached = open_shop().agents.attach(agent, tool, waive_approval=waive_approval)
@@ -108,14 +100,12 @@ def attach(agent: str, tool: str, waive_approval: bool) -> None:
 @agents.command()
 @click.argument("agent")
 @click.argument("tool")
-@json_option
 def detach(agent: str, tool: str) -> None:
     """Take a tool from an agent."""
     result(open_shop().agents.detach(agent, tool), f"Detached {tool} from the {agent} agent.")
 
 
 @agents.command()
-@json_option
 def builtins() -> None:
     """List the tools that come with toolkiln. `attach` enables one."""
     found = open_shop().agents.builtins()
@@ -128,7 +118,6 @@ def builtins() -> None:
 @click.argument("tool")
 @input_option
 @click.option("--conversation", metavar="ID", help="Use and keep this conversation's tool state.")
-@json_option
 def call(agent: str, tool: str, arguments: str, conversation: str | None) -> None:
     """Call one of an agent's tools, with no model.
 
@@ -142,7 +131,6 @@ def call(agent: str, tool: str, arguments: str, conversation: str | None) -> Non
 @click.argument("agent")
 @message_options
 @click.option("--yes", is_flag=True, help="Agree to the model download. A call that needs approval still asks.")
-@json_option
 def chat(agent: str, messages: tuple[str, ...], conversation: str | None, yes: bool) -> None:
     """Talk to an agent. Without -m, each line of stdin is a message, and a ``` block stays whole."""
     from toolkiln.cli.headless import Headless, stdin_messages

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import Command, Group, open_shop, result, table
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -29,7 +29,7 @@ def consent_options(command: F) -> F:
         metavar="host=H|credential=C|read=P|read_post=URL|delete",
         help="Agree to a grant, or to deleting. May be repeated.",
     )
-    return yes(allow(json_option(command)))
+    return yes(allow(command))
 
 
 def message_options(command: F) -> F:
@@ -42,7 +42,7 @@ def message_options(command: F) -> F:
     return message(conversation(command))
 
 
-@click.command()
+@click.command(cls=Command)
 @message_options
 @click.option("--record", type=click.Path(path_type=Path, dir_okay=False), help="Write a replay script.")
 @click.option("--overwrite", is_flag=True, help="Let --record replace a file that was edited, or is no recording.")
@@ -68,13 +68,12 @@ def chat(
     Headless(shop, yes, allow, record).converse(messages or stdin_messages(), conversation)
 
 
-@click.group()
+@click.group(cls=Group)
 def approvals() -> None:
     """See and answer the questions that chats are waiting on."""
 
 
 @approvals.command("list")
-@json_option
 def list_() -> None:
     """List the open questions."""
     found = open_shop().approvals.list()

@@ -2,11 +2,11 @@
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import Group, open_shop, result, table
 from toolkiln.domain.text import when
 
 
-@click.group()
+@click.group(cls=Group)
 def conversations() -> None:
     """List and delete conversations."""
 
@@ -14,7 +14,6 @@ def conversations() -> None:
 @conversations.command("list")
 @click.option("--limit", type=click.IntRange(0), default=50)
 @click.option("--offset", type=click.IntRange(0), default=0)
-@json_option
 def list_(limit: int, offset: int) -> None:
     """List conversations, most recently used first."""
     found = open_shop().chat.list(limit, offset)
@@ -24,7 +23,6 @@ def list_(limit: int, offset: int) -> None:
 
 @conversations.command()
 @click.argument("id")
-@json_option
 def delete(id: str) -> None:
     """Erase a conversation, with its calls and tool state."""
     result(open_shop().chat.delete(id), f"Deleted conversation {id}.")

@@ -5,13 +5,13 @@ import sys
 
 import click
 
-from toolkiln.cli.output import confirm, json_option, note, open_shop, result, table, yes_option
+from toolkiln.cli.output import Group, confirm, note, open_shop, result, table, yes_option
 from toolkiln.domain.text import when
 
 _MOST_BYTES_READ = 256 * 1024
 
 
-@click.group()
+@click.group(cls=Group)
 def credentials() -> None:
     """Keep secrets for tools, encrypted."""
 
@@ -23,7 +23,6 @@ def credentials() -> None:
     default=None,
     help="A plain value is a setting, such as a port: it is shown, and never masked. A terminal asks if it is short.",
 )
-@json_option
 def set_(name: str, plain: bool | None) -> None:
     """Store a credential, from a masked prompt or stdin."""
     from toolkiln.masking.redaction import UNMISTAKABLE
@@ -42,7 +41,6 @@ def set_(name: str, plain: bool | None) -> None:
 
 
 @credentials.command("list")
-@json_option
 def list_() -> None:
     """List credentials by name, what uses each, and the values of the plain ones."""
     found = open_shop().credentials.list()
@@ -53,7 +51,6 @@ def list_() -> None:
 @credentials.command()
 @click.argument("name")
 @yes_option
-@json_option
 def delete(name: str, yes: bool) -> None:
     """Delete a credential."""
     shop = open_shop()
@@ -69,7 +66,6 @@ def delete(name: str, yes: bool) -> None:
 
 @credentials.command()
 @click.option("--new-key", is_flag=True, help="Read the new key from a masked prompt or stdin.")
-@json_option
 def rotate(new_key: bool) -> None:
     """Encrypt every credential under a new key."""
     # With the old key set too, TOOLKILN_VAULT_KEY is the new one already.

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from toolkiln.cli.history import version_number
-from toolkiln.cli.output import FAILED, json_option, note, open_shop, result, table
+from toolkiln.cli.output import FAILED, Command, note, open_shop, result, table
 
 if TYPE_CHECKING:
     from toolkiln.domain.runs import Run
@@ -57,13 +57,12 @@ def show_runs(runs: "list[Run]") -> NoReturn:
     click.get_current_context().exit(0 if passed == len(runs) else FAILED)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--version", type=version_number, metavar="VERSION", help="By default, the newest.")
 @click.option("--overwrite", is_flag=True, help="Replace files of the same names.")
 @click.option("--recordings", is_flag=True, help="Also write the servers' recorded replies.")
-@json_option
 def export(name: str, folder: Path, version: int | None, overwrite: bool, recordings: bool) -> None:
     """Write a tool, its examples and a pytest file.
 

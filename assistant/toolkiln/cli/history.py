@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from toolkiln.cli.output import confirm, json_option, note, open_shop, result, table
+from toolkiln.cli.output import Command, confirm, note, open_shop, result, table
 from toolkiln.domain.errors import NotFound, ToolkilnError
 from toolkiln.domain.text import when
 
@@ -16,10 +16,9 @@ def version_number(text: str) -> int:
         raise ValueError(f"{text!r} is not a version. Write it as 2 or v2.") from None
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @click.option("--source", "shown", type=version_number, metavar="VERSION", help="Print this version's code instead.")
-@json_option
 def versions(name: str, shown: int | None) -> None:
     """List a tool's versions, newest first."""
     found = open_shop().tools.versions(name)
@@ -32,11 +31,10 @@ def versions(name: str, shown: int | None) -> None:
         raise NotFound(f"{name} has no version {shown}. Its newest is v{found[0].version}.")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @click.argument("old", type=version_number, required=False)
 @click.argument("new", type=version_number, required=False)
-@json_option
 def diff(name: str, old: int | None, new: int | None) -> None:
     """Compare the code and the behaviour of two versions.
 
@@ -47,11 +45,10 @@ def diff(name: str, old: int | None, new: int | None) -> None:
     result(found, found.in_words())
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @click.argument("version", type=version_number)
 @click.option("--yes", is_flag=True, help="Go back even if that version fails examples.")
-@json_option
 def rollback(name: str, version: int, yes: bool) -> None:
     """Make a version that was once published live again."""
     tools = open_shop(runs_tools=True).tools
@@ -67,10 +64,9 @@ def rollback(name: str, version: int, yes: bool) -> None:
     result(tool, tool.in_words())
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @click.option("--limit", type=click.IntRange(0), default=20)
-@json_option
 def failures(name: str, limit: int) -> None:
     """List a tool's recent failed calls, newest first."""
     found = open_shop().tools.failures(name, limit)

@@ -17,13 +17,24 @@ if TYPE_CHECKING:
 FAILED, WAITING = 1, 3
 
 
+class Command(click.Command):
+    """Takes `--json`, which `result` and `fail` obey."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params.append(
+            click.Option(
+                ["--json"], is_flag=True, expose_value=False, callback=_remember_json, help="Print the result as JSON."
+            )
+        )
+
+
+class Group(click.Group):
+    command_class = Command
+
+
 def _remember_json(context: click.Context, _option: click.Parameter, value: bool) -> None:
     context.meta["json"] = value
-
-
-json_option = click.option(
-    "--json", is_flag=True, expose_value=False, callback=_remember_json, help="Print the result as JSON."
-)
 
 
 yes_option = click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")

@@ -5,15 +5,14 @@ import signal
 
 import click
 
-from toolkiln.cli.output import json_option, note, open_shop, result
+from toolkiln.cli.output import Command, note, open_shop, result
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port.")
 @click.option("--allow-process-sandbox", is_flag=True, help="Serve although grants are not enforced.")
 @click.option("--access-log", is_flag=True, help="Log each request.")
-@json_option
 def serve(host: str, port: int, allow_process_sandbox: bool, access_log: bool) -> None:
     """Serve the HTTP API, and agents as OpenAI models and over MCP."""
     shop = open_shop(runs_tools=allow_process_sandbox)

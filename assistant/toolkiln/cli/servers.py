@@ -5,10 +5,10 @@ import textwrap
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import Group, open_shop, result, table
 
 
-@click.group()
+@click.group(cls=Group)
 def servers() -> None:
     """Connect MCP servers, whose tools agents can then be given."""
 
@@ -19,7 +19,6 @@ def servers() -> None:
 @click.option("--credential", "credentials", multiple=True, metavar="NAME", help="A stored credential to give it.")
 @click.option("--header", metavar="NAME", help="Send the credential in this header, and not as a bearer token.")
 @click.option("--timeout", default=30.0, show_default=True, metavar="SECONDS", help="The limit of one call.")
-@json_option
 def add(name: str, target: tuple[str, ...], credentials: tuple[str, ...], header: str | None, timeout: float) -> None:
     """Connect to a server and store its list of tools. A command runs outside the sandbox."""
     from toolkiln.domain.base import count
@@ -36,7 +35,6 @@ def add(name: str, target: tuple[str, ...], credentials: tuple[str, ...], header
 
 
 @servers.command("list")
-@json_option
 def list_() -> None:
     """List servers."""
     found = open_shop().servers.list()
@@ -47,7 +45,6 @@ def list_() -> None:
 @servers.command()
 @click.argument("name")
 @click.option("--refresh", is_flag=True, help="Ask the server again, and store its answer.")
-@json_option
 def tools(name: str, refresh: bool) -> None:
     """List a server's tools."""
     found = open_shop().servers.tools(name, refresh=refresh)
@@ -57,7 +54,6 @@ def tools(name: str, refresh: bool) -> None:
 
 @servers.command()
 @click.argument("name")
-@json_option
 def remove(name: str) -> None:
     """Remove a server, and its tools from every agent."""
     result(open_shop().servers.remove(name), f"Removed the {name} server, and its tools from every agent.")

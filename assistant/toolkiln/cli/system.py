@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from toolkiln.cli.output import FAILED, json_option, open_shop, result, table
+from toolkiln.cli.output import FAILED, Command, open_shop, result, table
 from toolkiln.domain.errors import ToolkilnError
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--var", "variables", multiple=True, metavar="NAME=VALUE", help="Fill in a script's ${NAME}.")
-@json_option
 @click.pass_context
 def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str, ...]) -> None:
     """Play recorded conversations, as tests.
@@ -36,7 +35,7 @@ def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str
     context.exit(FAILED if any(errors.values()) else 0)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--tool")
 @click.option("--agent")
 @click.option("--actor")
@@ -45,7 +44,6 @@ def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str
 @click.option("--since", type=click.DateTime(), help="In local time.")
 @click.option("--limit", type=click.IntRange(0), default=100, show_default=True)
 @click.option("--offset", type=click.IntRange(0), default=0)
-@json_option
 def audit(**filters: Any) -> None:
     """Show who changed or ran what, newest first."""
     entries = open_shop().audit.list(**filters)
@@ -67,9 +65,8 @@ def audit(**filters: Any) -> None:
     result(entries, table(heading, rows, empty="No audit rows."))
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--use-process-sandbox", is_flag=True, help="From now on, run tools with no kernel confinement.")
-@json_option
 @click.pass_context
 def doctor(context: click.Context, use_process_sandbox: bool) -> None:
     """Check this installation.

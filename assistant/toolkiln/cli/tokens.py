@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from toolkiln.cli.output import json_option, open_shop, result, table
+from toolkiln.cli.output import Group, open_shop, result, table
 from toolkiln.domain.text import when
 
 
-@click.group()
+@click.group(cls=Group)
 def tokens() -> None:
     """Say who may use `toolkiln serve`."""
 
@@ -21,7 +21,6 @@ def tokens() -> None:
     type=click.Choice(["admin", "author", "caller"]),
     help="A caller uses published tools and agents; an author also makes them; an admin also holds the secrets.",
 )
-@json_option
 def create(name: str, role: Any) -> None:
     """Make a token and print it. It is never shown again."""
     token = open_shop().tokens.create(name, role)
@@ -29,7 +28,6 @@ def create(name: str, role: Any) -> None:
 
 
 @tokens.command("list")
-@json_option
 def list_() -> None:
     """List tokens, the revoked ones too."""
     found = open_shop().tokens.list()
@@ -42,7 +40,6 @@ def list_() -> None:
 
 @tokens.command()
 @click.argument("name")
-@json_option
 def revoke(name: str) -> None:
     """Refuse a token from its next request on."""
     result(open_shop().tokens.revoke(name), f"Revoked {name}.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolkiln.cli import files, history
-from toolkiln.cli.output import FAILED, WAITING, confirm, json_option, note, open_shop, result, table, yes_option
+from toolkiln.cli.output import FAILED, WAITING, Group, confirm, note, open_shop, result, table, yes_option
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox import limits, numerals
 
@@ -24,18 +24,13 @@ input_option = click.option(
 )
 
 
-@click.group()
+@click.group(cls=Group, commands=[history.versions, history.diff, history.rollback, history.failures, files.export])
 def tools() -> None:
     """Add, test, publish and call tools."""
 
 
-for _command in (history.versions, history.diff, history.rollback, history.failures, files.export):
-    tools.add_command(_command)
-
-
 @tools.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@json_option
 def add(file: Path) -> None:
     """Add a Python file or an exported folder.
 
@@ -60,7 +55,6 @@ def add(file: Path) -> None:
 @click.option("--order", default="name", help="name, created or updated; a leading - reverses it.")
 @click.option("--limit", type=click.IntRange(0))
 @click.option("--offset", type=click.IntRange(0), default=0)
-@json_option
 def list_(**options: Any) -> None:
     """List tools."""
     found = open_shop().tools.list(**options)
@@ -70,7 +64,6 @@ def list_(**options: Any) -> None:
 
 @tools.command()
 @click.argument("name")
-@json_option
 def show(name: str) -> None:
     """Show a tool's newest version."""
     tool = open_shop().tools.get(name)
@@ -91,7 +84,6 @@ def show(name: str) -> None:
 @click.option("--send", is_flag=True, help="Send the write at which the last test of this input stopped.")
 @click.option("--reply", metavar="[STATUS] BODY", help="Send nothing, and answer that write with this.")
 @click.option("--offline", is_flag=True, help="Replay this input's recording, with no network.")
-@json_option
 def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool, **expected: Any) -> None:
     """Run the newest version in the sandbox.
 
@@ -112,7 +104,6 @@ def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool
 @tools.command()
 @click.argument("name")
 @input_option
-@json_option
 def call(name: str, arguments: str) -> None:
     """Run the live version, and print its result as JSON."""
     given = read_arguments(arguments)
@@ -121,7 +112,6 @@ def call(name: str, arguments: str) -> None:
 
 @tools.command()
 @click.argument("name")
-@json_option
 def publish(name: str) -> None:
     """Make the newest version live, once it passes its examples."""
     shop = open_shop(runs_tools=True)
@@ -139,7 +129,6 @@ def publish(name: str) -> None:
 @click.option("--drop", type=int, metavar="ID", help="Drop this example first.")
 @click.option("--carry-over", is_flag=True, help="First rename, in every example, the parameters that an edit renamed.")
 @click.option("--rename", multiple=True, metavar="OLD=NEW", help="Likewise, for a rename that you name yourself.")
-@json_option
 def examples(name: str, drop: int | None, carry_over: bool, rename: tuple[str, ...]) -> None:
     """List the examples that every version must pass."""
     if not all("=" in pair for pair in rename):
@@ -157,7 +146,6 @@ def examples(name: str, drop: int | None, carry_over: bool, rename: tuple[str, .
 @tools.command()
 @click.argument("old")
 @click.argument("new")
-@json_option
 def rename(old: str, new: str) -> None:
     """Rename a tool. Its versions, examples and agents follow."""
     tool = open_shop().tools.rename(old, new)
@@ -169,7 +157,6 @@ def rename(old: str, new: str) -> None:
 @tools.command()
 @click.argument("name")
 @yes_option
-@json_option
 def delete(name: str, yes: bool) -> None:
     """Delete a tool, with all its versions and examples."""
     shop = open_shop()
@@ -181,7 +168,6 @@ def delete(name: str, yes: bool) -> None:
 
 
 @tools.command()
-@json_option
 def prune() -> None:
     """Remove cached package environments that no tool here needs."""
     removed = open_shop().tools.prune_packages()
