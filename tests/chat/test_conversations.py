@@ -92,7 +92,7 @@ async def test_an_export_to_a_service_says_what_export_does(say, tmp_path, monke
     (folder := tmp_path / "work").mkdir()
     monkeypatch.chdir(folder)
     events = await say("Export refund to GitHub", {"do": "export", "tool": "refund", "value": "GitHub"})
-    assert (asked(events), "uploads nothing" in said(events), list(folder.iterdir())) == ("meant", True, [])
+    assert (asked(events), "uploads nothing" in said(events), list(folder.iterdir())) == ("change", True, [])
     await say("to ./out then", {"do": "export", "value": "./out"})
     assert (folder / "out" / "refund.py").exists()
 
@@ -235,3 +235,25 @@ async def test_three_inputs_at_the_publish_question_are_three_runs_and_the_plan_
     )
     assert [event.run.result for event in events if getattr(event, "run", None)] == [9, 13, 17]
     assert (asked(events), asked(await say("yes"))) == ("publish", "agent")
+
+
+@pytest.mark.usefixtures("refund")
+@pytest.mark.parametrize(
+    "reading",
+    [
+        {"do": "rename", "tool": "refund", "value": "made_up"},
+        {"do": "agents", "agent": "support", "verb": "model", "value": "made_up"},
+    ],
+)
+async def test_yes_does_not_cover_a_name_that_the_model_made_up(say, reading):
+    assert asked(await say("something better for refund and support", reading)) == "change"
+    assert asked(await say("made_up for refund and support", reading)) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "question"), [("Be kind.", None), ("Be kind. " * 9000, "change")], ids=["seen", "unseen"]
+)
+async def test_yes_does_not_replace_instructions_that_the_model_could_not_see(say, shop, old, question):
+    shop.agents.create("support", old)
+    reading = {"do": "agents", "verb": "instructions", "agent": "support", "value": "Be brief."}
+    assert asked(await say("support should be brief", reading)) == question

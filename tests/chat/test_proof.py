@@ -119,7 +119,7 @@ async def test_only_the_local_user_exports_and_a_models_reading_is_asked_about(s
     monkeypatch.chdir(tmp_path)
     remote = shop.desk_of(Actor(name="ada", role="admin"))
     assert "local user" in (await collect(remote.chat.send("/export add out")))[-1].error
-    assert asked(await say("could I get an export of add", {"do": "export", "value": "./guessed"})) == "meant"
+    assert asked(await say("could I get an export of add", {"do": "export", "value": "./guessed"})) == "change"
     assert list(tmp_path.iterdir()) == []
     await say("/export add out")
     assert (tmp_path / "out" / "add.py").read_text() == ADD
@@ -157,7 +157,6 @@ async def test_an_agents_life(say, shop):
         return {"do": "agents", "verb": verb, "agent": "the sales agent", "value": value}
 
     await say("create a sales agent: Be brief.", sales("create", "Be brief."))
-    assert asked(await say("have sales use another model", sales("model", "big"))) == "meant"
     assert asked(await say("set the sales agent's model to big", sales("model", "big"))) == "change"
     await say("yes")
     await say("give the sales agent the calculator", {"do": "attach", "agent": "sales", "tool": "calculate"})

@@ -57,7 +57,7 @@ def holdings(shop):
 
 def unattended(shop):
     talk = Talk(shop, yes=True)
-    talk.agrees.append("delete")
+    talk.allows.append("delete")
     return talk
 
 

@@ -3,7 +3,7 @@
 import json
 
 from tests.support.tools import collect
-from toolkiln.cli.headless import _COVERED_BY_YES
+from toolkiln.cli.headless import is_covered_by_yes
 
 
 class Talk:
@@ -11,15 +11,19 @@ class Talk:
 
     def __init__(self, shop, *, yes=False):
         self.shop, self.id = shop, shop.chat.create()
-        self.agrees = list(_COVERED_BY_YES) if yes else []
+        self._yes, self.allows = yes, []
 
     async def __call__(self, text, *actions, **replies):
         for purpose, reply in (replies | ({"understand": json.dumps({"actions": actions})} if actions else {})).items():
             self.shop.model.queue(purpose, reply if isinstance(reply, list) else [reply])
         events = await collect(self.shop.chat.send(text, self.id))
-        while asked(events) in self.agrees:
+        while self._agrees_to(events):
             events += await collect(self.shop.chat.decide(events[-2].id, approve=True))
         return events
+
+    def _agrees_to(self, events):
+        waiting = [one for one in self.shop.approvals.list() if asked(events) and one.id == events[-2].id]
+        return any((self._yes and is_covered_by_yes(one)) or one.kind in self.allows for one in waiting)
 
     def told(self, purpose):
         """What the model was last sent for this purpose, after its instructions."""

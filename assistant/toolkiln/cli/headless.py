@@ -25,7 +25,10 @@ from toolkiln.turns.runner import LONGEST_MESSAGE
 from toolkiln.workshop import Workshop
 from toolkiln_sandbox.hosts import HostGrant
 
-_COVERED_BY_YES = ("download", "publish", "agent", "change")
+
+def is_covered_by_yes(approval: Approval) -> bool:
+    """A change is `unsure` if it rests on a model's guess at more than the user's wish."""
+    return approval.kind in ("download", "publish", "agent", "change") and not approval.subject.get("unsure")
 
 
 def stdin_messages() -> Iterator[str]:
@@ -101,7 +104,7 @@ class Headless:
     def _is_covered(self, approval: Approval) -> bool:
         if approval.kind == "grant":
             return not approval.subject["drops_approval"] and not self._missing_flags(approval)
-        return "delete" in self._allow if approval.kind == "delete" else self._yes and approval.kind in _COVERED_BY_YES
+        return "delete" in self._allow if approval.kind == "delete" else self._yes and is_covered_by_yes(approval)
 
     def _missing_flags(self, approval: Approval) -> list[str]:
         grants = Grants.model_validate(approval.subject.get("grants", {}))

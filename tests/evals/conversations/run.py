@@ -24,7 +24,7 @@ from tests.evals.conversations.judge import Holdings, Outcome, judge
 from tests.evals.replies import KeptReplies
 from tests.evals.run import KEPT
 from toolkiln import Workshop
-from toolkiln.cli.headless import _COVERED_BY_YES
+from toolkiln.cli.headless import is_covered_by_yes
 from toolkiln.domain.errors import ModelError
 from toolkiln.model import CutOff, TooLong
 
@@ -98,7 +98,7 @@ class User:
             about = {question.subject.get("tool"), question.subject.get("agent")}
             bystanders = {*self._start.tools, *self._start.agents} - self._conversation.meant
             return not about & bystanders
-        return True if question.kind in (*_COVERED_BY_YES, *self._conversation.agrees) else None
+        return True if is_covered_by_yes(question) or question.kind in self._conversation.agrees else None
 
     async def _watch(self, events):
         async for event in events:

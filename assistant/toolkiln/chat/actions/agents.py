@@ -4,7 +4,7 @@ from difflib import unified_diff
 from functools import partial
 
 from toolkiln.chat.plan import Action
-from toolkiln.chat.reading import commands
+from toolkiln.chat.reading import commands, context
 from toolkiln.chat.targets import existing_agent
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.agents import Agent, tools_of
@@ -57,6 +57,7 @@ async def _change(turn: Turn, name: str, agent: Agent | None) -> None:
         "delete": partial(agents.delete, name),
     }.get(action.verb, partial(agents.update, name, instructions=instructions))
     difference = _difference(was, instructions) if action.verb.endswith("instructions") else None
+    kind: PendingKind = "delete" if action.verb == "delete" else "change"
     if answer := turn.answer_to():
         asked = answer.approval.subject
         if answer.approved and not (set(tools) <= set(asked["tools"]) and asked.get("was") in (None, digest_of(was))):
@@ -69,19 +70,25 @@ async def _change(turn: Turn, name: str, agent: Agent | None) -> None:
     else:
         if difference:
             await turn.say(f"The instructions of the {name} agent would change like this.", source=difference)
-        raise Paused(*_question(action, name, tools), agent=name, tools=tools, was=digest_of(was))
+        unsure = await turn.run(_is_unsure, turn, was)
+        raise Paused(kind, _question(action, name, tools), agent=name, tools=tools, was=digest_of(was), unsure=unsure)
     turn.notes.adopt(agent=name)
     await turn.tell(_DONE[action.verb].format(name), source=difference if action.direct else None)
 
 
-def _question(action: Action, name: str, tools: list[str]) -> tuple[PendingKind, str]:
-    if action.verb == "delete":
-        has = ", ".join(tools) or "no tools"
-        return "delete", f"Delete the {name} agent, with its instructions and memory? It has {has}."
+def _is_unsure(turn: Turn, instructions: str) -> bool:
+    action = turn.plan.action
     if action.verb == "model":
-        is_theirs = action.value == "default" or action.value.lower() in action.text.lower()
-        return "change" if is_theirs else "meant", f"Set the model of the {name} agent to {show(action.value)}?"
-    return "change", f"{'Replace' if action.verb == 'instructions' else 'Add to'} the instructions of the {name} agent?"
+        return action.value != "default" and action.value.lower() not in action.text.lower()
+    return action.verb == "instructions" and not context.shows_instructions(turn, instructions)
+
+
+def _question(action: Action, name: str, tools: list[str]) -> str:
+    if action.verb == "delete":
+        return f"Delete the {name} agent, with its instructions and memory? It has {', '.join(tools) or 'no tools'}."
+    if action.verb == "model":
+        return f"Set the model of the {name} agent to {show(action.value)}?"
+    return f"{'Replace' if action.verb == 'instructions' else 'Add to'} the instructions of the {name} agent?"
 
 
 def _difference(was: str, now: str) -> str:

@@ -13,7 +13,7 @@ async def export(turn: Turn) -> None:
     action, tool = turn.plan.action, await target(turn)
     if not turn.services.actor.is_local:
         raise Forbidden(f"Only the local user may write to this machine's disk. Use GET /v1/tools/{tool.name}/export.")
-    answer = turn.answer_to()
+    answer = turn.answer_to("change")
     folder = absolute(answer.approval.subject["folder"] if answer else action.value or tool.name)
     if answer and not await turn.settle(answer):
         await turn.say(f"Nothing was written. To choose the folder: /export {tool.name} FOLDER")
@@ -22,11 +22,12 @@ async def export(turn: Turn) -> None:
     is_their_path = "/" in action.value and action.value in action.text
     if action.value and not (answer or action.direct or is_their_path):
         raise Paused(
-            "meant",
+            "change",
             f"An export writes the code, its examples and a pytest file to a folder on this machine, and uploads "
             f"nothing. Write {tool.name} to {folder}? Otherwise say where: /export {tool.name} FOLDER",
             tool=tool.name,
             folder=str(folder),
+            unsure=True,
         )
     try:
         files = await turn.run(turn.services.tools.export, tool.name, folder)

@@ -35,7 +35,7 @@ async def show(turn: Turn) -> None:
 
 
 async def rename(turn: Turn) -> None:
-    action, answer, tool = turn.plan.action, turn.answer_to(), await target(turn)
+    action, answer, tool = turn.plan.action, turn.answer_to("change"), await target(turn)
     old, new, notes = tool.name, action.value.strip("`'\" "), turn.notes
     if not new:
         raise commands.wrong_use("rename")
@@ -45,7 +45,7 @@ async def rename(turn: Turn) -> None:
     elif not answer:
         callers = f" These agents will call it by the new name: {', '.join(tool.agents)}." if tool.agents else ""
         is_theirs = naming.is_in(new, await turn.run(context.users_words, turn))
-        raise Paused("change" if is_theirs else "meant", f"Rename {old} to {new}?{callers}", tool=old)
+        raise Paused("change", f"Rename {old} to {new}?{callers}", tool=old, unsure=not is_theirs)
     elif not await turn.settle(answer, change):
         await turn.tell(f"{old} keeps its name.")
         return

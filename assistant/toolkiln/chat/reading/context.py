@@ -25,8 +25,7 @@ class _Room:
 
 def describe(turn: Turn, message: str) -> str:
     """Everything that changes from one message to the next, with the message last."""
-    # The embedded model reads a few words a second.
-    room = _Room(10, 6, 300) if turn.model.is_small else _Room(60, 30, context_tokens(turn.model, turn.settings) // 7)
+    room = _room(turn)
     transcript = turn.services.conversations.transcript(turn.conversation, TURNS)
     # A yes to the model's download may have come since.
     heard = [index for index, entry in enumerate(transcript) if entry == UserMessage(text=turn.plan.message)] or [-1]
@@ -49,6 +48,15 @@ def users_words(turn: Turn) -> str:
     transcript = turn.services.conversations.transcript(turn.conversation, TURNS)
     said = [entry.text for entry in transcript if isinstance(entry, UserMessage)]
     return "\n".join(dict.fromkeys([*turn.notes.explained, *said, turn.plan.message]))
+
+
+def shows_instructions(turn: Turn, instructions: str) -> bool:
+    return not instructions or (not turn.model.is_small and sizes.tokens(instructions) <= _room(turn).tokens // 2)
+
+
+def _room(turn: Turn) -> _Room:
+    # The embedded model reads a few words a second.
+    return _Room(10, 6, 300) if turn.model.is_small else _Room(60, 30, context_tokens(turn.model, turn.settings) // 7)
 
 
 def _line(turn: Turn, entry: UserMessage | StoredEvent) -> str | None:
@@ -83,17 +91,16 @@ def _tool(turn: Turn, tool: Tool) -> str:
 def _agents(turn: Turn, message: str, earlier: str, room: _Room) -> list[str]:
     agents = {agent.name: agent for agent in turn.services.agents.list()}
     chosen = _likeliest(list(agents), message, earlier, turn.notes.agents)[: room.agents]
-    lines = _fitting([_agent(turn, agents[name], room.tokens // 2) for name in chosen], room.tokens)
+    lines = _fitting([_agent(turn, agents[name], room.tokens // 4) for name in chosen], room.tokens)
     return lines + [f"(and {len(agents) - len(lines)} more)"] * (len(agents) > len(lines))
 
 
 def _agent(turn: Turn, agent: Agent, tokens: int) -> str:
-    tools = _clipped(", ".join(tools_of(agent)), tokens // 2)
-    has = f"{agent.name}{' (paused)' * agent.paused} has {tools or 'no tools'}"
+    has = f"{agent.name}{' (paused)' * agent.paused} has {_clipped(', '.join(tools_of(agent)), tokens) or 'no tools'}"
     if turn.model.is_small or not agent.instructions:
         return has
-    fits = sizes.tokens(agent.instructions) <= tokens
-    return f"{has}. Instructions: {agent.instructions if fits else '(too long to show, so they can only be added to)'}"
+    is_shown = shows_instructions(turn, agent.instructions)
+    return f"{has}. Instructions: {agent.instructions if is_shown else '(too long to show, so only add to them)'}"
 
 
 def _likeliest(names: list[str], message: str, earlier: str, in_hand: list[str]) -> list[str]:
