@@ -164,7 +164,8 @@ async def test_an_agents_life(say, shop):
     await say("pause the sales agent", sales("pause"))
     shown = "sales (paused): calculate, current_time\nModel: big\nInstructions: Be brief."
     assert said(await say("/agent sales")) == shown
-    await say("switch sales back on", sales("resume"))
+    assert asked(await say("switch sales back on", sales("resume"))) == "change"
+    await say("yes")
     await say("remove calculate from the sales agent", {"do": "delete", "agent": "sales", "tool": "calculate"})
     assert said(await say("list agents", {"do": "agents"})) == "- sales: current_time"
     assert asked(await say("delete the sales agent", sales("delete"))) == "delete"

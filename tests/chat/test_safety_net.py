@@ -73,7 +73,7 @@ async def test_no_reading_changes_what_was_not_named(shop):
 @pytest.mark.parametrize("reading", [one for one in READINGS if one["do"] != "why"], ids=str)
 async def test_control_the_same_reading_acts_on_what_was_named(shop, reading):
     before = holdings(shop)
-    await unattended(shop)("hello ledger and bank, 2 and 2 is 4", reading, draft=OTHER)
+    await unattended(shop)("hello python, ledger and bank, 2 and 2 is 4", reading, draft=OTHER)
     assert holdings(shop) != before
 
 
@@ -85,6 +85,27 @@ async def test_a_person_can_say_that_they_meant_it_or_that_they_did_not(shop):
     await say("publish the sum thing", reading)
     await say("yes")
     assert shop.tools.get("ledger").live_version == 3
+
+
+@pytest.mark.parametrize(
+    ("reading", "plainly"),
+    [
+        ({"do": "attach", "tool": "run_python", "agent": "bank"}, "let bank run Python"),
+        ({"do": "agents", "verb": "pause", "agent": "bank"}, "Pause bank"),
+    ],
+)
+async def test_a_misread_question_about_an_agent_changes_nothing(shop, reading, plainly):
+    before = holdings(shop)
+    assert (asked(await Talk(shop)("what does bank do?", reading)) is not None, holdings(shop)) == (True, before)
+    assert asked(await Talk(shop)(plainly, reading)) is None
+    assert holdings(shop) != before
+
+
+@pytest.mark.parametrize(("holds", "live"), [(True, 2), (False, 4)])
+async def test_a_reading_that_both_holds_and_publishes_holds(shop, holds, live):
+    readings = {"do": "edit", "tool": "ledger", "draft": holds}, {"do": "publish", "tool": "ledger"}
+    await unattended(shop)("swap the terms in ledger", *readings, draft=OTHER)
+    assert shop.tools.get("ledger").live_version == live
 
 
 async def test_trying_someones_draft_does_not_publish_it(shop):

@@ -23,9 +23,9 @@ def test_a_tool_goes_from_source_to_a_call(served):
     [example] = body(author.get("/v1/tools/plus/examples"))
     assert body(author.delete(f"/v1/tools/plus/examples/{example['id']}"))["expect"] == 3
     problem(author.patch("/v1/tools/plus", json={"name": "calculate"}), 409, "conflict")
-    assert body(author.patch("/v1/tools/plus", json={"name": "total"}))["status"] == "published"
-    body(author.delete("/v1/tools/total"))
-    problem(caller.get("/v1/tools/total"), 404, "not_found")
+    assert body(author.patch("/v1/tools/plus", json={"name": "plus_renamed"}))["status"] == "published"
+    body(author.delete("/v1/tools/plus_renamed"))
+    problem(caller.get("/v1/tools/plus_renamed"), 404, "not_found")
 
 
 def test_a_tool_is_proven_edited_compared_and_rolled_back(served):

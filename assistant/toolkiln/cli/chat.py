@@ -21,7 +21,11 @@ def _check_allow(_context: click.Context, _option: click.Parameter, values: tupl
 
 
 def consent_options(command: F) -> F:
-    yes = click.option("--yes", is_flag=True, help="Agree to the model download, publishing and creating an agent.")
+    yes = click.option(
+        "--yes",
+        is_flag=True,
+        help="Agree to the download, publishing, new agents and changes that you ask for.",
+    )
     allow = click.option(
         "--allow",
         multiple=True,

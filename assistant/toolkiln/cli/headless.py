@@ -71,7 +71,7 @@ class Headless:
         self._exit()
 
     def decide(self, approval_id: str, *, approve: bool) -> NoReturn:
-        self._play(self._shop.chat.decide(approval_id, approve))
+        self._play(self._shop.chat.decide(approval_id, approve, unattended=self._yes))
         self._exit()
 
     def _play(self, events: AsyncGenerator[Event, None]) -> str:
@@ -119,7 +119,8 @@ class Headless:
             agent = self._shop.chat.get(self._conversation).agent
             command = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
             note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")
-            note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")
+            if waiting.kind != "detail":
+                note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")
             if waiting.kind == "secret":
                 note(f"If it is none: {command} --conversation {self._conversation} -m '{NO_SECRET}'")
             if flags := self._missing_flags(waiting):

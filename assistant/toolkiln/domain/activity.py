@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from toolkiln.domain.base import Value, show, show_arguments
+from toolkiln.domain.runs import without_lines
 from toolkiln.domain.text import when
 from toolkiln_sandbox.outcome import Failure
 
@@ -25,6 +26,11 @@ class RecentCall(Value):
     error: str | None
     failure: Failure | None
     """None with an `error` means that the tool never started, such as for a missing credential."""
+
+    @property
+    def cause(self) -> str:
+        """The same for calls that failed alike, in whichever version."""
+        return without_lines(self.error or "")[:300]
 
     def in_words(self) -> str:
         call = f"{self.tool}({show_arguments(self.input) or ('' if self.is_repeatable else '...')})"

@@ -66,6 +66,17 @@ class Diff(Value):
     def changed(self) -> list[Comparison]:
         return [one for one in self.comparisons if one.verdict == "changed"]
 
+    @property
+    def conclusion(self) -> str:
+        if self.breaks_callers:
+            return (
+                "This breaks a caller that uses the old parameters. Agents are shown the new ones from their next turn."
+            )
+        if self.changed:
+            return f"Existing calls still fit, and {count(len(self.changed), 'known input')} would get another result."
+        is_compared = self.comparisons and all(one.verdict != "skipped" for one in self.comparisons)
+        return "Existing calls still fit" + (", and no known input gets another result." if is_compared else ".")
+
     def in_words(self, *, with_code: bool = True) -> str:
         schema = [change.text + " (breaks callers)" * change.breaks_callers for change in self.schema_changes]
         return "\n".join(
@@ -123,8 +134,12 @@ class Rollback(Tool):
 
 
 def of_code(old: Revision, new: Revision) -> str:
-    sides = [revision.source.rstrip("\n").split("\n") for revision in (old, new)]
-    return "\n".join(difflib.unified_diff(sides[0], sides[1], _label(old.version), _label(new.version), lineterm=""))
+    return of_text(old.source, new.source, _label(old.version), _label(new.version))
+
+
+def of_text(old: str, new: str, old_label: str = "before", new_label: str = "after") -> str:
+    before, after = (text.rstrip("\n").split("\n") if text else [] for text in (old, new))
+    return "\n".join(difflib.unified_diff(before, after, old_label, new_label, lineterm=""))
 
 
 def wider_grants(old: Revision, new: Revision) -> list[str]:

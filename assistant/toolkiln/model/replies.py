@@ -1,4 +1,4 @@
-"""What any model's reply may be wrapped in."""
+"""What any model's reply may be wrapped in, and the shape that is asked of it."""
 
 import json
 import re
@@ -26,3 +26,9 @@ def json_in(reply: str) -> Any:
         with suppress(ValueError, RecursionError):
             return json.JSONDecoder(parse_float=numerals.number).raw_decode(text, start.start())[0]
     return None
+
+
+def object_of(properties: dict[str, Any], required: list[str] | None = None) -> dict[str, Any]:
+    """The schema of a reply with just these keys. All are required, unless some are named."""
+    required = list(properties) if required is None else required
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

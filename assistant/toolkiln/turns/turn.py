@@ -1,6 +1,7 @@
 """One turn's context: the services, the model, and the way out to the user."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from toolkiln.domain.base import storable
 from toolkiln.domain.events import Delta, Event, Message, Pending, Progress, StoredEvent
 from toolkiln.domain.records import Approval, PendingKind
 from toolkiln.model import CutOff, Model, NeedsPairing, Request
-from toolkiln.model.replies import json_in
+from toolkiln.model.replies import json_in, without_thoughts
 from toolkiln.services import Services
 from toolkiln.services.backend import Backend, Job
 from toolkiln.services.conversations.approvals import Questions
@@ -124,6 +125,24 @@ class Turn:
             if self.model.is_small:
                 return None
             raise
+
+    async def complete_prose(self, request: Request, *, is_streamed: bool) -> str:
+        """An answer for a person. A small model runs on after its first paragraph, for half a minute."""
+        pieces: list[str] = []
+
+        def hear(piece: str) -> bool:
+            pieces.append(piece)
+            if is_streamed:
+                self.stream_out(piece)
+            return self.model.is_small and bool(re.search(r"[^:\s]\n\n", "".join(pieces)))
+
+        try:
+            await self.complete(request, hear)
+        except CutOff:
+            if not self.model.is_small:
+                raise
+            hear(" [cut off]")
+        return without_thoughts("".join(pieces)).strip()
 
     def stream_out(self, piece: str, *, draft: bool = False) -> None:
         self.publish(Delta(conversation=self.conversation, text=piece, stage="draft" if draft else None))

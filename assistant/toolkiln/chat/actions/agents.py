@@ -1,12 +1,12 @@
 """Creating, changing and looking at agents."""
 
-from difflib import unified_diff
 from functools import partial
 
 from toolkiln.chat.plan import Action
 from toolkiln.chat.reading import commands, context
 from toolkiln.chat.targets import existing_agent
 from toolkiln.chat.turn import Paused, Turn
+from toolkiln.domain import diffs
 from toolkiln.domain.agents import Agent, tools_of
 from toolkiln.domain.base import digest_of, show
 from toolkiln.domain.errors import Conflict, ToolkilnError
@@ -14,6 +14,7 @@ from toolkiln.domain.records import PendingKind
 from toolkiln.services.agents import check_name
 
 _SETTINGS = ("instructions", "add_instructions", "model")
+_SWITCHES = ("pause", "resume")
 _DONE = {
     "create": "Created the {} agent.",
     "add_instructions": "Added that to the instructions of the {} agent.",
@@ -56,7 +57,7 @@ async def _change(turn: Turn, name: str, agent: Agent | None) -> None:
         "resume": partial(agents.resume, name),
         "delete": partial(agents.delete, name),
     }.get(action.verb, partial(agents.update, name, instructions=instructions))
-    difference = _difference(was, instructions) if action.verb.endswith("instructions") else None
+    difference = diffs.of_text(was, instructions) + "\n" if action.verb.endswith("instructions") else None
     kind: PendingKind = "delete" if action.verb == "delete" else "change"
     if answer := turn.answer_to():
         asked = answer.approval.subject
@@ -65,7 +66,7 @@ async def _change(turn: Turn, name: str, agent: Agent | None) -> None:
         if not await turn.settle(answer, change):
             await turn.tell("Nothing was changed.")
             return
-    elif action.direct or action.verb not in (*_SETTINGS, "delete"):
+    elif action.direct or action.verb == "create" or (action.verb in _SWITCHES and action.verb in action.text.lower()):
         await turn.run(change)
     else:
         if difference:
@@ -80,7 +81,7 @@ def _is_unsure(turn: Turn, instructions: str) -> bool:
     action = turn.plan.action
     if action.verb == "model":
         return action.value != "default" and action.value.lower() not in action.text.lower()
-    return action.verb == "instructions" and not context.shows_instructions(turn, instructions)
+    return action.verb == "instructions" and instructions not in context.describe(turn, action.text)
 
 
 def _question(action: Action, name: str, tools: list[str]) -> str:
@@ -88,13 +89,9 @@ def _question(action: Action, name: str, tools: list[str]) -> str:
         return f"Delete the {name} agent, with its instructions and memory? It has {', '.join(tools) or 'no tools'}."
     if action.verb == "model":
         return f"Set the model of the {name} agent to {show(action.value)}?"
+    if action.verb in _SWITCHES:
+        return f"{action.verb.capitalize()} the {name} agent?"
     return f"{'Replace' if action.verb == 'instructions' else 'Add to'} the instructions of the {name} agent?"
-
-
-def _difference(was: str, now: str) -> str:
-    return "".join(
-        f"{line}\n" for line in unified_diff(was.splitlines(), now.splitlines(), "before", "after", lineterm="")
-    )
 
 
 def _in_short(agent: Agent) -> str:

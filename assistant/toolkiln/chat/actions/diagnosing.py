@@ -11,11 +11,10 @@ from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.activity import RecentCall
 from toolkiln.domain.base import count, show
 from toolkiln.domain.errors import ModelError
-from toolkiln.domain.runs import Case, without_lines
+from toolkiln.domain.runs import Case
 from toolkiln.domain.text import when
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.model import NeedsDownload, Request
-from toolkiln.model.replies import without_thoughts
 from toolkiln.services.access.disclosure import shape_of_call
 from toolkiln.services.calls.trials import NotTried
 from toolkiln_prompts import render
@@ -59,12 +58,8 @@ async def diagnose(turn: Turn) -> None:
     await _start_repair(turn, tool, case, may_show=False)
 
 
-def _cause(call: RecentCall) -> str:
-    return without_lines(call.error or "")[:300]
-
-
 def _summary(tool: Tool, failures: list[RecentCall]) -> str:
-    causes, newest = Counter(map(_cause, failures)), {_cause(call): call for call in reversed(failures)}
+    causes, newest = Counter(call.cause for call in failures), {call.cause: call for call in reversed(failures)}
     amount = count(len(failures), "call") + " or more" * (len(failures) == _READ)
     lines = [f"{amount} to {tool.name} failed since {when(failures[-1].at)}."]
     for cause, times in causes.most_common(_KINDS_SHOWN):
@@ -77,23 +72,16 @@ def _summary(tool: Tool, failures: list[RecentCall]) -> str:
 
 async def _explain(turn: Turn, live: Revision, failures: list[RecentCall]) -> None:
     """The reply is only shown. Nothing acts on it, whatever the failures' text talked the model into."""
-    examples = list({_cause(call): call for call in failures}.values())[:_KINDS_SHOWN]
+    examples = list({call.cause: call for call in failures}.values())[:_KINDS_SHOWN]
     if not turn.model.is_small:
         examples = [shape_of_call(call, live.source) for call in examples]
     data = [{"input": show(call.input), "error": (call.error or "")[:500]} for call in examples]
     prompt = render("why", source=live.source[:2000], failures=json.dumps(data, ensure_ascii=False))
-    pieces: list[str] = []
-
-    def listen(piece: str) -> bool:
-        """A small model runs on after its first paragraph, for half a minute."""
-        pieces.append(piece)
-        return turn.model.is_small and "\n\n" in "".join(pieces).lstrip()
-
-    # The facts stand without it, and what came before a failure is still worth reading.
+    request = Request("answer", prompt, max_tokens=200, fixed_messages=1)
+    # The facts stand without it.
     with suppress(ModelError, NeedsDownload):
-        await turn.complete(Request("answer", prompt, max_tokens=200, fixed_messages=1), listen)
-    if reply := without_thoughts("".join(pieces)).strip():
-        await turn.say(f"The model's reading: {reply}")
+        if reply := await turn.complete_prose(request, is_streamed=False):
+            await turn.say(f"The model's reading: {reply}")
 
 
 async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) -> Case | None:

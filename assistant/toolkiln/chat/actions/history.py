@@ -4,7 +4,6 @@ from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.diffs import Diff
-from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.text import when
 from toolkiln.domain.tools import Tool
 
@@ -24,9 +23,8 @@ async def diff(turn: Turn) -> None:
 
 
 async def show_diff(turn: Turn, found: Diff) -> None:
-    await turn.say(
-        f"{found.in_words(with_code=False)}\n{_verdict(found)}", source=f"{found.code}\n" if found.code else None
-    )
+    text = f"{found.in_words(with_code=False)}\n{found.conclusion}"
+    await turn.say(text, source=f"{found.code}\n" if found.code else None)
 
 
 async def rollback(turn: Turn) -> None:
@@ -41,21 +39,13 @@ async def rollback(turn: Turn) -> None:
         done = await turn.run(history.rollback, asked["tool"], asked["version"], asked["digest"])
     else:
         tool = await target(turn)
-        version = await _version_meant(turn, tool)
+        numbers = turn.plan.action.numbers
+        version = numbers[-1] if numbers else await turn.run(history.live_before, tool.name)
         if not turn.plan.action.direct:
             await _ask(turn, tool, version)
         done = await turn.run(history.rollback, tool.name, version)
     turn.notes.forget_results()
     await turn.say(done.in_words())
-
-
-async def _version_meant(turn: Turn, tool: Tool) -> int:
-    if numbers := turn.plan.action.numbers:
-        return numbers[-1]
-    known = await turn.run(turn.services.history.versions, tool.name)
-    if earlier := [(one.published_at, one.version) for one in known if one.published_at and not one.is_live]:
-        return max(earlier)[1]
-    raise ToolkilnError(f"No other version of {tool.name} was ever published, so there is none to go back to.")
 
 
 async def _ask(turn: Turn, tool: Tool, version: int) -> None:
@@ -70,12 +60,3 @@ async def _ask(turn: Turn, tool: Tool, version: int) -> None:
     fails = f" It fails {count(len(failing), 'newer example')}:{''.join(failing[:10])}" if failing else ""
     question = f"Make {tool.name} v{version} live again{users}?{fails}"
     raise Paused("rollback", question, tool=tool.name, version=version, digest=earlier.digest)
-
-
-def _verdict(found: Diff) -> str:
-    if found.breaks_callers:
-        return "This breaks a caller that uses the old parameters. Agents are shown the new ones from their next turn."
-    if found.changed:
-        return f"Existing calls still fit, and {count(len(found.changed), 'known input')} would get another result."
-    is_compared = found.comparisons and all(one.verdict != "skipped" for one in found.comparisons)
-    return "Existing calls still fit" + (", and no known input gets another result." if is_compared else ".")

@@ -3,8 +3,7 @@
 from toolkiln.chat.reading import commands, context
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.model import CutOff, Request, context_tokens, sizes
-from toolkiln.model.replies import without_thoughts
+from toolkiln.model import Request, context_tokens, sizes
 from toolkiln_prompts import render
 
 
@@ -40,19 +39,5 @@ async def answer(turn: Turn) -> None:
     situation = await turn.run(context.describe, turn, action.text)
     if (name := action.tool or turn.focus) and (head := await turn.run(turn.services.authoring.head, name)):
         situation = f"The code of {name}:\n{head.source[: 1000 if turn.model.is_small else 8000]}\n{situation}"
-    pieces: list[str] = []
-
-    def hear(piece: str) -> bool:
-        pieces.append(piece)
-        turn.stream_out(piece)
-        return False
-
-    try:
-        await turn.complete(
-            Request("answer", render("answer", situation=situation), max_tokens=300, fixed_messages=1), hear
-        )
-    except CutOff:
-        if not turn.model.is_small:
-            raise
-        hear(" [cut off]")
-    await turn.tell(without_thoughts("".join(pieces)).strip() or "The model gave no answer.")
+    request = Request("answer", render("answer", situation=situation), max_tokens=300, fixed_messages=1)
+    await turn.tell(await turn.complete_prose(request, is_streamed=True) or "The model gave no answer.")

@@ -50,10 +50,6 @@ def users_words(turn: Turn) -> str:
     return "\n".join(dict.fromkeys([*turn.notes.explained, *said, turn.plan.message]))
 
 
-def shows_instructions(turn: Turn, instructions: str) -> bool:
-    return not instructions or (not turn.model.is_small and sizes.tokens(instructions) <= _room(turn).tokens // 2)
-
-
 def _room(turn: Turn) -> _Room:
     # The embedded model reads a few words a second.
     return _Room(10, 6, 300) if turn.model.is_small else _Room(60, 30, context_tokens(turn.model, turn.settings) // 7)
@@ -99,7 +95,7 @@ def _agent(turn: Turn, agent: Agent, tokens: int) -> str:
     has = f"{agent.name}{' (paused)' * agent.paused} has {_clipped(', '.join(tools_of(agent)), tokens) or 'no tools'}"
     if turn.model.is_small or not agent.instructions:
         return has
-    is_shown = shows_instructions(turn, agent.instructions)
+    is_shown = sizes.tokens(agent.instructions) <= tokens * 2
     return f"{has}. Instructions: {agent.instructions if is_shown else '(too long to show, so only add to them)'}"
 
 

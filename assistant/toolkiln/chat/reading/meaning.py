@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from toolkiln.chat.plan import Action, Kind, Verb
 from toolkiln.chat.reading import context, naming
@@ -11,7 +11,7 @@ from toolkiln.chat.reading.examples import checking
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
 from toolkiln.model import CutOff, Request
-from toolkiln.model.replies import json_in
+from toolkiln.model.replies import json_in, object_of
 from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
 
@@ -34,7 +34,8 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
 }
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _TYPES: dict[str, dict[str, Any]] = {
-    "verb": {"type": "string", "enum": list(get_args(Verb))},
+    # A small model takes a bare "instructions" for any change to them.
+    "verb": {"type": "string", "enum": [re.sub("^instr", "replace_instr", verb) for verb in get_args(Verb)]},
     **dict.fromkeys(("tool", "agent", "request", "value"), _TEXT),
     **dict.fromkeys(("wrong", "examples"), {"type": "array", "items": _TEXT}),  # noqa: RUF024 - never changed
     "numbers": {"type": "array", "items": {"type": "integer"}},
@@ -48,7 +49,7 @@ class _Read(BaseModel):
     do: Kind
     tool: str = Field(default="", max_length=200)
     agent: str = Field(default="", max_length=200)
-    verb: Verb | None = None
+    verb: Annotated[Verb, BeforeValidator(lambda verb: verb.removeprefix("replace_"))] | None = None
     value: str = ""
     request: str = ""
     examples: list[str] = []
@@ -83,19 +84,12 @@ async def read(turn: Turn, words: str, has_code: bool) -> list[Action] | None:
 def _schema(is_small: bool) -> dict[str, Any]:
     def action(kinds: list[Kind], fields: tuple[str, ...]) -> dict[str, Any]:
         properties = {"do": {"type": "string", "enum": kinds}} | {name: _TYPES[name] for name in fields}
-        required = ["do", "verb"] if kinds == ["agents"] else ["do"]
-        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        return object_of(properties, ["do", "verb"] if kinds == ["agents"] else ["do"])
 
     # A grammar keeps a small model to each action's own fields. Some hosted services refuse such a schema.
     each = {"anyOf": [action([kind], fields) for kind, fields in _FIELDS.items()]}
     items = each if is_small else action(list(_FIELDS), tuple(_TYPES))
-    actions = {"type": "array", "items": items, "minItems": 1, "maxItems": _MOST}
-    return {
-        "type": "object",
-        "properties": {"actions": actions},
-        "required": ["actions"],
-        "additionalProperties": False,
-    }
+    return object_of({"actions": {"type": "array", "items": items, "minItems": 1, "maxItems": _MOST}})
 
 
 def _actions(turn: Turn, reply: Any) -> list[Action]:

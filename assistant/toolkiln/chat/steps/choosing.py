@@ -1,10 +1,13 @@
 """The next action, and the safety net: a reading alone never picks what gets changed."""
 
+import re
+
 from toolkiln.chat import targets
 from toolkiln.chat.plan import Action, Kind
 from toolkiln.chat.reading import context, naming
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.services.calls.built_in import INTERPRETER
 
 _ROUTES: dict[Kind, str] = {"new": "code", "edit": "code", "test": "code", "publish": "publish", "attach": "attach"}
 # A rollback and a change to an example always ask, and no flag agrees to them.
@@ -38,5 +41,7 @@ async def _ask_unless_pointed_at(turn: Turn, action: Action) -> None:
     if tool and tool in await turn.run(turn.services.authoring.names) and not naming.is_in(tool, said):
         action.tool, summary = tool, (await turn.run(turn.services.tools.get, tool)).summary
         raise Paused("meant", f"Do you mean {tool} ({summary.rstrip('.')})? I would {action.in_words()}.", tool=tool)
+    if tool == INTERPRETER and action.do == "attach" and not re.search(r"(?i)python|interpreter", said):
+        raise Paused("meant", f"Do you mean {tool}, which runs any code? I would {action.in_words()}.", tool=tool)
     if agent and not (naming.is_in(agent, said) or naming.is_in(naming.without_agent(agent), said)):
         raise Paused("meant", f"Do you mean the {agent} agent? I would {action.in_words()}.", agent=agent)

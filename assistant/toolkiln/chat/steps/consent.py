@@ -59,15 +59,10 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
         wishes = new.in_words() + ["run without asking a person before each call"] * drops_approval
         shows_model = bool(new.read or new.hosts)
         shown = turn.model_will_see("the result or error of a test that fails") * shows_model
+        listing = "".join(f"  - {wish}\n" for wish in wishes)
         raise Paused(
             "grant",
-            "\n".join(
-                [
-                    f"Before it runs, {draft.name} needs your leave to:",
-                    *(f"  - {w}" for w in wishes),
-                    f"{shown} Allow?".strip(),
-                ]
-            ),
+            f"Before it runs, {draft.name} needs your leave to:\n{listing}{f'{shown} Allow?'.strip()}",
             tool=draft.name,
             grants=new.model_dump(mode="json"),
             drops_approval=drops_approval,

@@ -3,7 +3,6 @@
 from toolkiln.chat.reading import answers
 from toolkiln.chat.turn import Answer, Paused, Turn
 from toolkiln.domain.answers import NO_SECRET
-from toolkiln.domain.errors import ToolkilnError
 
 
 async def guard(turn: Turn) -> None:
@@ -37,14 +36,7 @@ async def _apply(turn: Turn, answer: Answer) -> None:
     plan, services = turn.plan, turn.services
     values = {name: await turn.run(services.secrets.unseal, sealed) for name, sealed in plan.sealed.items()}
     plan.sealed = {}
-
-    def keep() -> None:
-        if taken := values.keys() & {credential.name for credential in services.credentials.list()}:
-            raise ToolkilnError(f"{', '.join(taken)} has been set in the meantime. Send your message again.")
-        for name, value in values.items():
-            services.credentials.set(name, value)
-
-    if await turn.settle(answer, keep):
+    if await turn.settle(answer, lambda: services.credentials.set_new(values)):
         await turn.say(f"Stored {', '.join(values)}. A tool reads it from its environment, if you grant it.")
         return
     if not answers.is_no_secret(answer.said):

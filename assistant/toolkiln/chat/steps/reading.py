@@ -116,6 +116,10 @@ def _add_caution(actions: list[Action]) -> None:
         words = pasted_code(action.text)[1] or action.request
         action.holds |= not holds and caution.holds_back(words)
         action.approval |= not approves and caution.asks_for_approval(words)
+    # One message cannot both hold a tool back and release it.
+    held = {action.tool for action in actions if action.holds}
+    for action in (one for one in actions if one.do == "publish"):
+        action.holds |= bool(held and (action.tool is None or held & {None, action.tool}))
 
 
 def _still_to_do(turn: Turn, actions: list[Action]) -> list[Action]:

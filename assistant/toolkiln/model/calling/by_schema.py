@@ -15,7 +15,7 @@ from toolkiln.domain.dialogue import Said
 from toolkiln.model import CutOff, Dialogue, Model, Request
 from toolkiln.model.calling import in_text, schemas
 from toolkiln.model.calling.calls import checked, known_names
-from toolkiln.model.replies import json_in
+from toolkiln.model.replies import json_in, object_of
 from toolkiln_prompts import render
 
 _MOST_TOKENS = 1000
@@ -92,12 +92,8 @@ def _repeats(said: Said, messages: Sequence[Said]) -> bool:
 
 
 def _schema(tools: Sequence[Offer]) -> dict[str, Any]:
-    calls = [_object(tool={"const": tool.name}, arguments=schemas.grammar(tool)) for tool in tools]
-    return {"anyOf": [*calls, _object(tool={"const": _NO_TOOL}, answer={"type": "string", "minLength": 1})]}
-
-
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    calls = [object_of({"tool": {"const": tool.name}, "arguments": schemas.grammar(tool)}) for tool in tools]
+    return {"anyOf": [*calls, object_of({"tool": {"const": _NO_TOOL}, "answer": {"type": "string", "minLength": 1}})]}
 
 
 def _messages(dialogue: Dialogue) -> list[BaseMessage]:

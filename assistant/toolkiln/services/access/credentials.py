@@ -37,6 +37,13 @@ class Credentials(Service):
             self._audit("set_credential", detail={"name": name} | ({"plain": True} if plain else {}))
         return self._get(name)
 
+    def set_new(self, values: dict[str, str]) -> None:
+        """Store secrets under names that were free when the user was asked."""
+        if taken := values.keys() & {credential.name for credential in self.list()}:
+            raise ToolkilnError(f"{', '.join(taken)} has been set in the meantime. Send your message again.")
+        for name, value in values.items():
+            self.set(name, value)
+
     def list(self) -> builtins.list[Credential]:
         self._actor.require("author", "list credentials")
         revisions, servers = self._store.tools.in_use(), self._store.servers.all()

@@ -11,7 +11,7 @@ from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import docstrings, needs
+from toolkiln.languages.python import docstrings, needs, rewriting, snippets
 from toolkiln.languages.python.headers import with_options
 from toolkiln.masking import secrets
 from toolkiln.services.access import paths
@@ -60,6 +60,13 @@ class Authoring(Service):
             kept = before.options.model_dump(exclude_unset=True, exclude={"entry"})
             source = with_options(source, kept, before.dependencies)
         return with_options(source, needs.of(source, inputs, self._is_file))
+
+    def with_docs(self, draft: Revision, fresh: docstrings.Docs) -> Revision:
+        """Fill the gaps in the docstring, and keep the author's own words."""
+        written = screen(draft.source, self._backend.settings.allowed_packages).entry.docstring
+        docs = docstrings.mended(docstrings.parse(written, draft.parameters), fresh)
+        source = rewriting.with_docstring(draft.source, draft.entry, docs)
+        return self.prepare(source) if snippets.is_python(source) else draft
 
     def still_to_grant(self, draft: Revision, agreed: Grants) -> Grants:
         """What an unsaved draft needs this actor's leave for. An author can give none, so there a review decides."""

@@ -17,8 +17,7 @@ from toolkiln.services.library.edge_inputs import Concern, Edge, EdgeResult
 def worth_asking(
     trials: Trials, revision: Revision, other: Revision | None, known: Sequence[Case], most: int
 ) -> list[EdgeResult]:
-    good = next((case for case in known if case.kind != "error" and revision.accepts(list(case.input))), None)
-    if good is None:
+    if (good := _to_vary(revision, known)) is None:
         return []
     settled = {case.key for case in known}
     found: dict[tuple[str, str], EdgeResult] = {}
@@ -27,6 +26,20 @@ def worth_asking(
             if Case.of(edge.input).key not in settled and (result := _try(trials, revision, other, edge)):
                 found.setdefault((result.concern, result.parameter), result)
     return sorted(found.values(), key=lambda result: get_args(Concern).index(result.concern))[:most]
+
+
+def nasty_runs(trials: Trials, revision: Revision, known: Sequence[Case], most: int) -> list[Run]:
+    if (good := _to_vary(revision, known)) is None:
+        return []
+    settled, runs = {case.key for case in known}, []
+    for case in [case for case in edge_inputs.nasty(revision, good.input) if case.key not in settled][:most]:
+        with suppress(NotTried):
+            runs.append(trials.run(revision, case))
+    return runs
+
+
+def _to_vary(revision: Revision, known: Sequence[Case]) -> Case | None:
+    return next((case for case in known if case.kind != "error" and revision.accepts(list(case.input))), None)
 
 
 def _try(trials: Trials, revision: Revision, other: Revision | None, edge: Edge) -> EdgeResult | None:

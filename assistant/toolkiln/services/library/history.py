@@ -64,6 +64,13 @@ class History(Service):
             agents=tool.agents if tool else (),
         )
 
+    def live_before(self, name: str) -> int:
+        if earlier := [
+            (one.published_at, one.version) for one in self.versions(name) if one.published_at and not one.is_live
+        ]:
+            return max(earlier)[1]
+        raise ToolkilnError(f"No other version of {name} was ever published, so there is none to go back to.")
+
     def once_published(self, name: str, version: int) -> Revision:
         """The revision, if this actor may roll back to it."""
         self._actor.require("author", "roll back tools")

@@ -1,8 +1,9 @@
 """Examples, tests, and the gate that they form before publishing."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
-from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
+from toolkiln.domain.errors import Conflict, Forbidden, Refused, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
@@ -12,10 +13,10 @@ from toolkiln.services.access.secrets import Secrets
 from toolkiln.services.backend import Service
 from toolkiln.services.calls.recordings import Recordings, after_writes_of, command_to_test
 from toolkiln.services.calls.route import Calls
-from toolkiln.services.calls.trials import Trials
+from toolkiln.services.calls.trials import NotTried, Trials
+from toolkiln.services.library import edges
 from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.edge_inputs import EdgeResult
-from toolkiln.services.library.edges import worth_asking
 from toolkiln.services.library.examples import Examples
 
 _REPORTED_EVERY = 100
@@ -82,9 +83,26 @@ class Proof(Service):
         They vary the first of `cases`, or of the saved examples. `other` is a second draft that passes those too.
         """
         trials = Trials(self._backend, self._actor, self._job)
+        return edges.worth_asking(trials, revision, other, self._known(revision, cases), most)
+
+    def try_nasty(self, revision: Revision, cases: Sequence[Case], most: int) -> list[Run]:
+        """Like `try_edges`, with inputs that are meant to break the tool, and with every result."""
+        trials = Trials(self._backend, self._actor, self._job)
+        return edges.nasty_runs(trials, revision, self._known(revision, cases), most)
+
+    def rival_of(self, head: Revision, source: str) -> Revision | None:
+        """`source` as a second draft of `head`, if it needs no grants and passes the same examples."""
+        trials = Trials(self._backend, self._actor, self._job)
+        with suppress(Refused, NotTried):
+            rival = Authoring(self._backend, self._actor).prepare(source)
+            is_plain = rival.name == head.name and not rival.grants
+            if is_plain and all(trials.run(rival, example).passed for example in self.examples(head.name)):
+                return rival
+        return None
+
+    def _known(self, revision: Revision, cases: Sequence[Case]) -> list[Case]:
         renames = self._examples.renames(revision)
-        known = [*cases, *(example.renamed(renames) for example in self.examples(revision.name))]
-        return worth_asking(trials, revision, other, known, most)
+        return [*cases, *(example.renamed(renames) for example in self.examples(revision.name))]
 
     def is_ready(self, head: Revision) -> bool:
         """Whether publishing would change something, and go through with no more runs."""
