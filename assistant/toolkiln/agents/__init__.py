@@ -12,6 +12,7 @@ from toolkiln.model import Models
 from toolkiln.services import Services, agents
 from toolkiln.services.backend import Backend, Job
 from toolkiln.services.calls.state import Unnamed
+from toolkiln.services.calls.toolbox import Toolbox
 from toolkiln.turns.runner import checked_message
 from toolkiln.turns.running import RunningTurns
 
@@ -59,7 +60,7 @@ class Agents(agents.Agents):
         from toolkiln.agents.turn import AgentTurn
 
         message = NewMessage(checked_message(text), None if history is None else given_history(history))
-        found = await asyncio.to_thread(self._toolbox.active, agent)
+        found = await asyncio.to_thread(self._use(Toolbox).active, agent)
         model, conversation = self._models.get(found.model), conversation or new_conversation()
         turn = AgentTurn(self._backend, self._actor, model, conversation, found.name, can_ask=can_ask)
         turn.use_tools, turn.state_in = use_tools, state_in or conversation

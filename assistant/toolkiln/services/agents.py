@@ -88,7 +88,7 @@ class Agents(Service):
                     "Publish the draft to attach that, or delete it to attach the built-in."
                 )
             return self._enable(agent, tool)
-        Calls(self._backend, self._actor, self._job).make_ready(self._live(tool))
+        self._use(Calls).make_ready(self._live(tool))
         with self._store.transaction():
             if tool not in self.get(agent).tools:
                 self._audit("attach", self._live(tool), agent=agent)
@@ -116,25 +116,21 @@ class Agents(Service):
 
     def builtins(self) -> List[Offer]:
         """The tools that come with toolkiln. `attach` enables one for an agent."""
-        return self._toolbox.built_in()
+        return self._use(Toolbox).built_in()
 
     def tools(self, agent: str) -> List[Offer]:
         """All that the agent can call now, as its model is shown it."""
-        return self._toolbox.offers(agent)
+        return self._use(Toolbox).offers(agent)
 
     def call(
         self, agent: str, tool: str, input: Mapping[str, Any] | None = None, conversation: str | None = None
     ) -> Run:
         """Call one of the agent's tools as the agent would. `ToolContext` state lasts for the `conversation`."""
-        return self._toolbox.call(agent, tool, input, conversation)
-
-    @property
-    def _toolbox(self) -> Toolbox:
-        return Toolbox(self._backend, self._actor, self._job)
+        return self._use(Toolbox).call(agent, tool, input, conversation)
 
     def _enable(self, agent: str, tool: str) -> Agent:
         if tool == built_in.INTERPRETER:
-            Interpreter(self._backend, self._actor).check_allowed()
+            self._use(Interpreter).check_allowed()
         with self._store.transaction():
             if tool not in (enabled := self.get(agent).builtins):
                 self._store.agents.update(agent, builtins=sorted([*enabled, tool]))
@@ -145,7 +141,7 @@ class Agents(Service):
         # A remote tool has no review, and it acts with its server's credentials.
         self._actor.require("admin", "attach an MCP server's tools")
         with self._store.transaction():
-            server = RemoteCalls(self._backend, self._actor).server(path.partition("/")[0]).name
+            server = self._use(RemoteCalls).server(path.partition("/")[0]).name
             known = {tool.path: tool for tool in self._store.servers.tools(server)}
             if path not in known:
                 advice = f"`toolkiln servers tools {server} --refresh` shows what the server has now."
@@ -160,7 +156,7 @@ class Agents(Service):
             if len(instructions) > _LONGEST_INSTRUCTIONS:
                 raise ToolkilnError(f"The instructions are past the limit of {_LONGEST_INSTRUCTIONS:,} characters.")
             # Every role can read them.
-            secrets, written = Secrets(self._backend, self._actor), storable(instructions)
+            secrets, written = self._use(Secrets), storable(instructions)
             values["instructions"] = masked = secrets.mask_instructions(secrets.mask_known(written))
             if masked != written:
                 hidden = ", ".join(f"[{name}]" for name in secrets.masks_in(masked))
@@ -178,7 +174,7 @@ class Agents(Service):
 
     def _shown(self, agent: Agent) -> Agent:
         """What is stored may hold a secret that was not known as one then."""
-        instructions = Secrets(self._backend, self._actor).mask_instructions(agent.instructions)
+        instructions = self._use(Secrets).mask_instructions(agent.instructions)
         return agent.model_copy(update={"instructions": instructions})
 
     def _change(self, name: str, action: str, **values: Any) -> Agent:

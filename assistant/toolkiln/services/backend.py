@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from toolkiln import settings as configuration
 from toolkiln.disk import CONFIG_FILE, keep_private
@@ -127,6 +127,9 @@ class Backend:
         )
 
 
+S = TypeVar("S", bound="Service")
+
+
 class Service:
     """A set of operations on behalf of one actor."""
 
@@ -135,6 +138,10 @@ class Service:
         self._store = backend.store
         self._actor = actor
         self._job = job or Job()
+
+    def _use(self, service: type[S]) -> S:
+        """Another service, for the same actor and job."""
+        return service(self._backend, self._actor, self._job)
 
     def _head(self, name: str) -> Revision:
         self._actor.require("author", "work on tools and see their drafts")

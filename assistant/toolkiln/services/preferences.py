@@ -31,7 +31,7 @@ class Preferences(Service):
         self._actor.require("admin", "choose the model")
         moved = {} if endpoint is None else self._move_to(endpoint, key)
         if key and moved:
-            Credentials(self._backend, self._actor).set(credential_for(moved["chosen_endpoint"] or ""), key)
+            self._use(Credentials).set(credential_for(moved["chosen_endpoint"] or ""), key)
         self._remember(model=storable(model).strip() or None, **moved)
         self._audit("choose_model", detail={"model": self._backend.settings.model})
         return self._backend.settings

@@ -37,9 +37,5 @@ class Audit(Service):
             since = since and since.astimezone(UTC)
         except (OverflowError, ValueError):
             raise ToolkilnError(f"`since` is out of range: {since}. Give a nearer date, or leave it out.") from None
-        return list(
-            map(
-                Disclosure(self._backend, self._actor).audit_entry,
-                self._store.audit.newest(equal, since, limit, offset),
-            )
-        )
+        found = self._store.audit.newest(equal, since, limit, offset)
+        return list(map(self._use(Disclosure).audit_entry, found))

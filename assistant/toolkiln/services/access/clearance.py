@@ -95,7 +95,7 @@ class Clearance(Service):
         """Close the reviews of saved versions that no longer need one."""
         for review in self._reviews(tool):
             if review.subject["digest"] != but:
-                Questions(self._backend, self._actor).expire(review)
+                self._use(Questions).expire(review)
 
     def _is_cleared(self, revision: Revision) -> bool:
         return not self._asks_for_something(revision) or self._store.clearances.has(revision.digest)
@@ -118,12 +118,12 @@ class Clearance(Service):
 
     def _ask(self, revision: Revision) -> None:
         """In a conversation of its own, where the author can see the answer."""
-        conversations = Conversations(self._backend, self._actor)
+        conversations = self._use(Conversations)
         text, subject = self.question(revision, in_chat=False)
         conversations.begin_turn(id := conversations.create())
         conversations.hear(id, f"Review {_named(revision)}")
         conversations.record(id, Message(text=f"{self._actor.name} saved {_named(revision)}.", source=revision.source))
-        review = Questions(self._backend, self._actor).ask(id, "review", text, subject, {})
+        review = self._use(Questions).ask(id, "review", text, subject, {})
         conversations.record(id, Pending(id=review.id, kind=review.kind, text=review.text))
         conversations.end_turn(id, Done(status="waiting"), focus=revision.name)
 

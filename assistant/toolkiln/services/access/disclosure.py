@@ -46,7 +46,7 @@ class Disclosure(Service):
             detail |= {"failure": run.failure, "error": run.error}
         detail = _without_values(detail)
         if run.error:
-            detail["error"] = Secrets(self._backend, self._actor).for_audit(detail["error"])
+            detail["error"] = self._use(Secrets).for_audit(detail["error"])
         return detail
 
     def audit_entry(self, entry: AuditEntry) -> AuditEntry:

@@ -48,7 +48,7 @@ class Tokens(Service):
                 raise NotFound.among("active token", name, active, "`toolkiln tokens list` shows them all.")
             token = self._store.tokens.revoke(active[name])
             for approval in self._store.pending.open(actor=token.actor):
-                Questions(self._backend, self._actor).expire(approval)
+                self._use(Questions).expire(approval)
             self._audit("revoke_token", detail={"name": token.actor, "role": token.role})
         return token
 

@@ -6,6 +6,7 @@ All that it seals is always under one key. While replicas move to a new one, the
 import base64
 import hashlib
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -39,6 +40,16 @@ class Vault:
         """The named credentials that are set; by default, all."""
         stored = self._store.credentials.sealed()
         return {name: self.unseal(sealed) for name, sealed in stored.items() if names is None or name in names}
+
+    def required(self, names: tuple[str, ...], by: str, unstored: Mapping[str, str] | None = None) -> dict[str, str]:
+        """Raises unless each is set. `by` names what needs them."""
+        values = (self.values(names) if names else {}) | dict(unstored or {})
+        if missing := [name for name in names if name not in values]:
+            raise ToolkilnError(
+                f"{by} needs the credential {', '.join(missing)}, which is not set. "
+                f"Set it with `toolkiln credentials set {missing[0]}`."
+            )
+        return values
 
     def known(self, *, reread: bool = True) -> KnownSecrets:
         """Every call needs it, so it is rebuilt only when a credential changes.

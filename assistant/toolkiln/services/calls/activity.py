@@ -49,7 +49,7 @@ class Activity(Service):
         return self._store.activity.recent(name, ok=ok, since=self._backend.calls_kept_since(), limit=limit)
 
     def failures(self, name: str, limit: int) -> list[RecentCall]:
-        head, disclosure = self._head(name), Disclosure(self._backend, self._actor)
+        head, disclosure = self._head(name), self._use(Disclosure)
         found = [disclosure.recent_call(call, head.source) for call in self.recent(head.name, ok=False, limit=limit)]
         if not self._backend.settings.keep_calls_days:
             raise ToolkilnError(
@@ -76,7 +76,7 @@ class Activity(Service):
             and (passwords := hide_passwords(revision.input_schema, case.input)[1])
         ):
             kept = passwords.value(kept)
-        secrets = Secrets(self._backend, self._actor)
+        secrets = self._use(Secrets)
         try:
             # Arguments may hold a secret that this tool was never given.
             input, result, error = secrets.scrub_value(kept, after_run=run.sandbox is not None)

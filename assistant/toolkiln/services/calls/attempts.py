@@ -1,4 +1,4 @@
-"""One pass through the sandbox, reported with its secrets masked. `calls.py` decides whether there may be one."""
+"""One pass through the sandbox, reported with its secrets masked. `route.py` decides whether there may be one."""
 
 import os
 from dataclasses import replace
@@ -33,8 +33,11 @@ class Attempts(Service):
     ) -> Run:
         """A run that succeeds updates `around.state`."""
         online = tape.is_online if tape else not (around and around.only_check)
-        outcome = self._in_sandbox(revision, case, credentials, around, online=online, is_test=is_test)
-        redactor = tape.scrubber.redactor if tape else Secrets(self._backend, self._actor).redactor_for_run(credentials)
+        program = Program(revision.code, revision.entry, revision.imports, revision.packages)
+        policy = self._policy(revision, credentials, online=online, is_test=is_test)
+        with self._backend.sandboxed() as sandbox:
+            outcome = sandbox.call(program, case.input, policy, self._job.cancel, around)
+        redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(credentials)
         if outcome.state and (secrets := redactor.names_in(outcome.state)):
             error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of `set_state`."
             outcome = replace(outcome, value=None, failure="result", error=error)
@@ -42,19 +45,9 @@ class Attempts(Service):
             around.state.update(outcome.state)
         return self._report(revision, case, outcome, redactor)
 
-    def _in_sandbox(
-        self,
-        revision: Revision,
-        case: Case,
-        credentials: dict[str, str],
-        around: Surroundings | None,
-        *,
-        online: bool,
-        is_test: bool,
-    ) -> Outcome:
+    def _policy(self, revision: Revision, credentials: dict[str, str], *, online: bool, is_test: bool) -> Policy:
         grants, settings = revision.grants, self._backend.settings
-        program = Program(revision.code, revision.entry, revision.imports, revision.packages)
-        policy = Policy(
+        return Policy(
             timeout=min(revision.timeout, settings.max_timeout),
             memory_mb=min(revision.memory_mb, settings.max_memory_mb),
             hosts=grants.hosts if online else (),
@@ -64,8 +57,6 @@ class Attempts(Service):
             is_test=is_test,
             withheld=self._withheld_from(credentials) if is_test else (),
         )
-        with self._backend.sandboxed() as sandbox:
-            return sandbox.call(program, case.input, policy, self._job.cancel, around)
 
     def _withheld_from(self, credentials: dict[str, str]) -> set[str]:
         known = {*os.environ, *self._store.credentials.sealed()} - {*credentials, "TZ"}

@@ -48,7 +48,7 @@ class Interpreter(Service):
         journal = _Journal(call_tool, consent, tools)
         functions = {tool.name: tool.parameters for tool in tools}
         around = Surroundings(functions=functions, on_call=journal.call, course=journal.course)
-        run = Calls(self._backend, self._actor, self._job).run(script, case, "call", agent, around=around)
+        run = self._use(Calls).run(script, case, "call", agent, around=around)
         masked = {*run.masked, *(name for call in journal.made for name in call.get("masked", ()))}
         error = run.error and f"{run.error}\n{calls_made(journal.made)}".strip()
         return run.model_copy(update={"error": error, "masked": tuple(sorted(masked))})

@@ -37,7 +37,7 @@ class Entry(Service):
         """`keep` stores whatever else is kept of the run, in the same commit."""
         outcome = "ok" if run.passed else "mismatch" if run.ok else "held" if run.held else "failed"
         measured = {"duration_ms": run.duration_ms, "peak_memory_mb": run.peak_memory_mb, "hosts": run.hosts}
-        self._close(outcome, Disclosure(self._backend, self._actor).audit_detail(run), keep, measured)
+        self._close(outcome, self._use(Disclosure).audit_detail(run), keep, measured)
 
     def stop(self, outcome: str, keep: Keep | None = None, **detail: Any) -> None:
         """For a run that gave nothing: it was refused, or interrupted."""

@@ -48,11 +48,11 @@ class Calls(Service):
         if action != "call":
             self._actor.require("author", "test tools")
         if action == "test" and not isinstance(case, Example):
-            Secrets(self._backend, self._actor).refuse_masks_in_test(case)
+            self._use(Secrets).refuse_masks_in_test(case)
         about = {"tool": revision.name, "version": revision.version, "agent": agent}
         detail = {"digest": revision.digest, "sandbox": self._backend.mode}
         entry = Entry(self._backend, self._actor, self._job, action, detail=detail, **about)
-        activity = Activity(self._backend, self._actor)
+        activity = self._use(Activity)
         try:
             if action == "call":
                 run = self._call(revision, case, consent, around, entry)
@@ -80,16 +80,10 @@ class Calls(Service):
 
     def make_ready(self, revision: Revision) -> dict[str, str]:
         """Check the revision's files and packages, and return its credentials."""
-        Clearance(self._backend, self._actor).require(revision)
-        wanted = revision.grants.credentials
-        credentials = self._backend.vault.values(wanted) if wanted else {}
-        if missing := [name for name in wanted if name not in credentials]:
-            raise ToolkilnError(
-                f"{revision.name} needs the credential {', '.join(missing)}, which is not set. "
-                f"Set it with `toolkiln credentials set {missing[0]}`."
-            )
+        self._use(Clearance).require(revision)
+        credentials = self._backend.vault.required(revision.grants.credentials, revision.name)
         if revision.grants.hosts or revision.grants.read:
-            Secrets(self._backend, self._actor).require_masking()
+            self._use(Secrets).require_masking()
         self._check_files_and_packages(revision)
         return credentials
 
@@ -102,7 +96,7 @@ class Calls(Service):
     def _call(
         self, revision: Revision, case: Case, consent: Consent | None, around: Surroundings | None, entry: Entry
     ) -> Run:
-        attempts, credentials = Attempts(self._backend, self._actor, self._job), self.make_ready(revision)
+        attempts, credentials = self._use(Attempts), self.make_ready(revision)
         if revision.approval and not (consent and consent.covers(consent_to(revision, case))):
             check = attempts.run(revision, case, credentials, Surroundings(only_check=True), is_test=False)
             if not check.ok:
@@ -112,7 +106,7 @@ class Calls(Service):
         if self._can_reach_out(revision) or (around and (around.functions or revision.sets_state)):
             entry.begin()
         if revision.approval and consent and consent.shown:
-            secrets = Secrets(self._backend, self._actor)
+            secrets = self._use(Secrets)
             agreed = {name: value for name, value in consent.shown.items() if not secrets.masks_in(value)}
             around = replace(around or Surroundings(), agreed=agreed)
         run = attempts.run(revision, case, credentials, around, is_test=False)
@@ -132,16 +126,14 @@ class Calls(Service):
             if may_send and self._can_reach_out(revision) and (not tape or tape.is_online):
                 entry.begin()
             mediated = replace(around or Surroundings(), mediator=tape)
-            return Attempts(self._backend, self._actor, self._job).run(
-                revision, case, credentials, mediated, tape, is_test=True
-            )
+            return self._use(Attempts).run(revision, case, credentials, mediated, tape, is_test=True)
 
         if not revision.grants.hosts:
             return attempt(self.make_ready(revision), None)
-        recordings = Recordings(self._backend, self._actor, self._job)
+        recordings = self._use(Recordings)
         if may_send and not recordings.replays(revision, case, network):
             return recordings.record(revision, case, network, self.make_ready(revision), attempt)
-        Clearance(self._backend, self._actor).require(revision)
+        self._use(Clearance).require(revision)
         self._check_files_and_packages(revision)
         return recordings.replay(revision, case, attempt, is_test=may_send)
 

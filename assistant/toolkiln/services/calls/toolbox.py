@@ -55,19 +55,19 @@ class Toolbox(Service):
     ) -> Run:
         """Raises `NeedsConsent` for a call that a person must approve, unless `consent` is for exactly that."""
         agent, case = self.active(name, tool), Case.of(input)
-        Secrets(self._backend, self._actor).refuse_masks(case.input)
-        calls = Calls(self._backend, self._actor, self._job)
+        self._use(Secrets).refuse_masks(case.input)
+        calls = self._use(Calls)
         if tool in agent.tools:
             live = self._live(tool)
             case = Case.of(as_written(case.input, live))
-            return State(self._backend, self._actor, self._job).around(
+            return self._use(State).around(
                 name,
                 conversation,
                 live,
                 lambda around: calls.run(live, case, "call", name, consent=consent, around=around),
             )
         if tool == built_in.INTERPRETER and tool in agent.builtins:
-            return Interpreter(self._backend, self._actor, self._job).run(
+            return self._use(Interpreter).run(
                 name,
                 case,
                 self._custom(agent),
@@ -80,7 +80,7 @@ class Toolbox(Service):
         if tool in remote or tool in agent.remote_tools:
             path = remote[tool].path if tool in remote else tool
             listed = next((one for one in remote.values() if one.path == path), None)
-            return RemoteCalls(self._backend, self._actor, self._job).run(name, path, tool, case.input, listed, consent)
+            return self._use(RemoteCalls).run(name, path, tool, case.input, listed, consent)
         names = [offer.name for offer in self.offers(name)]
         self._audit("call", outcome="refused", agent=name, detail={"error": "The agent does not have that tool."})
         raise NotFound(f"The {name} agent has no tool named {tool[:80]!r}. It has: {', '.join(names) or 'no tools'}.")

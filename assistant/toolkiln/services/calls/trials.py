@@ -38,7 +38,7 @@ class Trials(Service):
             raise NotTried(f"comparing stops after {_SECONDS} s")
         self._check(revision)
         try:
-            run = Calls(self._backend, self._actor, self._job).run(revision, case, "compare")
+            run = self._use(Calls).run(revision, case, "compare")
         except ToolkilnError as error:
             raise NotTried(str(error)) from None
         if run.failure == "cancelled":
@@ -55,7 +55,7 @@ class Trials(Service):
         grants = revision.grants
         # Hosts do not count, because these runs get none.
         if grants.credentials or grants.read:
-            extra = grants.beyond(Authoring(self._backend, self._actor).granted(revision.name))
+            extra = grants.beyond(self._use(Authoring).granted(revision.name))
             if lacking := extra.model_copy(update={"hosts": (), "read_posts": ()}).in_words():
                 raise NotTried(f"{revision.name} does not have the grant to {' or '.join(lacking)}")
         if self._backend.mode == "process" and not _is_self_contained(revision):

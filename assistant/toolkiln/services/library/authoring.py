@@ -44,7 +44,7 @@ class Authoring(Service):
                 screened = screen(source, self._backend.settings.allowed_packages)
             return self._revision(screened, folders, name_for_main)
         except Refused as refusal:
-            findings = Secrets(self._backend, self._actor).scrub_findings(refusal.findings, source)
+            findings = self._use(Secrets).scrub_findings(refusal.findings, source)
             detail = {"digest": digest_of(source), "findings": findings}
             self._audit("screen", outcome="refused", detail=detail)
             raise
@@ -77,7 +77,7 @@ class Authoring(Service):
         self._actor.require("author", "add or edit tools")
         with self._store.transaction():
             head = self._store.tools.head(draft.name)
-            clearance = Clearance(self._backend, self._actor)
+            clearance = self._use(Clearance)
             if head and (head.digest, head.grants.links) == (draft.digest, draft.grants.links):
                 clearance.on_save(head)
                 return head
@@ -160,7 +160,7 @@ class Authoring(Service):
                 f"Store it with `toolkiln credentials set {sighting.suggested_name}`, list that under `credentials` "
                 f'and read os.environ["{sighting.suggested_name}"]. Or end the line with `# {secrets.NOT_A_SECRET}`.',
             )
-            for sighting in Secrets(self._backend, self._actor).in_code(source)
+            for sighting in self._use(Secrets).in_code(source)
         ]
 
     def _masks_in(self, screened: Screened) -> list[Finding]:
@@ -170,7 +170,7 @@ class Authoring(Service):
                 f"[{name}] is a mask that stands for a hidden value, and the tool would use it as the value.",
                 f'Read os.environ["{name}"] instead. Or end the line with `# {secrets.NOT_A_SECRET}`.',
             )
-            for line, name in Secrets(self._backend, self._actor).masks_in_code(screened.code)
+            for line, name in self._use(Secrets).masks_in_code(screened.code)
         ]
 
     def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:

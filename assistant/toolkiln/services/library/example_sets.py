@@ -18,7 +18,7 @@ Source = Path | str | bytes
 class ExampleSets(Service):
     def read(self, revision: Revision, source: Source, *, verbatim: bool = False) -> list[Row]:
         rows = example_files.read(_contents(source), revision, _label(source), verbatim=verbatim)
-        secrets = Secrets(self._backend, self._actor)
+        secrets = self._use(Secrets)
         for row in rows:
             try:
                 if row.case.has_expect:
@@ -29,7 +29,7 @@ class ExampleSets(Service):
 
     def test(self, name: str, source: Source) -> list[Run]:
         self._actor.require("author", "test tools")
-        head, calls = self._head(name), Calls(self._backend, self._actor, self._job)
+        head, calls = self._head(name), self._use(Calls)
         if not (rows := self.read(head, source)):
             raise example_files.refusal(_label(source), None, "it holds no examples.")
         tested = []
@@ -43,10 +43,10 @@ class ExampleSets(Service):
             if run.failure == "cancelled" or (run.failure == "arguments" and not run.passed):
                 raise example_files.refusal(_label(source), row.where, run.error or "")
             tested.append((row.case, run))
-        return Proof(self._backend, self._actor).keep_all(head, tested)
+        return self._use(Proof).keep_all(head, tested)
 
     def test_saved(self, name: str) -> list[Run]:
-        head, calls = self._head(name), Calls(self._backend, self._actor, self._job)
+        head, calls = self._head(name), self._use(Calls)
         if not (saved := self._store.examples.of(name)):
             raise ToolkilnError(f"{name} has no examples yet. Test it with an input and the result that you expect.")
         tested = []
@@ -54,7 +54,7 @@ class ExampleSets(Service):
             if (run := calls.run(head, example, "test")).failure == "cancelled":
                 raise ToolkilnError(run.error)
             tested.append((example, run))
-        return Proof(self._backend, self._actor).keep_all(head, tested)
+        return self._use(Proof).keep_all(head, tested)
 
 
 def _label(source: Source) -> str:

@@ -47,7 +47,7 @@ class Examples(Service):
             raise ToolkilnError(f"That run cannot be an example. It gave this {run.outcome}\n{NO_EXPECTED_ERROR}")
         if not case.is_met_by(run.result, run.failure, run.error, fits=head.accepts(list(run.input))):
             raise ToolkilnError(f"That run cannot be an example. {run.in_words()}")
-        Secrets(self._backend, self._actor).refuse_in_example(case)
+        self._use(Secrets).refuse_in_example(case)
         # Not marked as passed: a run that is handed in proves nothing, so publishing reruns it.
         _, replaced = self.keep(head, case)
         return run.model_copy(

@@ -26,8 +26,8 @@ class Proof(Service):
     def test(self, revision: Revision, case: Case, network: Network | None = None) -> Run:
         """Run one case on a stored revision, and keep what that showed."""
         if case.has_expect:
-            Secrets(self._backend, self._actor).refuse_in_example(case)
-        run = Calls(self._backend, self._actor, self._job).run(revision, case, "test", network=network)
+            self._use(Secrets).refuse_in_example(case)
+        run = self._use(Calls).run(revision, case, "test", network=network)
         if run.failure in ("held", "unrecorded"):
             return run
         # A mistyped argument is no example: it would block every later version.
@@ -39,9 +39,9 @@ class Proof(Service):
 
     def test_draft(self, draft: Revision, case: Case, network: Network, agreed: Grants) -> Run:
         """Run one case on a draft that is not stored, within the grants that have been agreed to."""
-        if missing := Authoring(self._backend, self._actor).still_to_grant(draft, agreed):
+        if missing := self._use(Authoring).still_to_grant(draft, agreed):
             raise Forbidden(f"{draft.name} was not run: nobody has agreed that it may {'; '.join(missing.in_words())}.")
-        return Calls(self._backend, self._actor, self._job).run(draft, case, "test", network=network)
+        return self._use(Calls).run(draft, case, "test", network=network)
 
     def save_tested(
         self,
@@ -57,9 +57,9 @@ class Proof(Service):
         `carry` holds the renames that the user agreed to, and that the saved examples among `cases` were run with.
         """
         with self._store.transaction():
-            revision = Authoring(self._backend, self._actor).save(draft, on_top_of=on_top_of)
+            revision = self._use(Authoring).save(draft, on_top_of=on_top_of)
             if carry:
-                self._examples.carry_over(revision.name, carry)
+                self._use(Examples).carry_over(revision.name, carry)
             # Errors alone, however expected, do not show that the tool can run.
             ran_ok = passed and {case.kind for case in cases} != {"error"}
             self._record(revision, cases, ran_ok=ran_ok, passed=passed)
@@ -82,26 +82,26 @@ class Proof(Service):
 
         They vary the first of `cases`, or of the saved examples. `other` is a second draft that passes those too.
         """
-        trials = Trials(self._backend, self._actor, self._job)
+        trials = self._use(Trials)
         return edges.worth_asking(trials, revision, other, self._known(revision, cases), most)
 
     def try_nasty(self, revision: Revision, cases: Sequence[Case], most: int) -> list[Run]:
         """Like `try_edges`, with inputs that are meant to break the tool, and with every result."""
-        trials = Trials(self._backend, self._actor, self._job)
+        trials = self._use(Trials)
         return edges.nasty_runs(trials, revision, self._known(revision, cases), most)
 
     def rival_of(self, head: Revision, source: str) -> Revision | None:
         """`source` as a second draft of `head`, if it needs no grants and passes the same examples."""
-        trials = Trials(self._backend, self._actor, self._job)
+        trials = self._use(Trials)
         with suppress(Refused, NotTried):
-            rival = Authoring(self._backend, self._actor).prepare(source)
+            rival = self._use(Authoring).prepare(source)
             is_plain = rival.name == head.name and not rival.grants
             if is_plain and all(trials.run(rival, example).passed for example in self.examples(head.name)):
                 return rival
         return None
 
     def _known(self, revision: Revision, cases: Sequence[Case]) -> list[Case]:
-        renames = self._examples.renames(revision)
+        renames = self._use(Examples).renames(revision)
         return [*cases, *(example.renamed(renames) for example in self.examples(revision.name))]
 
     def is_ready(self, head: Revision) -> bool:
@@ -116,7 +116,7 @@ class Proof(Service):
         """The head, once it has passed every example. Raises with what keeps it from being published."""
         self._actor.require("author", "publish tools")
         head = self._unchanged_head(name, digest)
-        Clearance(self._backend, self._actor).require_for_publishing(head)
+        self._use(Clearance).require_for_publishing(head)
         if head.missing_docs:
             raise ToolkilnError(
                 f"{name} cannot be published: its docstring needs {'; '.join(head.missing_docs)}. "
@@ -141,28 +141,24 @@ class Proof(Service):
     def publish(self, proven: Revision) -> None:
         with self._store.transaction():
             head = self._unchanged_head(proven.name, proven.digest)
-            Clearance(self._backend, self._actor).require_for_publishing(head)
+            self._use(Clearance).require_for_publishing(head)
             if not self._is_proven(head):
                 raise Conflict(f"The tests of {head.name} changed while it was being published. Publish it again.")
             live = self._store.tools.live(head.name)
             if live is None or live.version != head.version:
                 self._store.tools.make_live(head)
-                unsent = head.grants.hosts and Recordings(self._backend, self._actor).unsent(head.name)
+                unsent = head.grants.hosts and self._use(Recordings).unsent(head.name)
                 self._audit("publish", head, detail={"digest": head.digest} | ({"not_sent": True} if unsent else {}))
 
     def caveats(self, revision: Revision) -> list[str]:
-        return Recordings(self._backend, self._actor).caveats(revision) if revision.grants.hosts else []
+        return self._use(Recordings).caveats(revision) if revision.grants.hosts else []
 
     def _is_proven(self, head: Revision) -> bool:
         return self._store.tools.ran_ok(head) and not self._store.examples.of(head.name, unproven_by=head.digest)
 
-    @property
-    def _examples(self) -> Examples:
-        return Examples(self._backend, self._actor)
-
     def _way_out(self, head: Revision, example: Example, run: Run) -> str:
         command = f"toolkiln tools examples {head.name}"
-        if (renames := self._examples.renames(head)).keys() & example.input.keys():
+        if (renames := self._use(Examples).renames(head)).keys() & example.input.keys():
             renamed = ", ".join(f"{was} is now {now}" for was, now in renames.items())
             return f"It seems that {renamed}. If so, `{command} --carry-over` renames that in every example."
         live = f"If the newest live test of this input failed only by chance, run `{command_to_test(run)}`. "
@@ -181,7 +177,9 @@ class Proof(Service):
                 self._store.tools.mark_ran_ok(revision)
             for case in cases:
                 if case.has_expect:
-                    example, old = (case, None) if isinstance(case, Example) else self._examples.keep(revision, case)
+                    example, old = (
+                        (case, None) if isinstance(case, Example) else self._use(Examples).keep(revision, case)
+                    )
                     self._store.examples.set_passed(example, revision.digest if passed else None)
                     replaced += [old] if old else []
         return replaced

@@ -43,14 +43,14 @@ class Renaming(Service):
         if new in built_in.NAMES:
             raise Conflict(f"{new} is the name of a built-in tool. Choose another name.")
         for agent in tool.agents:
-            if any(offer.name == new for offer in Toolbox(self._backend, self._actor).offers(agent)):
+            if any(offer.name == new for offer in self._use(Toolbox).offers(agent)):
                 raise Conflict(f"The {agent} agent has a server's tool named {new}. Choose another name.")
 
     def _close_questions(self, old: str, new: str) -> None:
         """A yes must not reach whatever takes the old name next."""
         for question in self._store.pending.open():
             if question.subject.get("tool") == old:
-                Questions(self._backend, self._actor).expire(question)
+                self._use(Questions).expire(question)
                 if question.kind == "review" and not question.subject["in_chat"]:
                     # Asked again for its author: an admin who renames a tool has not thereby read it.
                     author = Actor(name=question.actor, role=question.role)

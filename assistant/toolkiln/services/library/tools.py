@@ -41,8 +41,8 @@ class Tools(Service):
         A folder that `export` wrote brings its examples and their recordings too.
         """
         if isinstance(source, Path) and source.is_dir():
-            return self.get(Exports(self._backend, self._actor, self._job).add_folder(source).name)
-        authoring = Authoring(self._backend, self._actor, self._job)
+            return self.get(self._use(Exports).add_folder(source).name)
+        authoring = self._use(Authoring)
         folders = [Path.cwd(), *([source.parent] if isinstance(source, Path) else [])]
         draft = authoring.take_in(source, folders)
         with self._store.transaction():
@@ -110,37 +110,37 @@ class Tools(Service):
         case = Case.of(input, expect, expect_error=expect_error, expect_fields=expect_fields, expect_runs=expect_runs)
         # Left to itself, a saved example would replay.
         network = Network.of(send, reply, offline).model_copy(update={"offline": offline})
-        return Proof(self._backend, self._actor, self._job).test(head, self._as_saved(head, case), network)
+        return self._use(Proof).test(head, self._as_saved(head, case), network)
 
     def test_examples(self, name: str, examples: Path | str | bytes | None = None) -> builtins.list[Run]:
         """Test and save every example in a JSON, JSON Lines or CSV file, or in such text. By default, the saved ones.
 
         A bad row raises, and then none is saved. A mismatch is a run that has not `passed`.
         """
-        sets = ExampleSets(self._backend, self._actor, self._job)
+        sets = self._use(ExampleSets)
         return sets.test_saved(name) if examples is None else sets.test(name, examples)
 
     def confirm(
         self, name: str, run: Run, *, fields: Sequence[str] | None = None, only_that_it_runs: bool = False
     ) -> Run:
         """Keep a run as an example: its result, chosen `fields` of that, or its error. Returns it as a passed test."""
-        return Examples(self._backend, self._actor).confirm(name, run, fields, only_that_it_runs)
+        return self._use(Examples).confirm(name, run, fields, only_that_it_runs)
 
     def call(self, name: str, input: Mapping[str, Any] | None = None) -> Run:
         """Run the live version."""
         live = self._live(name)
         case = Case.of(as_written(input, live))
-        Secrets(self._backend, self._actor).refuse_masks(case.input)
+        self._use(Secrets).refuse_masks(case.input)
         # Whoever types the call at this machine is the person whom `approval` would ask.
         own = consent_to(live, case) if live.approval and self._actor.is_local else None
-        return Calls(self._backend, self._actor, self._job).run(live, case, "call", consent=own)
+        return self._use(Calls).run(live, case, "call", consent=own)
 
     def publish(self, name: str, *, digest: str | None = None) -> Tool:
         """Make the newest version live, after rerunning any example that it has not passed yet.
 
         `digest` names the version that the user was shown, so that a later edit is not published in its place.
         """
-        proof = Proof(self._backend, self._actor, self._job)
+        proof = self._use(Proof)
         proof.publish(proven := proof.prove(name, digest))
         tool = self.get(name)
         return tool.model_copy(update={"warnings": (*tool.warnings, *proof.caveats(proven))})
@@ -149,29 +149,29 @@ class Tools(Service):
         return self._store.examples.of(self._head(name).name)
 
     def drop_example(self, name: str, example_id: int) -> Example:
-        return Examples(self._backend, self._actor).drop(name, example_id)
+        return self._use(Examples).drop(name, example_id)
 
     def renames(self, name: str) -> dict[str, str]:
         """The parameters in saved examples that the newest version seems to have renamed, as old name to new."""
-        return Examples(self._backend, self._actor).renames(self._head(name))
+        return self._use(Examples).renames(self._head(name))
 
     def carry_examples(self, name: str, renames: Mapping[str, str] | None = None) -> builtins.list[Example]:
         """Apply `renames`, or the ones that were detected, to every example. Returns those that changed."""
-        return Examples(self._backend, self._actor).carry_over(name, renames)
+        return self._use(Examples).carry_over(name, renames)
 
     def versions(self, name: str) -> builtins.list[Version]:
         """Newest first."""
-        return History(self._backend, self._actor).versions(name)
+        return self._use(History).versions(name)
 
     def diff(self, name: str, old: int | None = None, new: int | None = None) -> Diff:
         """Compare two versions, with no side effects. By default: the draft with the live one, or else the live one
         with the one that it replaced.
         """
-        return History(self._backend, self._actor, self._job).diff(name, old, new)
+        return self._use(History).diff(name, old, new)
 
     def rollback(self, name: str, version: int) -> Rollback:
         """Make a version that was once published live again, and the base of the next edit."""
-        return History(self._backend, self._actor, self._job).rollback(name, version)
+        return self._use(History).rollback(name, version)
 
     def export(
         self,
@@ -186,15 +186,15 @@ class Tools(Service):
 
         With `recordings`, an admin also gets the servers' replies that the examples replay.
         """
-        return Exports(self._backend, self._actor, self._job).write(name, Path(folder), version, overwrite, recordings)
+        return self._use(Exports).write(name, Path(folder), version, overwrite, recordings)
 
     def failures(self, name: str, limit: int = 20) -> builtins.list[RecentCall]:
         """Recent calls that failed, newest first, with secrets removed."""
-        return Activity(self._backend, self._actor).failures(name, limit)
+        return self._use(Activity).failures(name, limit)
 
     def usage(self, names: Iterable[str], days: int = 14) -> dict[str, Usage]:
         """Each tool's calls in the last `days`, and its last test. Unknown names are left out."""
-        return Activity(self._backend, self._actor).usage(names, days)
+        return self._use(Activity).usage(names, days)
 
     def similar(self, words: str, limit: int = 3) -> builtins.list[Tool]:
         """Tools that may already do the job that `words` describe, likeliest first."""
@@ -211,7 +211,7 @@ class Tools(Service):
         """
         self._actor.require("author", "rename tools")
         with self._store.transaction():
-            warnings = Renaming(self._backend, self._actor).rename(self.get(old), new) if new != old else []
+            warnings = self._use(Renaming).rename(self.get(old), new) if new != old else []
             tool = self.get(new)
         return tool.model_copy(update={"warnings": (*tool.warnings, *warnings)})
 
@@ -221,7 +221,7 @@ class Tools(Service):
         with self._store.transaction():
             tool = self.get(name)
             self._audit("delete", self._head(name), detail={"agents": tool.agents})
-            Clearance(self._backend, self._actor).forget(name)
+            self._use(Clearance).forget(name)
             self._store.tools.delete(name)
         return tool
 

@@ -132,22 +132,16 @@ class RemoteCalls(Service):
         return replace(outcome, seconds=time.monotonic() - start, contacted=hosts_of(server))
 
     def _endpoint(self, server: Server, unstored: Mapping[str, str] | None = None) -> Endpoint:
-        Secrets(self._backend, self._actor).require_masking()
-        wanted = server.credentials + server.inline
-        values = (self._backend.vault.values(wanted) if wanted else {}) | dict(unstored or {})
-        if missing := [name for name in wanted if name not in values]:
-            raise ToolkilnError(
-                f"The {server.name} server needs the credential {', '.join(missing)}, which is not set. "
-                f"Set it with `toolkiln credentials set {missing[0]}`."
-            )
+        self._use(Secrets).require_masking()
+        values = self._backend.vault.required(server.credentials + server.inline, f"The {server.name} server", unstored)
         secrets = {name: values[name] for name in server.credentials}
-        server, inline = Targets(self._backend, self._actor).filled(server, values)
+        server, inline = self._use(Targets).filled(server, values)
         return Endpoint(
             server, self._actor.name, self._backend.egress, self._backend.settings.ca_bundle, secrets, inline
         )
 
     def _redactor(self, endpoint: Endpoint) -> Redactor:
-        return Secrets(self._backend, self._actor).redactor_for_run(endpoint.secrets | endpoint.inline)
+        return self._use(Secrets).redactor_for_run(endpoint.secrets | endpoint.inline)
 
 
 def _problem_with(input: dict[str, Any]) -> str | None:

@@ -63,14 +63,14 @@ class Servers(Service):
             created_at=datetime.now(UTC),
         )
         self._check_free(name)
-        server, taken_out = self._targets.split(server)
-        listed = self._calls.listed_by(server, taken_out)
+        server, taken_out = self._use(Targets).split(server)
+        listed = self._use(RemoteCalls).listed_by(server, taken_out)
         with self._store.transaction():
             self._check_free(name)
             if taken_out.keys() & self._store.credentials.sealed().keys():
                 raise Conflict("A credential was set in the meantime. Nothing was added. Add the server again.")
             for credential, value in taken_out.items():
-                Credentials(self._backend, self._actor).set(credential, value)
+                self._use(Credentials).set(credential, value)
             self._store.servers.add(server)
             self._store.servers.replace_tools(name, listed)
             detail = {"server": name, "credentials": names} | ({"program": server.command[0]} if words else {})
@@ -81,16 +81,16 @@ class Servers(Service):
 
     def list(self) -> builtins.list[Server]:
         self._actor.require("admin", "manage MCP servers")
-        return [self._targets.shown(server) for server in self._store.servers.all()]
+        return [self._use(Targets).shown(server) for server in self._store.servers.all()]
 
     def tools(self, name: str, *, refresh: bool = False) -> builtins.list[RemoteTool]:
         """The stored list. Only `refresh` changes it, so a server cannot reword what agents are told."""
         self._actor.require("admin", "manage MCP servers")
-        server = self._calls.server(name)
+        server = self._use(RemoteCalls).server(name)
         if refresh:
-            listed = self._calls.listed_by(server)
+            listed = self._use(RemoteCalls).listed_by(server)
             with self._store.transaction():
-                before = self._store.servers.tools(self._calls.server(name).name)
+                before = self._store.servers.tools(self._use(RemoteCalls).server(name).name)
                 self._store.servers.replace_tools(name, listed)
                 detail = {"server": name, **_differences(before, listed)}
                 self._audit("refresh_server", hosts=hosts_of(server), detail=detail)
@@ -100,19 +100,11 @@ class Servers(Service):
         """Also detaches its tools from every agent. Returns it as it was."""
         self._actor.require("admin", "manage MCP servers")
         with self._store.transaction():
-            server = self._calls.server(name)
+            server = self._use(RemoteCalls).server(name)
             self._store.servers.delete(name)
             self._audit("remove_server", detail={"server": name})
         self._backend.remote.drop(name)
-        return self._targets.shown(server)
-
-    @property
-    def _targets(self) -> Targets:
-        return Targets(self._backend, self._actor)
-
-    @property
-    def _calls(self) -> RemoteCalls:
-        return RemoteCalls(self._backend, self._actor, self._job)
+        return self._use(Targets).shown(server)
 
     def _check_free(self, name: str) -> None:
         if self._store.servers.get(name):

@@ -18,7 +18,7 @@ _TAKEN_OUT = "SERVER_"
 class Targets(Service):
     def split(self, server: Server) -> tuple[Server, dict[str, str]]:
         """A new server as it will be stored, and the credentials to store with it."""
-        known, masking = self._backend.vault.known(), Secrets(self._backend, self._actor)
+        known, masking = self._backend.vault.known(), self._use(Secrets)
         # Whoever adds a server again writes the same words, and need not know what was taken out of them.
         earlier = {value: name for name, value in known.secrets.items() if name.startswith(_TAKEN_OUT)}
         found = masking.unvouched(secrets.in_target(_words(server)))
@@ -41,7 +41,7 @@ class Targets(Service):
         """A stored one may hold a secret that was not recognised when it was added."""
         redactor = self._backend.vault.last_known().in_message
         server = _each_word(server, redactor.text)
-        masking = Secrets(self._backend, self._actor)
+        masking = self._use(Secrets)
         return _masked(server, masking.named(masking.unvouched(secrets.in_target(_words(server)))))
 
     def filled(self, server: Server, values: dict[str, str]) -> tuple[Server, dict[str, str]]:
@@ -53,7 +53,7 @@ class Targets(Service):
                 return mask[0]
             return quote(inline[mask[1]], safe="") if server.url else inline[mask[1]]
 
-        found = Secrets(self._backend, self._actor).unvouched(secrets.in_target(_words(server)))
+        found = self._use(Secrets).unvouched(secrets.in_target(_words(server)))
         unstored = {f"SECRET_{number}": _meant(server, one) for number, one in enumerate(found, 1)}
         return _each_word(server, lambda word: MASK.sub(value, word)), inline | unstored
 

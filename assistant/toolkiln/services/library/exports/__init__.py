@@ -48,14 +48,14 @@ class Exports(Service):
     def add_folder(self, folder: Path) -> Revision:
         """The examples are kept without being run. Publishing runs them."""
         file = _tool_file(folder)
-        authoring, sets = Authoring(self._backend, self._actor, self._job), ExampleSets(self._backend, self._actor)
+        authoring, sets = self._use(Authoring), self._use(ExampleSets)
         draft = authoring.take_in(file, [folder, Path.cwd()])
         beside = file.with_suffix(_EXAMPLES)
         rows = (
             [row for row in sets.read(draft, beside, verbatim=True) if row.case.has_expect] if beside.exists() else []
         )
         recorded = read_recordings(path) if (path := file.with_suffix(_RECORDINGS)).exists() else []
-        examples = Examples(self._backend, self._actor)
+        examples = self._use(Examples)
         with self._store.transaction():
             if contradicted := examples.contradicted_by(draft.name, [row.case for row in rows]):
                 raise example_files.refusal(
@@ -67,7 +67,7 @@ class Exports(Service):
             revision = authoring.save(draft)
             for row in rows:
                 examples.keep(revision, row.case)
-            RecordingFiles(self._backend, self._actor).keep(revision, recorded, {row.case.key for row in rows})
+            self._use(RecordingFiles).keep(revision, recorded, {row.case.key for row in rows})
         return revision
 
     def _texts(self, name: str, version: int | None, recordings: bool) -> tuple[Revision, dict[str, str]]:
@@ -75,8 +75,8 @@ class Exports(Service):
         if recordings:
             # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
             self._actor.require("admin", "export recordings")
-        revision = self._head(name) if version is None else History(self._backend, self._actor).revision(name, version)
-        stem, renames = _stem(revision), Examples(self._backend, self._actor).renames(revision)
+        revision = self._head(name) if version is None else self._use(History).revision(name, version)
+        stem, renames = _stem(revision), self._use(Examples).renames(revision)
         examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
         texts = {
             f"{stem}.py": revision.source,
@@ -84,7 +84,7 @@ class Exports(Service):
             f"test_{stem}.py": pytest_file.text(revision, stem),
         }
         if recordings and revision.grants.hosts:
-            recorded = RecordingFiles(self._backend, self._actor, self._job).lines(name, renames)
+            recorded = self._use(RecordingFiles).lines(name, renames)
             texts[f"{stem}{_RECORDINGS}"] = _json_list(recorded)
         return revision, texts
 
