@@ -54,8 +54,8 @@ class ConversationStore(Queries):
         query = query.order_by(conversations.c.updated_at.desc(), conversations.c.id).limit(limit).offset(offset)
         return [ConversationRow(**row._asdict()) for row in self._db.rows(query)]
 
-    def add(self, id: str, owner: str, title: str | None = None) -> None:
-        self._db.change(insert(conversations).values(id=id, owner=owner, title=title))
+    def add(self, id: str, owner: str) -> None:
+        self._db.change(insert(conversations).values(id=id, owner=owner))
 
     def update(self, id: str, **values: Any) -> None:
         self._db.change(update(conversations).where(conversations.c.id == id).values(updated_at=now(), **values))

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from toolkiln.domain.matching import matches
@@ -12,7 +11,6 @@ from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen import source as reader
 
 _FIX = "Work the result out from the parameters, by the rule in the request."
-_NOT_LITERAL = object()
 
 
 def find(draft: Revision, cases: Iterable[Case]) -> list[Finding]:
@@ -25,12 +23,9 @@ def find(draft: Revision, cases: Iterable[Case]) -> list[Finding]:
     return []
 
 
-def _spells(node: ast.AST | None, value: Any) -> bool:
-    return (literal := _literal(node)) is not _NOT_LITERAL and (matches(value, literal) or matches(literal, value))
-
-
-def _literal(node: ast.AST | None) -> Any:
-    if isinstance(node, ast.expr):
-        with suppress(ValueError, TypeError, RecursionError):
-            return ast.literal_eval(node)
-    return _NOT_LITERAL
+def _spells(node: ast.AST, value: Any) -> bool:
+    try:
+        literal = ast.literal_eval(node)
+    except (ValueError, TypeError, RecursionError):
+        return False
+    return matches(value, literal) or matches(literal, value)

@@ -24,12 +24,7 @@ _ARCHITECTURES = {
 _PRE_TOKENIZERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "refact", ("Split", "ByteLevel"): "smaug-bpe"}
 
 
-def convert(
-    checkpoint: Path,
-    target: Path,
-    report: Callable[[int, int], None],
-    quantisation: Quantisation = Quantisation.Q4_0,
-) -> None:
+def convert(checkpoint: Path, target: Path, report: Callable[[int, int], None]) -> None:
     """Write `target`, calling `report(done, total)` after each tensor."""
     config = read_config((checkpoint / "config.json").read_bytes())
     architecture = _ARCHITECTURES[config["model_type"]]
@@ -48,7 +43,7 @@ def convert(
         gguf_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
         if gguf_name is None:
             raise unsupported(f"the tensor {name}")
-        kind = _storage_type(gguf_name, weights, quantisation)
+        kind = _storage_type(gguf_name, weights)
         writer.add_tensor(gguf_name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
         report(done, len(tensors))
 
@@ -77,7 +72,7 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
-    tokenizer = _read_json(checkpoint / "tokenizer.json")
+    tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
     if steps not in _PRE_TOKENIZERS:
@@ -114,12 +109,8 @@ def _interleave_rotary_halves(weights: Weights, heads: int) -> Weights:
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def _storage_type(name: str, weights: Weights, quantisation: Quantisation) -> Quantisation:
+def _storage_type(name: str, weights: Weights) -> Quantisation:
     if weights.ndim == 1:
         return Quantisation.F32
     # The embeddings double as the output layer, where four bits cost the most accuracy.
-    return Quantisation.Q8_0 if name in ("token_embd.weight", "output.weight") else quantisation
-
-
-def _read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    return Quantisation.Q8_0 if name in ("token_embd.weight", "output.weight") else Quantisation.Q4_0

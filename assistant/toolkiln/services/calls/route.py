@@ -57,7 +57,7 @@ class Calls(Service):
             if action == "call":
                 run = self._call(revision, case, consent, around, entry)
             else:
-                run = self._try(revision, case, around, network or Network(), entry, may_send=action == "test")
+                run = self._try(revision, case, network or Network(), entry, may_send=action == "test")
         except NeedsConsent:
             entry.stop("unapproved")
             raise
@@ -112,21 +112,11 @@ class Calls(Service):
         run = attempts.run(revision, case, credentials, around, is_test=False)
         return without_passwords(revision.input_schema, run).with_what_it_reached()
 
-    def _try(
-        self,
-        revision: Revision,
-        case: Case,
-        around: Surroundings | None,
-        network: Network,
-        entry: Entry,
-        *,
-        may_send: bool,
-    ) -> Run:
+    def _try(self, revision: Revision, case: Case, network: Network, entry: Entry, *, may_send: bool) -> Run:
         def attempt(credentials: dict[str, str], tape: "Tape | None") -> Run:
             if may_send and self._can_reach_out(revision) and (not tape or tape.is_online):
                 entry.begin()
-            mediated = replace(around or Surroundings(), mediator=tape)
-            return self._use(Attempts).run(revision, case, credentials, mediated, tape, is_test=True)
+            return self._use(Attempts).run(revision, case, credentials, Surroundings(mediator=tape), tape, is_test=True)
 
         if not revision.grants.hosts:
             return attempt(self.make_ready(revision), None)

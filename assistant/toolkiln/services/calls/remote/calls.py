@@ -1,6 +1,5 @@
 """Asking a server, on the same terms as any run: resolve credentials, limit, redact, audit."""
 
-import json
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -63,7 +62,7 @@ class RemoteCalls(Service):
         entry = Entry(self._backend, self._actor, self._job, "call", tool=path, agent=agent, detail={"server": name})
         try:
             endpoint = self._endpoint(server := self.server(name))
-            if problem := _problem_with(input):
+            if problem := problem_with(input, limits.INPUT_BYTES):
                 input, outcome = {}, Outcome(failure="arguments", error=f"Bad arguments: the input {problem}.")
             elif objection := self._objection(server, path, listed, input, consent):
                 outcome = objection
@@ -142,13 +141,6 @@ class RemoteCalls(Service):
 
     def _redactor(self, endpoint: Endpoint) -> Redactor:
         return self._use(Secrets).redactor_for_run(endpoint.secrets | endpoint.inline)
-
-
-def _problem_with(input: dict[str, Any]) -> str | None:
-    if problem := problem_with(input, limits.INPUT_BYTES):
-        return problem
-    text = json.dumps(input, ensure_ascii=False)
-    return None if storable(text) == text else "holds text that is not valid Unicode"
 
 
 def _in_words(server: Server, trouble: Trouble) -> str:
