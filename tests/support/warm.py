@@ -1,6 +1,7 @@
 """Spares each test the two slow parts of a new workshop. Both are still the real ones, made once."""
 
 import shutil
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -38,11 +39,14 @@ def one_pool(cache):
 def homes_from_a_template(template):
     """A new home starts with a copy of a database that has been migrated."""
     Store(template).database.close()
+    # Workshops that start together must not open a copy that is half made.
+    copying = threading.Lock()
 
     def store(home, url):
-        if not url and not (home / "toolkiln.db").exists():
-            for file in template.iterdir():
-                shutil.copy(file, home)
+        with copying:
+            if not url and not (home / "toolkiln.db").exists():
+                for file in template.iterdir():
+                    shutil.copy(file, home)
         return Store(home, url)
 
     with pytest.MonkeyPatch.context() as patch:
