@@ -40,8 +40,8 @@ class History(Service):
     def between(self, old: Revision, new: Revision) -> Diff:
         """`new` may be a draft that has not been saved."""
         self._actor.require("author", "compare versions")
-        trials, tool = Trials(self._backend, self._actor, self._job), self._store.tools.get(old.name)
-        examples = Examples(self._backend, self._actor)
+        trials, tool = self._use(Trials), self._store.tools.get(old.name)
+        examples = self._use(Examples)
         to_old = signatures.renames(new, old) | examples.renames(old)
         to_new = signatures.renames(old, new) | examples.renames(new)
 
@@ -50,7 +50,7 @@ class History(Service):
                 found = _skipped(case, "its arguments were not kept whole")
             else:
                 found = _compare(trials, case, (old, case.renamed(to_old)), (new, case.renamed(to_new)))
-            return Disclosure(self._backend, self._actor).comparison(found, call, old.source) if call else found
+            return self._use(Disclosure).comparison(found, call, old.source) if call else found
 
         return Diff(
             tool=new.name,
@@ -93,7 +93,7 @@ class History(Service):
                 raise Conflict(f"{name} was replaced in the meantime. Nothing was changed. Look at it, then ask again.")
             if (live.version, head.version) != (version, version):
                 self._store.tools.make_live(target)
-                Clearance(self._backend, self._actor).withdraw(name)
+                self._use(Clearance).withdraw(name)
                 detail = {"digest": target.digest, "from": live.version, "granted": diffs.wider_grants(live, target)}
                 self._audit("rollback", target, detail=detail | {"failing_examples": list(failing)})
             tool = self._store.tools.get(name)
@@ -106,8 +106,8 @@ class History(Service):
         )
 
     def _try_examples(self, revision: Revision) -> tuple[dict[int, str], list[str]]:
-        trials = Trials(self._backend, self._actor, self._job)
-        renames = Examples(self._backend, self._actor).renames(revision)
+        trials = self._use(Trials)
+        renames = self._use(Examples).renames(revision)
         failing, unchecked = {}, []
         for example in self._store.examples.of(revision.name, unproven_by=revision.digest):
             try:
@@ -128,7 +128,7 @@ class History(Service):
 
     def _inputs(self, name: str) -> Iterator[tuple[Case, RecentCall | None]]:
         """The examples, then recent calls with other inputs."""
-        examples, activity = self._store.examples.of(name), Activity(self._backend, self._actor)
+        examples, activity = self._store.examples.of(name), self._use(Activity)
         yield from ((example, None) for example in examples)
         seen = {example.key for example in examples}
         for ok in (True, False):
