@@ -7,6 +7,7 @@ import pytest
 
 from toolkiln import ToolkilnError
 from toolkiln.chat.notes import Notes
+from toolkiln.chat.plan import Action
 from toolkiln.chat.reading import caution, commands, verdicts
 from toolkiln.domain.runs import Run
 
@@ -63,11 +64,16 @@ def test_a_wrong_command_says_how_to_write_it(command):
         commands.parse(*commands.split(command), TOOLS)
 
 
+def holds_back(text):
+    caution.add([action := Action(do="new", text=text)], [])
+    return action.holds
+
+
 def test_no_ordinary_request_holds_its_tool_back():
     lines = [line for path in Path(__file__).parents[1].glob("evals/*.jsonl") for line in path.read_text().splitlines()]
     assert lines
     for message in (json.loads(line)["message"] for line in lines):
-        assert not caution.holds_back(message)
+        assert not holds_back(message)
 
 
 @pytest.mark.parametrize(
@@ -83,14 +89,14 @@ def test_no_ordinary_request_holds_its_tool_back():
     ],
 )
 def test_ways_to_hold_a_tool_back(text):
-    assert caution.holds_back(f"Add Italy. {text}")
+    assert holds_back(f"Add Italy. {text}")
 
 
 @pytest.mark.parametrize(
     "text", ["never ship to a PO box", "do not release funds over 200", "count only draft invoices"]
 )
 def test_a_rule_for_the_tool_does_not_hold_it_back(text):
-    assert not caution.holds_back(f"Make a tool for orders; {text}")
+    assert not holds_back(f"Make a tool for orders; {text}")
 
 
 def judged(text, *, runs=(), questions=(-5, 0, 7)):

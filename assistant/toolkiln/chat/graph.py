@@ -24,7 +24,7 @@ from toolkiln.turns.graph import Graph
 Step = Callable[[Turn], Awaitable[str]]
 
 FLOW: dict[Step, dict[str, Step | None]] = {
-    read: {"planned": choose, "a detail": draft, "test input": examples, "a write's reply": test},
+    read: {"planned": choose, "a detail": draft, "approval": screen, "test input": examples, "a write's reply": test},
     choose: {"code": brief, "publish": publish, "attach": attach, "other": act, "done": choose, "nothing left": None},
     brief: {"write": draft, "only test": examples, "done": choose},
     draft: {"written": screen, "unusable": repair},

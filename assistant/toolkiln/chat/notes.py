@@ -23,6 +23,10 @@ class Notes(BaseModel, extra="forbid"):
     """Those that were made here, or that the user agreed to work on."""
     recalled: list[int] = []
     """The `seq` of each of toolkiln's messages that a model may be shown later."""
+    dropped: list[str] = []
+    """The digest of each message that the user took back, which no model may see."""
+    failure: str | None = None
+    """The key of a real call's input among `questions`, which the model has not been shown."""
 
     def forget_results(self) -> None:
         self.runs, self.questions = [], {}

@@ -70,6 +70,10 @@ class Action(Stored):
         return f"{self.do} {self.tool or 'it'}{agent}"
 
 
+def in_words(actions: list[Action]) -> str:
+    return "; ".join(action.in_words() for action in actions)
+
+
 class Attempt(Stored):
     """A draft that passed the screen and failed its tests."""
 

@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from toolkiln.chat.notes import Notes
-from toolkiln.chat.plan import Plan, Question
+from toolkiln.chat.plan import Plan, Question, in_words
 from toolkiln.chat.reading import answers, commands
 from toolkiln.chat.turn import Answer, Turn
 from toolkiln.domain.answers import yes_or_no
+from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import ModelError, ToolkilnError
 from toolkiln.domain.events import Done
 from toolkiln.domain.records import Approval
@@ -68,6 +69,8 @@ class ChatRunner(Runner[Turn]):
             await self._pass_over(waiting, text)
         if yes_or_no(text) is not None and not (waiting and waiting.kind == "detail"):
             await self._hear(text)
+            if turn.notes.explained and yes_or_no(text) is False:
+                turn.notes.explained, turn.lapsed = [], "I have dropped that request."
             await turn.say(turn.lapsed or "No question is waiting. Describe a tool, or see /help.")
             return False
         turn.plan.step, turn.plan.message, turn.plan.is_heard = "read", text, False
@@ -81,7 +84,7 @@ class ChatRunner(Runner[Turn]):
                 return await self._set_out("yes")
             await turn.settle(answer)
             await turn.abandon("I have dropped that request.")
-            turn.plan.step = "choose"
+            turn.plan.step, turn.notes.explained = "choose", []
             return True
         # A yes to `similar` is for a new tool, and a no for the one that it names.
         if answer.approved != (approval.kind == "similar"):
@@ -120,15 +123,18 @@ class ChatRunner(Runner[Turn]):
         is_reply = kind in ("input", "detail") or (kind == "send" and replies.typed_in(text) is not None)
         await turn.run(turn.services.questions.settle, waiting, "answered" if is_reply else "cancelled")
         if is_reply:
+            turn.interrupted = plan.model_copy(deep=True) if plan.work else turn.interrupted
             turn.plan = plan if plan.work else Plan(undone=plan.undone)
             turn.plan.is_reply = plan.work is not None
         elif kind == "review" and not waiting.subject["in_chat"]:
             turn.lapsed = "The review was withdrawn. Add the tool again to ask for another."
         elif kind != "secret":
             turn.interrupted = plan
-            turn.lapsed = f"I took that as no answer to the {kind} question. /retry asks it again."
+            then = f" After it comes: {in_words(plan.actions[1:])}." if plan.actions[1:] else ""
+            turn.lapsed = f"I took that as no answer to the {kind} question. /retry asks it again.{then}"
         else:
             turn.lapsed = "The message with the secret was dropped, and nothing was stored."
+            turn.notes.dropped.append(digest_of(plan.message))
             if plan.work:
                 step = "examples" if plan.work.source else "draft"
                 turn.interrupted = Plan(step=step, is_heard=True, actions=plan.actions, work=plan.work)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolkiln.chat.notes import Notes
-from toolkiln.chat.plan import Plan, Work
+from toolkiln.chat.plan import Plan, Work, in_words
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
 from toolkiln.domain.events import Message, Stage, StageName, StageState
@@ -61,7 +61,7 @@ class Turn(turn.Turn):
     async def abandon(self, text: str, tool: str | None = None) -> str:
         """After the user's no: strike off the action in hand and those that rest on it, and name them."""
         sequel = self.plan.take_sequel(tool or (self.plan.work and self.plan.work.name) or self.plan.action.tool)
-        left = f" Not done: {'; '.join(action.in_words() for action in sequel)}." if sequel else ""
+        left = f" Not done: {in_words(sequel)}." if sequel else ""
         await self.tell(text + left)
         return self.plan.finish()
 

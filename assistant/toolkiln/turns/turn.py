@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ParamSpec, TypeVar
 
 from toolkiln.domain.actors import Actor
@@ -110,12 +110,18 @@ class Turn:
         """The model's whole reply. `listen` hears each piece, and returns True when it has enough."""
         await self.ready_model()
         pieces = []
-        async with aclosing(self.model.stream(request)) as stream:
+        async with aclosing(self.model.stream(await self.run(self._without_secrets, request))) as stream:
             async for piece in stream:
                 pieces.append(storable(piece))
                 if listen(pieces[-1]):
                     break
         return "".join(pieces)
+
+    def _without_secrets(self, request: Request) -> Request:
+        """A value may have been stored as a secret since it was first said."""
+        mask, fixed = self.services.secrets.mask_known, request.fixed_messages
+        masked = [one.model_copy(update={"content": mask(one.text)}) for one in request.messages[fixed:]]
+        return replace(request, messages=[*request.messages[:fixed], *masked])
 
     async def complete_json(self, request: Request) -> Any:
         """The JSON in the reply, or None if it holds none."""

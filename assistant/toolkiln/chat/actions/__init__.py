@@ -38,7 +38,7 @@ HANDLERS: dict[Kind, Callable[[Turn], Awaitable[None]]] = {
     "help": talking.show_help,
     "answer": talking.answer,
     "listen": talking.listen,
-    "reply": talking.listen,
+    "reply": talking.ask,
     "ask": talking.ask,
     "cannot": talking.leave_undone,
 }

@@ -3,7 +3,7 @@
 from functools import partial
 
 from toolkiln.chat.plan import Action
-from toolkiln.chat.reading import commands, context
+from toolkiln.chat.reading import commands, context, naming
 from toolkiln.chat.targets import existing_agent
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain import diffs
@@ -14,7 +14,7 @@ from toolkiln.domain.records import PendingKind
 from toolkiln.services.agents import check_name
 
 _SETTINGS = ("instructions", "add_instructions", "model")
-_SWITCHES = ("pause", "resume")
+_SWITCHES = {"pause", "resume"}
 _DONE = {
     "create": "Created the {} agent.",
     "add_instructions": "Added that to the instructions of the {} agent.",
@@ -66,7 +66,7 @@ async def _change(turn: Turn, name: str, agent: Agent | None) -> None:
         if not await turn.settle(answer, change):
             await turn.tell("Nothing was changed.")
             return
-    elif action.direct or action.verb == "create" or (action.verb in _SWITCHES and action.verb in action.text.lower()):
+    elif action.direct or action.verb == "create" or action.verb in _SWITCHES & naming.words(action.text):
         await turn.run(change)
     else:
         if difference:

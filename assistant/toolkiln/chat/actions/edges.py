@@ -27,6 +27,7 @@ async def ask_about_edges(turn: Turn, head: Revision, work: Work | None, *, is_t
         seen, nasty = [run.input for run, _ in asked], await turn.run(proof.try_nasty, head, known, _MOST_NASTY)
         asked += [(run, "") for run in nasty if run.input not in seen]
     notes.questions = {number: run for number, (run, _) in enumerate(asked[:_MOST_NASTY], 1)}
+    notes.failure = work.failure if work and not work.may_show_model else None
     if not asked:
         if is_thorough:
             await turn.say("I could try no nasty input: that takes an input to vary, and a run with no side effect.")

@@ -18,8 +18,8 @@ async def export(turn: Turn) -> None:
     if answer and not await turn.settle(answer):
         await turn.say(f"Nothing was written. To choose the folder: /export {tool.name} FOLDER")
         return
-    # A bare word may be a service or a format, and no folder at all.
-    is_their_path = "/" in action.value and action.value in action.text
+    # A bare word may be a service or a format, and an address is no folder either.
+    is_their_path = re.match(r"(?!.*(?:://|@)|[\w-]+\.\w).*/", action.value) and action.value in action.text
     if action.value and not (answer or action.direct or is_their_path):
         raise Paused(
             "change",

@@ -40,6 +40,8 @@ async def judge(turn: Turn) -> None:
 async def _ask_if_it_changes_anything(turn: Turn, head: Revision, found: list[Verdict]) -> None:
     corrections = [verdict.instead for verdict in found if verdict.instead]
     lines = [f"{one.doubt} My reading: {one.as_call(head.name)}" for one in corrections if one.doubt]
+    is_real = any(one.bind(head).key == turn.notes.failure for one in corrections)
+    lines += filter(None, [turn.model_will_see("the input of that real call").strip() * is_real])
     if not turn.plan.action.direct:
         right = [verdict.run for verdict in found if verdict.is_right and not _is_settled(verdict)]
         cases = [Case.of(run.input, run.result) if run.ok else Case.of(run.input, expect_error=True) for run in right]

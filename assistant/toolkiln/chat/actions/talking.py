@@ -23,7 +23,7 @@ async def listen(turn: Turn) -> None:
 
 
 async def ask(turn: Turn) -> None:
-    raise Paused("detail", turn.plan.action.value or "I am not sure what you mean. Can you say more?")
+    raise Paused("detail", turn.plan.action.value or "I am not sure what you mean. Can you say the whole request?")
 
 
 async def leave_undone(turn: Turn) -> None:

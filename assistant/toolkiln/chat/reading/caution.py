@@ -2,6 +2,9 @@
 
 import re
 
+from toolkiln.chat.plan import Action
+from toolkiln.languages.python.snippets import pasted_code
+
 # "Never ship to a PO box" and "count only draft invoices" are rules for the tool, and are not about it.
 _THE_TOOL = (
     r"(?= *(?:[.,;:!)\n]|$)| (?:it|this|that|one|anything|yet|now|for now|please|until|v\d+|\w+_\w+|to prod\w*)\b"
@@ -23,10 +26,13 @@ _ASK_FIRST = re.compile(
 )
 
 
-def holds_back(text: str) -> bool:
-    """Whether the user says not to publish."""
-    return bool(_HOLDS.search(text))
-
-
-def asks_for_approval(text: str) -> bool:
-    return bool(_ASK_FIRST.search(text))
+def add(actions: list[Action], planned: list[Action]) -> None:
+    """Where the reading has missed a wish altogether. A hold also beats any publish that is `planned`."""
+    holds, approves = any(action.holds for action in actions), any(action.approval for action in actions)
+    for action in actions:
+        words = pasted_code(action.text)[1]
+        action.holds |= not holds and bool(_HOLDS.search(words))
+        action.approval |= not approves and bool(_ASK_FIRST.search(words))
+    held = {action.tool for action in actions if action.holds}
+    for action in (one for one in planned if one.do == "publish"):
+        action.holds |= bool(held and (action.tool is None or held & {None, action.tool}))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from toolkiln.chat.reading import naming
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.agents import Agent, tools_of
+from toolkiln.domain.base import digest_of
 from toolkiln.domain.events import Done, Message, Pending, StoredEvent, UserMessage
 from toolkiln.domain.records import PendingKind
 from toolkiln.domain.tools import Tool
@@ -57,7 +58,7 @@ def _room(turn: Turn) -> _Room:
 
 def _line(turn: Turn, entry: UserMessage | StoredEvent) -> str | None:
     match entry:
-        case UserMessage():
+        case UserMessage() if digest_of(entry.text) not in turn.notes.dropped:
             return f"user: {entry.text}"
         case Message() if entry.seq in turn.notes.recalled:
             return f"toolkiln: {entry.text}"

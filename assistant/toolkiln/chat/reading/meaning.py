@@ -10,6 +10,7 @@ from toolkiln.chat.reading import context, naming
 from toolkiln.chat.reading.examples import checking
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
+from toolkiln.languages.python.snippets import function_in
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import json_in, object_of
 from toolkiln.services.calls import built_in
@@ -26,7 +27,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
     "detach": ("tool", "agent"),
     "why": ("tool", "fix", "keep", "draft"),
     "agents": ("verb", "agent", "value"),
-    "reply": ("examples", "draft"),
+    "reply": ("examples", "approval", "draft"),
     **dict.fromkeys(("publish", "drop", "diff", "rollback"), ("tool", "numbers")),
     **dict.fromkeys(("rename", "export"), ("tool", "value")),
     **dict.fromkeys(("delete", "show", "examples", "carry", "edges", "versions", "answer"), ("tool",)),
@@ -62,12 +63,11 @@ class _Read(BaseModel):
     keep: bool = False
 
 
-async def read(turn: Turn, words: str, has_code: bool) -> list[Action] | None:
+async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
     """None if a script holds no reading."""
     is_small = turn.model.is_small
-    situation = await turn.run(
-        context.describe, turn, f"{words}\n(with a pasted Python function)" if has_code else words
-    )
+    message = f"{words}\n(with the pasted Python function {function_in(code)})" if code else words
+    situation = await turn.run(context.describe, turn, message)
     prompt = render("understand_by_example" if is_small else "understand", situation=situation)
     request = Request(
         "understand", prompt, _schema(is_small), max_tokens=300, is_optional=True, fixed_messages=len(prompt) - 1

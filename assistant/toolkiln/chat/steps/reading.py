@@ -1,12 +1,12 @@
 """From a message to a plan, or back to the work that was waiting for it."""
 
-from toolkiln.chat.plan import Action, Kind, Plan
+from toolkiln.chat.plan import Action, Kind, Plan, in_words
 from toolkiln.chat.reading import caution, commands, meaning, verdicts
 from toolkiln.chat.steps import briefing, inputs
 from toolkiln.chat.steps.guarding import guard
 from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Turn
-from toolkiln.languages.python.snippets import pasted_code
+from toolkiln.languages.python.snippets import pasted_code, split_by_function
 
 # Writing a tool tests it, shows it and compares it.
 _IMPLIED_BY_AUTHORING: tuple[Kind, ...] = ("test", "show", "diff", "carry", "edges")
@@ -20,17 +20,17 @@ async def read(turn: Turn) -> str:
     await guard(turn)
     actions = None if plan.is_reply and await _is_plainly_a_reply(turn) else await _actions(turn)
     if plan.is_reply and (actions is None or _is_a_reply(turn, actions[0])):
-        reply, *more = actions or [Action(do="reply")]
-        plan.action.holds |= reply.holds or caution.holds_back(plan.message)
+        reply, *more = actions or [Action(do="reply", text=plan.message)]
         plan.actions += _new_to(plan.actions, more, turn.work.name)
+        caution.add([reply, *more], plan.actions)
         return _hand_to_the_work(turn, reply)
     if plan.is_reply:
-        plan.is_reply = False
-        await (keep_untested(turn) if turn.work.source else turn.abandon("I took that as a new request."))
+        await _set_aside(turn)
     actions = _tidied(plan, actions or [Action(do="new", text=plan.message)])
     _add_what_was_explained(turn, actions)
-    _add_caution(actions)
-    plan.actions = [*actions, *plan.actions, *_still_to_do(turn, actions)]
+    plan.actions = [*actions, *_still_to_do(turn, actions)]
+    caution.add(actions, plan.actions)
+    _share_out(plan, [action for action in actions if action.authors])
     if turn.lapsed:
         await turn.say(turn.lapsed)
     return "planned"
@@ -46,7 +46,7 @@ async def _actions(turn: Turn) -> list[Action] | None:
     if code and not words:
         return [Action(do="new", text=message)]
     await turn.checkpoint()
-    return await meaning.read(turn, words, bool(code))
+    return await meaning.read(turn, words, code)
 
 
 async def _is_plainly_a_reply(turn: Turn) -> bool:
@@ -68,13 +68,30 @@ def _asked_for_a_detail(plan: Plan) -> bool:
 
 
 def _hand_to_the_work(turn: Turn, reply: Action) -> str:
-    if turn.work.sending.held:
+    plan, work, turn.interrupted = turn.plan, turn.work, None
+    plan.action.holds |= reply.holds
+    work.approval |= reply.approval
+    if work.sending.held:
         return "a write's reply"
-    if _asked_for_a_detail(turn.plan):
+    if _asked_for_a_detail(plan):
         briefing.add_detail(turn, reply.given or [])
         return "a detail"
-    turn.plan.action.given = reply.given
+    plan.action.given = reply.given
+    if reply.approval and not work.only_test:
+        turn.unscreened = work.source
+        return "approval"
     return "test input"
+
+
+async def _set_aside(turn: Turn) -> None:
+    """The message is about something else, so what was waiting is left for /retry."""
+    plan = turn.plan
+    if turn.work.source:
+        await keep_untested(turn)
+        turn.interrupted = Plan(step="choose", is_heard=True, actions=plan.actions) if plan.actions else None
+    if plan.actions:
+        await turn.tell(f"I took that as a new request. Left for /retry: {in_words(plan.actions)}.")
+    plan.is_reply, plan.work = False, None
 
 
 def _tidied(plan: Plan, actions: list[Action]) -> list[Action]:
@@ -97,10 +114,8 @@ def _tidied(plan: Plan, actions: list[Action]) -> list[Action]:
 def _add_what_was_explained(turn: Turn, actions: list[Action]) -> None:
     notes, message = turn.notes, turn.plan.message
     authored = [action for action in actions if action.authors]
-    for action in authored:
+    for action in (one for one in authored if not one.direct and pasted_code(one.text)[1]):
         action.text = "\n\n".join([*notes.explained, action.text])
-        if len(authored) > 1 and action.request and not pasted_code(action.text)[0]:
-            action.text = ""
     if authored or (
         _asked_for_a_detail(turn.plan) and not any(one.do in ("listen", "ask", "reply") for one in actions)
     ):
@@ -109,17 +124,14 @@ def _add_what_was_explained(turn: Turn, actions: list[Action]) -> None:
         notes.explained.append(message)
 
 
-def _add_caution(actions: list[Action]) -> None:
-    """Where the reading has missed a wish altogether."""
-    holds, approves = any(action.holds for action in actions), any(action.approval for action in actions)
-    for action in actions:
-        words = pasted_code(action.text)[1] or action.request
-        action.holds |= not holds and caution.holds_back(words)
-        action.approval |= not approves and caution.asks_for_approval(words)
-    # One message cannot both hold a tool back and release it.
-    held = {action.tool for action in actions if action.holds}
-    for action in (one for one in actions if one.do == "publish"):
-        action.holds |= bool(held and (action.tool is None or held & {None, action.tool}))
+def _share_out(plan: Plan, authored: list[Action]) -> None:
+    """Of several tools, each gets its own request, and no pasted code but its own."""
+    if len(authored) > 1:
+        pasted = split_by_function(plan.message)[0]
+        for action in sorted(authored, key=lambda action: action.tool is None):
+            code = pasted.pop(action.tool or next(iter(pasted), ""), "")
+            action.text = ("" if action.request else split_by_function(action.text)[1]) + code
+        plan.undone += [f"add the pasted {name}; send it by itself" for name in pasted]
 
 
 def _still_to_do(turn: Turn, actions: list[Action]) -> list[Action]:

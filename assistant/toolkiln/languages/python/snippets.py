@@ -57,6 +57,22 @@ def pasted_code(message: str) -> tuple[str | None, str]:
     return None, message
 
 
+def split_by_function(message: str) -> tuple[dict[str, str], str]:
+    """Each pasted block in a fence of its own, by its last public function, and the words that remain."""
+    blocks: dict[str, str] = {}
+    for _ in range(_MOST_TRIES):
+        code, message = pasted_code(message)
+        if not code:
+            break
+        blocks[function_in(code)] = f"\n````python\n{code}\n````"
+    return blocks, message
+
+
+def function_in(code: str) -> str:
+    names: list[str] = re.findall(r"(?m)^(?:async )?def ([^\W_]\w*)", code)
+    return names[-1] if names else "function"
+
+
 def is_python(text: str) -> bool:
     return syntax_tree(text) is not None
 

@@ -87,7 +87,9 @@ class Given(BaseModel):
     def has_input_of(self, other: "Given") -> bool:
         """With or without the parameters' names."""
         mine, theirs = ([written.value for written in one.values] for one in (self, other))
-        return len(mine) == len(theirs) and all(value in theirs for value in mine)
+        if self.named and other.named and not (self.positional or other.positional):
+            return dict(zip(self.named, mine, strict=True)) == dict(zip(other.named, theirs, strict=True))
+        return mine == theirs
 
     def fits(self, revision: Revision) -> bool:
         return revision.accepts(list(self.bind(revision).input))

@@ -1,4 +1,4 @@
-"""Chat's stored plans and notes, for the graph of thirteen steps. Each pause keeps its id, subject and digest."""
+"""Chat's stored plans, for the graph of thirteen steps. Each pause keeps its id, subject and digest."""
 
 import re
 from typing import Any
@@ -24,18 +24,15 @@ _KEEP = r"(?i)\b(?:(?:stays?|keep \w+(?: \w+)?) tested|(?:keep|save|add)\b.{0,40
 
 _JSON = sa.JSON(none_as_null=True)
 _pending = sa.table("pending", sa.column("id"), sa.column("plan", _JSON))
-_conversations = sa.table(
-    "conversations", sa.column("id"), sa.column("focus"), sa.column("interrupted", _JSON), sa.column("notes", _JSON)
-)
+_conversations = sa.table("conversations", sa.column("id"), sa.column("interrupted", _JSON))
 
 
 def upgrade() -> None:
     database = op.get_bind()
     for row in database.execute(sa.select(_pending).where(_pending.c.plan.is_not(None))).all():
         database.execute(sa.update(_pending).where(_pending.c.id == row.id).values(plan=_plan(row.plan)))
-    for row in database.execute(sa.select(_conversations).where(_conversations.c.notes.is_not(None))).all():
-        values = {"interrupted": _plan(row.interrupted), "notes": row.notes | {"tools": [row.focus] * bool(row.focus)}}
-        database.execute(sa.update(_conversations).where(_conversations.c.id == row.id).values(**values))
+    for id, plan in database.execute(sa.select(_conversations).where(_conversations.c.interrupted.is_not(None))).all():
+        database.execute(sa.update(_conversations).where(_conversations.c.id == id).values(interrupted=_plan(plan)))
 
 
 def _plan(plan: dict[str, Any] | None) -> dict[str, Any] | None:
