@@ -72,8 +72,8 @@ async def test_a_second_draft_raises_a_question_where_the_two_disagree(say, shop
 async def test_its_reading_of_a_failure_ends_with_its_first_paragraph(say, shop):
     published(shop)
     shop.tools.call("add", {"a": "one", "b": 2})
-    events = await say("/why add", "It was given text:\n\nHere is a long rewrite")
-    assert "The model's reading: It was given text:" in [event.text for event in events if event.type == "message"]
+    events = await say("/why add", "It was given text.\n\nHere is a long rewrite")
+    assert "The model's reading: It was given text." in [event.text for event in events if event.type == "message"]
 
 
 async def test_it_reads_by_example_and_only_the_last_message_changes(say, shop, model_server):

@@ -45,9 +45,6 @@ async def agent_in_hand(turn: Turn) -> str | None:
 
 async def existing_agent(turn: Turn, name: str) -> str | None:
     known = [agent.name for agent in await turn.run(turn.services.agents.list)]
-    alike = (
-        agent
-        for agent in known
-        if naming.words(name) in (naming.words(agent), naming.words(naming.without_agent(agent)))
-    )
+    said = naming.words(name)
+    alike = (agent for agent in known if said in (naming.words(agent), naming.words(naming.without_agent(agent))))
     return name if name in known else next(alike, None)

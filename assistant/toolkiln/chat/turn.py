@@ -1,5 +1,6 @@
 """A turn about tools: its plan, its draft and its stages."""
 
+from collections.abc import Callable
 from typing import Any
 
 from toolkiln.chat.notes import Notes
@@ -57,6 +58,15 @@ class Turn(turn.Turn):
         """Say something that a model may be shown later. It must quote no real call, file or server."""
         message = await self.run(self.record, Message(text=storable(text), source=source))
         self.notes.recalled = [*self.notes.recalled[-_RECALLED:], message.seq]
+
+    async def change_if_agreed(self, change: Callable[[], object], question: Paused) -> bool:
+        """A command is the user's own consent. Anything that a model read asks `question` first."""
+        if answer := self.answer_to():
+            return await self.settle(answer, change)
+        if not self.plan.action.direct:
+            raise question
+        await self.run(change)
+        return True
 
     async def abandon(self, text: str, tool: str | None = None) -> str:
         """After the user's no: strike off the action in hand and those that rest on it, and name them."""

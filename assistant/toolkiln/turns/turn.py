@@ -98,6 +98,11 @@ class Turn:
             await self.run(questions.settle, answer.approval, "declined")
         return answer.approved
 
+    async def is_declined(self, kind: PendingKind) -> bool:
+        """Use up a no to this kind of question. A yes is left, to be settled together with its change."""
+        answer = self.answer_to(kind) if self.answer and not self.answer.approved else None
+        return answer is not None and not await self.settle(answer)
+
     async def ready_model(self) -> None:
         try:
             await self.run(self.model.make_ready, self.report, self.job.cancel, may_download=self.may_download)

@@ -1,7 +1,7 @@
 """Saved examples. None is changed or dropped without the user's word."""
 
 from toolkiln.chat.reading import commands
-from toolkiln.chat.steps.reconciling import offer_to_carry, renames_in_words
+from toolkiln.chat.steps.reconciling import carry_question, renames_in_words
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import NotFound, ToolkilnError
@@ -22,28 +22,17 @@ async def drop(turn: Turn) -> None:
     example = next((one for one in await turn.run(tools.examples, tool.name) if one.id == number), None)
     if example is None:
         raise NotFound(f"{tool.name} has no example {number}. /examples {tool.name} lists them.")
-    if answer := turn.answer_to("example"):
-        if not await turn.settle(answer, lambda: tools.drop_example(tool.name, example.id)):
-            await turn.say("The example stays.")
-            return
-    elif action.direct:
-        await turn.run(tools.drop_example, tool.name, example.id)
-    else:
-        raise Paused("example", f"Drop {tool.name}'s {example.in_words()}? Nothing will check it.", tool=tool.name)
-    await turn.say(f"Dropped {example.in_words()}.")
+    question = Paused("example", f"Drop {tool.name}'s {example.in_words()}? Nothing will check it.", tool=tool.name)
+    is_dropped = await turn.change_if_agreed(lambda: tools.drop_example(tool.name, number), question)
+    await turn.say(f"Dropped {example.in_words()}." if is_dropped else "The example stays.")
 
 
 async def carry(turn: Turn) -> None:
     tools, tool = turn.services.tools, await target(turn)
-    if answer := turn.answer_to("carry"):
-        renames = answer.approval.subject["renames"]
-        if not await turn.settle(answer, lambda: tools.carry_examples(tool.name, renames)):
-            await turn.say("The examples stay as they are.")
-            return
-    elif not (renames := await turn.run(tools.renames, tool.name)):
+    renames = turn.answer.approval.subject["renames"] if turn.answer else await turn.run(tools.renames, tool.name)
+    if not renames:
         raise ToolkilnError(f"No example of {tool.name} uses a parameter that was renamed, so nothing was changed.")
-    elif turn.plan.action.direct:
-        await turn.run(tools.carry_examples, tool.name, renames)
-    else:
-        await offer_to_carry(turn, tool.name, renames)
-    await turn.say(f"In the examples of {tool.name}, {renames_in_words(renames)}.")
+    question = await carry_question(turn, tool.name, renames)
+    is_done = await turn.change_if_agreed(lambda: tools.carry_examples(tool.name, renames), question)
+    carried = f"In the examples of {tool.name}, {renames_in_words(renames)}."
+    await turn.say(carried if is_done else "The examples stay as they are.")

@@ -1,7 +1,5 @@
 """Looking at tools, renaming them and taking them away."""
 
-from functools import partial
-
 from toolkiln.chat.reading import commands, context, naming
 from toolkiln.chat.targets import agent_in_hand, built_in_meant, target
 from toolkiln.chat.turn import Paused, Turn
@@ -35,18 +33,14 @@ async def show(turn: Turn) -> None:
 
 
 async def rename(turn: Turn) -> None:
-    action, answer, tool = turn.plan.action, turn.answer_to("change"), await target(turn)
+    action, tool = turn.plan.action, await target(turn)
     old, new, notes = tool.name, action.value.strip("`'\" "), turn.notes
     if not new:
         raise commands.wrong_use("rename")
-    change = partial(turn.services.tools.rename, old, new)
-    if action.direct:
-        await turn.run(change)
-    elif not answer:
-        callers = f" These agents will call it by the new name: {', '.join(tool.agents)}." if tool.agents else ""
-        is_theirs = naming.is_in(new, await turn.run(context.users_words, turn))
-        raise Paused("change", f"Rename {old} to {new}?{callers}", tool=old, unsure=not is_theirs)
-    elif not await turn.settle(answer, change):
+    callers = f" These agents will call it by the new name: {', '.join(tool.agents)}." if tool.agents else ""
+    is_theirs = naming.is_in(new, await turn.run(context.users_words, turn))
+    question = Paused("change", f"Rename {old} to {new}?{callers}", tool=old, unsure=not is_theirs)
+    if not await turn.change_if_agreed(lambda: turn.services.tools.rename(old, new), question):
         await turn.tell(f"{old} keeps its name.")
         return
     for later in turn.plan.actions:
@@ -67,27 +61,20 @@ async def detach(turn: Turn) -> None:
 
 
 async def delete(turn: Turn) -> None:
-    tools, answer = turn.services.tools, turn.answer_to("delete")
-    if answer and not answer.approved:
-        await turn.settle(answer)
+    if await turn.is_declined("delete"):
         await turn.say("Nothing was deleted.")
         return
-    tool = await target(turn)
+    tool, agreed = await target(turn), turn.answer.approval.subject if turn.answer else None
+
+    def delete_if_unchanged() -> None:
+        deleted = turn.services.tools.delete(tool.name)
+        if agreed and (deleted.digest != agreed["digest"] or not set(deleted.agents) <= set(agreed["agents"])):
+            raise Conflict(f"{tool.name} has changed since you were asked. Nothing was deleted; ask again.")
+
     losers = f" These agents lose it: {', '.join(tool.agents)}." if tool.agents else ""
-    if answer:
-        agreed = answer.approval.subject
-
-        def delete_if_unchanged() -> None:
-            deleted = tools.delete(tool.name)
-            if deleted.digest != agreed["digest"] or not set(deleted.agents) <= set(agreed["agents"]):
-                raise Conflict(f"{tool.name} has changed since you were asked. Nothing was deleted; ask again.")
-
-        await turn.settle(answer, delete_if_unchanged)
-    elif turn.plan.action.direct:
-        await turn.run(tools.delete, tool.name)
-    else:
-        question = f"Delete {tool.name}, with its {count(tool.version, 'version')} and its examples?{losers}"
-        raise Paused("delete", question, tool=tool.name, digest=tool.digest, agents=tool.agents)
+    text = f"Delete {tool.name}, with its {count(tool.version, 'version')} and its examples?{losers}"
+    question = Paused("delete", text, tool=tool.name, digest=tool.digest, agents=tool.agents)
+    await turn.change_if_agreed(delete_if_unchanged, question)
     turn.focus = None
     turn.notes.forget_results()
     await turn.tell(f"Deleted {tool.name}.{losers}")

@@ -10,13 +10,12 @@ from toolkiln.services.agents import check_name
 
 async def attach(turn: Turn) -> str:
     action, agents = turn.plan.action, turn.services.agents
-    answer = turn.answer_to("agent")
-    if answer and not answer.approved:
-        await turn.settle(answer)
+    if await turn.is_declined("agent"):
         await turn.tell("No agent was created, and nothing was attached.")
         return turn.plan.finish()
     if not action.agent:
         raise ToolkilnError(f"Which agent? {commands.wrong_use('attach')}")
+    answer = turn.answer_to("agent")
     agent, built_in = await existing_agent(turn, action.agent), await built_in_meant(turn)
     tool = None if built_in else await target(turn)
     what, is_unpublished = tool.name if tool else built_in or "", tool is not None and tool.live_version is None

@@ -78,14 +78,8 @@ def _examples(action: Action, work: Work) -> list[Given]:
     found = literals.find(work.request, only_input=is_input, tool=work.name) if action.given is None else action.given
     wanted = [given for given in found if not any(_is_the_fault(given, wrong) for wrong in action.wrong)]
     # Where a later message corrects an example, the later one holds.
-    return [
-        one
-        for at, one in enumerate(wanted, 1)
-        if not any(
-            one.named == later.named and one.positional == later.positional and later.has_outcome
-            for later in wanted[at:]
-        )
-    ]
+    answered = [(one.named, one.positional) if one.has_outcome else None for one in wanted]
+    return [one for at, one in enumerate(wanted, 1) if (one.named, one.positional) not in answered[at:]]
 
 
 def _is_the_fault(given: Given, wrong: Given) -> bool:

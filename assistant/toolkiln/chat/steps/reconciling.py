@@ -21,7 +21,7 @@ async def reconcile(turn: Turn) -> bool:
         work.may_correct = True
     renames = await turn.run(examples.renames, draft)
     if not renames.items() <= work.carry.items() and _is_wanted(turn, renames):
-        await offer_to_carry(turn, draft.name, renames)
+        raise await carry_question(turn, draft.name, renames)
     if not (work.may_correct or turn.plan.action.direct):
         # Saved examples still have the old names.
         back = {now: was for was, now in (await carried(turn, draft)).items()}
@@ -55,11 +55,11 @@ def _is_wanted(turn: Turn, renames: dict[str, str]) -> bool:
     return is_asked_for or bool(work.pasted) or not work.base
 
 
-async def offer_to_carry(turn: Turn, name: str, renames: dict[str, str]) -> None:
+async def carry_question(turn: Turn, name: str, renames: dict[str, str]) -> Paused:
     saved = await turn.run(turn.services.proof.examples, name)
     affected = count(sum(bool(renames.keys() & example.input.keys()) for example in saved), "example")
     question = f"In {name}, {renames_in_words(renames)}. Carry its {affected} over? The expected results stay the same."
-    raise Paused("carry", question, tool=name, renames=renames)
+    return Paused("carry", question, tool=name, renames=renames)
 
 
 def renames_in_words(renames: dict[str, str]) -> str:

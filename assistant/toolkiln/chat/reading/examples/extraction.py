@@ -8,6 +8,7 @@ from toolkiln.chat.reading.examples.given import Given, from_json
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.tools import Revision
 from toolkiln.model import Request
+from toolkiln.model.replies import object_of
 from toolkiln_prompts import render
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.values import problem_with
@@ -61,11 +62,7 @@ def _is_faithful(cases: list[dict[str, Any]], text: str) -> bool:
 
 def _schema(tool: Revision) -> dict[str, Any]:
     # Types alone: a grammar made from formats and patterns would force the model to change a value.
-    kinds = {
-        name: {key: part[key] for key in part.keys() & {"type"}}
-        for name, part in tool.input_schema["properties"].items()
-    }
-    arguments = {"type": "object", "properties": kinds, "required": tool.input_schema["required"]}
-    case = {"type": "object", "properties": {"input": arguments, "expect": {}}, "required": ["input"]}
-    examples = {"type": "array", "items": case, "maxItems": _MOST_EXAMPLES}
-    return {"type": "object", "properties": {"examples": examples}, "required": ["examples"]}
+    schemas = tool.input_schema["properties"]
+    kinds = {name: {key: part[key] for key in part.keys() & {"type"}} for name, part in schemas.items()}
+    case = object_of({"input": object_of(kinds, tool.input_schema["required"]), "expect": {}}, ["input"])
+    return object_of({"examples": {"type": "array", "items": case, "maxItems": _MOST_EXAMPLES}})
