@@ -119,3 +119,12 @@ async def test_the_gate_runs_no_draft_beyond_the_grants_that_were_agreed(shop):
     with pytest.raises(ToolkilnError, match="nobody has agreed"):
         shop.services.proof.test_draft(draft, Case.of({}), Network(), Grants())
     assert shop.services.proof.test_draft(draft, Case.of({}), Network(), draft.grants).ok
+
+
+@pytest.mark.parametrize(("is_small", "question"), [(True, "meant"), (False, None)])
+async def test_a_small_models_detach_among_several_actions_is_asked_about(shop, is_small, question):
+    shop.model.is_small, say = is_small, unattended(shop)
+    events = await say("bank keeps ledger", {"do": "list"}, {"do": "detach", "tool": "ledger", "agent": "bank"})
+    assert (asked(events), bool(shop.tools.get("ledger").agents)) == (question, is_small)
+    await say("yes")
+    assert not shop.tools.get("ledger").agents

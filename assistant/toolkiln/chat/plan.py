@@ -34,6 +34,8 @@ class Action(Stored):
     """The user's own words. An action that toolkiln added has none."""
     direct: bool = False
     """Typed as a slash command, which is the user's own consent."""
+    is_doubtful: bool = False
+    """It takes something away, and a small model that reads several actions often adds a wrong one."""
     verb: Verb = "list"
     """What to do with an agent."""
     numbers: list[int] = []

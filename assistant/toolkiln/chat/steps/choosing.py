@@ -35,9 +35,7 @@ async def _ask_unless_pointed_at(turn: Turn, action: Action) -> None:
     if action.do in ("attach", "detach") or (action.do == "agents" and action.verb not in ("list", "show")):
         agent = await targets.agent_in_hand(turn)
     tool, agent = (None if tool in turn.notes.tools else tool), (None if agent in turn.notes.agents else agent)
-    if not (tool or agent):
-        return
-    said = await turn.run(context.users_words, turn)
+    said = await turn.run(context.users_words, turn) if tool or agent else ""
     if tool and tool in await turn.run(turn.services.authoring.names) and not naming.is_in(tool, said):
         action.tool, summary = tool, (await turn.run(turn.services.tools.get, tool)).summary
         raise Paused("meant", f"Do you mean {tool} ({summary.rstrip('.')})? I would {action.in_words()}.", tool=tool)
@@ -45,3 +43,6 @@ async def _ask_unless_pointed_at(turn: Turn, action: Action) -> None:
         raise Paused("meant", f"Do you mean {tool}, which runs any code? I would {action.in_words()}.", tool=tool)
     if agent and not (naming.is_in(agent, said) or naming.is_in(naming.without_agent(agent), said)):
         raise Paused("meant", f"Do you mean the {agent} agent? I would {action.in_words()}.", agent=agent)
+    if action.is_doubtful:
+        action.is_doubtful = False
+        raise Paused("meant", f"Do you mean that I should {action.in_words()}?", tool=action.tool, agent=action.agent)
