@@ -128,3 +128,16 @@ async def test_a_small_models_detach_among_several_actions_is_asked_about(shop, 
     assert (asked(events), bool(shop.tools.get("ledger").agents)) == (question, is_small)
     await say("yes")
     assert not shop.tools.get("ledger").agents
+
+
+@pytest.mark.parametrize(("verdict", "question"), [("that isn't correct", "input"), ("check it", None)])
+async def test_a_complaint_that_is_misread_as_a_test_is_not_kept(shop, verdict, question):
+    before, reading = holdings(shop), {"do": "test", "tool": "ledger", "examples": ["a=2 b=2 gives 4"]}
+    events = await unattended(shop)(f"ledger with a=2 b=2 gives 4, {verdict}", reading)
+    assert (asked(events), holdings(shop) == before) == (question, bool(question))
+
+
+async def test_a_version_that_a_small_model_made_up_is_not_rolled_back_to(shop):
+    shop.model.is_small = True
+    events = await Talk(shop)("undo ledger", {"do": "rollback", "tool": "ledger", "numbers": [7]})
+    assert events[-2].text.startswith("Make ledger v1 live again")

@@ -38,8 +38,7 @@ async def rollback(turn: Turn) -> None:
         # Not in the approval's transaction, since it runs examples. The digest ties it to what was agreed.
         done = await turn.run(history.rollback, asked["tool"], asked["version"], asked["digest"])
     else:
-        tool = await target(turn)
-        numbers = turn.plan.action.numbers
+        tool, numbers = await target(turn), turn.plan.action.numbers
         version = numbers[-1] if numbers else await turn.run(history.live_before, tool.name)
         if not turn.plan.action.direct:
             await _ask(turn, tool, version)

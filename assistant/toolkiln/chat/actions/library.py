@@ -24,11 +24,7 @@ async def list_tools(turn: Turn) -> None:
 async def show(turn: Turn) -> None:
     tool = await target(turn)
     examples = await turn.run(turn.services.proof.examples, tool.name)
-    lines = [
-        f"{tool.name} ({tool.state_in_words()})",
-        *tool.facts(),
-        *(example.in_words() for example in examples),
-    ]
+    lines = [f"{tool.name} ({tool.state_in_words()})", *tool.facts(), *(one.in_words() for one in examples)]
     await turn.say("\n".join(lines), source=tool.source)
 
 

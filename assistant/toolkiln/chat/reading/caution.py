@@ -1,4 +1,4 @@
-"""The two wishes that code looks for itself, also in commands. A match can only make toolkiln hold back or ask."""
+"""What code looks for in words itself, also in commands. A match can only make toolkiln hold back or ask."""
 
 import re
 
@@ -24,6 +24,7 @@ _ASK_FIRST = re.compile(
     r"(?:before (?:each|every|any|it runs|running)|each time|every time)"
     r"|(?:needs?|requires?) (?:my |human )?(?:approval|confirmation) (?:for|before) (?:each|every))"
 )
+COMPLAINS = re.compile(r"(?i)\b(?:wrong|incorrect|bug|mistake|falsch|faux)\b|n(?:o|['\u2019])t (?:right|correct)\b")
 
 
 def add(actions: list[Action], planned: list[Action]) -> None:

@@ -104,6 +104,8 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
         action = _action(one, turn.plan.message)
         action.tool = _tool(one, tools, said, [earlier.tool for earlier in actions if earlier.authors])
         action.is_doubtful = turn.model.is_small and one.do == "detach" and len(readings) > 1
+        if turn.model.is_small and one.do == "rollback":
+            action.numbers = [number for number in action.numbers if str(number) in action.text]
         action.wrong = checking.read(one.wrong, said)
         if one.examples or (are_several and one.request):
             action.given = checking.read(one.examples, said) or checking.find(one.request, said)

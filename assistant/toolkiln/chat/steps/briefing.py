@@ -5,6 +5,7 @@ import re
 
 from toolkiln.chat.actions.finding import point_out_similar
 from toolkiln.chat.plan import Action, Work
+from toolkiln.chat.reading.caution import COMPLAINS
 from toolkiln.chat.reading.examples import literals, outcomes
 from toolkiln.chat.reading.examples.given import Given
 from toolkiln.chat.targets import target
@@ -76,6 +77,8 @@ def _name_in(work: Work) -> str | None:
 def _examples(action: Action, work: Work) -> list[Given]:
     is_input = work.only_test and (action.direct or "=" in work.request)
     found = literals.find(work.request, only_input=is_input, tool=work.name) if action.given is None else action.given
+    for given in (one for one in found if one.has_outcome and work.only_test and not action.direct):
+        given.doubt = "You may mean that a result is wrong." if COMPLAINS.search(work.request) else given.doubt
     wanted = [given for given in found if not any(_is_the_fault(given, wrong) for wrong in action.wrong)]
     # Where a later message corrects an example, the later one holds.
     answered = [(one.named, one.positional) if one.has_outcome else None for one in wanted]

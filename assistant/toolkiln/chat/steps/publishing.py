@@ -34,7 +34,8 @@ async def publish(turn: Turn) -> str:
     if not (answer or action.direct):
         proven = await turn.run(proof.prove, tool.name)
         users = f" It replaces v{tool.live_version} for {', '.join(tool.agents)}." if tool.agents else ""
-        question = f"Publish {tool.name} v{proven.version}?{users}{_reach(proven)}"
+        reach = f" It may {'; '.join(proven.grants.in_words())}." if proven.grants else ""
+        question = f"Publish {tool.name} v{proven.version}?{users}{reach}"
         question += _assumed(turn, tool) + await _caveats(turn, proven)
         raise Paused("publish", question, tool=tool.name, version=proven.version, digest=proven.digest)
     await turn.stage("publish", "started", tool.name)
@@ -79,7 +80,3 @@ def _assumed(turn: Turn, tool: Tool) -> str:
 
 async def _caveats(turn: Turn, revision: Revision) -> str:
     return "".join(f"\n{caveat}" for caveat in await turn.run(turn.services.proof.caveats, revision))
-
-
-def _reach(revision: Revision) -> str:
-    return f" It may {'; '.join(revision.grants.in_words())}." if revision.grants else ""

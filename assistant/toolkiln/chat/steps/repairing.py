@@ -39,9 +39,7 @@ async def _examples_are_outdated(turn: Turn) -> bool:
             work.brief += "\n\nThe user says that the saved examples stand as they are."
         return answer.approved
     if work.may_be_outdated and work.outdated:
-        lines = [
-            f"This goes against {count(len(work.outdated), 'saved example')}:",
-            *(f"- {one}" for one in work.outdated),
-        ]
-        raise Paused("example", "\n".join([*lines, "Is that right?"]), tool=work.name)
+        listing = "".join(f"- {one}\n" for one in work.outdated)
+        question = f"This goes against {count(len(work.outdated), 'saved example')}:\n{listing}Is that right?"
+        raise Paused("example", question, tool=work.name)
     return False
