@@ -105,7 +105,8 @@ def test_an_export_over_an_earlier_one(disk, shop):
 
 
 def test_the_scratch_folder(disk, shop):
-    shop.tools.add(tool("return Path('notes').write_bytes(bytes(6_000_000))", above="from pathlib import Path"))
+    body = "written = Path('notes').write_bytes(bytes(6_000_000))\nPath('notes').unlink()\nreturn written"
+    shop.tools.add(tool(body, above="from pathlib import Path"))
     there = {"TMPDIR": str(disk.path)}
     assert "set TMPDIR" in disk.start("tools", "test", "probe", env=there).ended(1)
     assert disk.contents(".") == {}

@@ -16,7 +16,10 @@ from toolkiln.services.access.disclosure import shape_of_run
 
 async def test(turn: Turn) -> str:
     work, draft = turn.work, await turn.current_draft()
-    if work.sending.held and not await take_answer(turn):
+    if not work.sending.held:
+        # Never with a yes to a write in the plan, which /retry would send again.
+        await turn.checkpoint()
+    elif not await take_answer(turn):
         return await keep_untested(turn)
     cases = await cases_for(turn, draft)
     await turn.stage("test", "started", draft.name)
