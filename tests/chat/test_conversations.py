@@ -257,3 +257,16 @@ async def test_yes_does_not_replace_instructions_that_the_model_could_not_see(sa
     shop.agents.create("support", old)
     reading = {"do": "agents", "verb": "instructions", "agent": "support", "value": "Be brief."}
     assert asked(await say("support should be brief", reading)) == question
+
+
+@pytest.mark.parametrize("copy", ["a=1 b=2 gives 4", "a=1 b=2 gives [3'", "a=1 b=2 gives 3]}]} (Note: 2 inputs)"])
+async def test_a_garbled_copy_of_an_example_gives_way_to_the_one_that_was_typed(say, shop, copy):
+    await say("An adder. add(a=1, b=2) should return 3.", NEW_ADD | {"examples": [copy]}, draft=fenced(ADD))
+    assert (live(shop), [one.expect for one in shop.tools.examples("add")]) == ({"add": 1}, [3])
+
+
+@pytest.mark.usefixtures("refund")
+async def test_a_typed_result_of_a_live_tool_does_not_stand_in_for_a_doubtful_one(say):
+    reading = {"do": "edit", "tool": "refund", "examples": ["price=10 gives 5"]}
+    events = await say("refund(price=10) gives 4. Make it half", reading, draft=fenced(rate(50)))
+    assert asked(events) == "input"

@@ -108,7 +108,8 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
             action.numbers = [number for number in action.numbers if str(number) in action.text]
         action.wrong = checking.read(one.wrong, said)
         if one.examples or (are_several and one.request):
-            action.given = checking.read(one.examples, said) or checking.find(one.request, said)
+            original = action.text if one.do == "new" else ""  # Otherwise a typed result may be a complaint.
+            action.given = checking.read(one.examples, said, original) or checking.find(one.request, said)
         actions += [action] * (action not in actions)
     lost = Action(do="cannot", value="a part of your message that I could not read; please say it again")
     return actions + [lost] * (len(readings) < len(items))
