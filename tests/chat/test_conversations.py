@@ -3,6 +3,8 @@
 The readings and drafts are scripted, so these hold toolkiln to its part. `tests/evals` measures a model's.
 """
 
+import re
+
 import pytest
 
 from tests.support.chat import Talk, asked, examples, said
@@ -206,8 +208,11 @@ async def test_the_right_fix_of_a_failure_may_be_a_clear_error(say, shop, keep, 
 @pytest.mark.parametrize(("wish", "required"), [("", ["celsius"]), ("It defaults to 100. ", [])])
 async def test_an_examples_value_is_no_default(say, shop, wish, required):
     source = tool("return celsius * 1.8 + 32", parameters="celsius: float = 100", name="to_fahrenheit")
+    source = re.sub(r"(?m)^ {8}celsius: .*", r"\g<0> Defaults to 100.", source)
     await say(f"Convert. {wish}to_fahrenheit(celsius=100) gives 212", {"do": "new"}, draft=fenced(source))
-    assert shop.tools.get("to_fahrenheit").input_schema["required"] == required
+    schema = shop.tools.get("to_fahrenheit").input_schema
+    assert schema["required"] == required
+    assert schema["properties"]["celsius"]["description"].endswith("Defaults to 100.") == bool(wish)
 
 
 @pytest.mark.usefixtures("refund")

@@ -91,3 +91,19 @@ async def test_no_second_draft_is_written_for_nobody(shop, model_server, unatten
     model_server.will_say(after(OPENING, ADD), "\n    return abs(a) + b\n```")
     assert (await collect(shop.chat.send(NEW, unattended=unattended)))[-2].kind == "publish"
     assert len(model_server.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("wish", "read", "tools", "error"),
+    [
+        ("Give it to the sales agent", {"agent": "sales"}, ("add",), None),
+        ("Give it to the sales agent", {}, (), "Not done: give it to the sales agent. If you meant that, use /attach."),
+        ("It is for sales figures", {}, (), None),
+    ],
+)
+async def test_the_agent_for_a_new_tool_gets_it_or_is_named_as_left_out(say, shop, wish, read, tools, error):
+    shop.agents.create("sales")
+    reading = {"actions": [{"do": "new", "tool": "add", **read}]}
+    await say(f"An adder; add(a=1, b=2) gives 3. {wish}", reading, after(OPENING, ADD), "```")
+    events = await say("yes")
+    assert (shop.tools.get("add").live_version, shop.agents.get("sales").tools, events[-1].error) == (1, tools, error)

@@ -17,11 +17,11 @@ from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
 
 _MOST = 20
-_AUTHORING = ("tool", "request", "wrong", "examples", "approval", "draft")
+_AUTHORING = ("request", "wrong", "examples", "approval", "draft")
 # A result counts as confirmed only in words that code reads, so `keep` is not here.
 _FIELDS: dict[Kind, tuple[str, ...]] = {
-    "new": _AUTHORING,
-    "edit": (*_AUTHORING, "changes_results"),
+    "new": ("tool", "agent", *_AUTHORING),  # After the examples, a small model seldom goes on to an `attach`.
+    "edit": ("tool", *_AUTHORING, "changes_results"),
     "test": ("tool", "examples"),
     "attach": ("tool", "agent", "numbers"),
     "detach": ("tool", "agent"),
@@ -94,8 +94,8 @@ def _schema(is_small: bool) -> dict[str, Any]:
 
 def _actions(turn: Turn, reply: Any) -> list[Action]:
     items = reply.get("actions", [reply]) if isinstance(reply, dict) else reply
-    items = items if isinstance(items, list) else []
-    if not (readings := list(filter(None, map(_parsed, items[:_MOST])))):
+    parsed = list(map(_parsed, items[:_MOST])) if isinstance(items, list) else []
+    if not (readings := [one for part in parsed for one in part]):
         raise ModelError("The model's reply did not say what to do. Reword it, or use a command such as /new.")
     tools, said = turn.services.authoring.names(), context.users_words(turn)
     are_several = sum(one.do in ("new", "edit") for one in readings) > 1
@@ -111,18 +111,22 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
             original = action.text if one.do == "new" else ""  # Otherwise a typed result may be a complaint.
             action.given = checking.read(one.examples, said, original) or checking.find(one.request, said)
         actions += [action] * (action not in actions)
+    agent = re.search(r"(?i)\b(?:(?:give|attach) it to|for(?= the \S+ agent)) (?:the )?([\w-]+)", turn.plan.message)
+    if agent and turn.model.is_small and [action.do for action in actions] == ["new"]:
+        actions.append(Action(do="cannot", value=f"give it to the {agent[1]} agent. If you meant that, use /attach"))
     lost = Action(do="cannot", value="a part of your message that I could not read; please say it again")
-    return actions + [lost] * (len(readings) < len(items))
+    return actions + [lost] * (sum(map(bool, parsed)) < len(items))
 
 
-def _parsed(item: Any) -> _Read | None:
+def _parsed(item: Any) -> list[_Read]:
     try:
         one = _Read.model_validate({key: value for key, value in item.items() if value is not None})
     except (AttributeError, ValidationError):
-        return None
+        return []
     if one.do == "delete" and one.agent:
         one.do, one.verb = "detach" if one.tool else "agents", "delete"
-    return one if one.do in _FIELDS else None
+    attach = [_Read(do="attach", tool=one.tool, agent=one.agent)] if one.do == "new" and one.agent else []
+    return [one, *attach] if one.do in _FIELDS else []
 
 
 def _action(one: _Read, message: str) -> Action:
@@ -132,7 +136,7 @@ def _action(one: _Read, message: str) -> Action:
         holds=one.draft,
         **one.model_dump(include=set(Action.model_fields) - {"do", "tool", "agent", "verb", "wrong"}),
     )
-    if "agent" in _FIELDS[one.do]:
+    if "agent" in _FIELDS[one.do] and not action.authors:
         action.agent = "-".join(naming.without_agent(one.agent).split()) or None
         action.verb = one.verb or ("show" if action.agent else "list")
     if not action.numbers and one.do in ("attach", "publish", "diff", "rollback", "drop"):

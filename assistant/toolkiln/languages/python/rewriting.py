@@ -1,6 +1,7 @@
 """Small, exact changes to a draft that code makes better than another model call would."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -101,10 +102,13 @@ def without_defaults(source: str, is_unwanted: Callable[[int, str, Any], bool]) 
             if parameter.lineno == default.end_lineno and is_unwanted(
                 position, parameter.arg, ast.literal_eval(default)
             ):
-                cuts.append((parameter.lineno - 1, parameter.end_col_offset, default.end_col_offset))
+                cuts.append((parameter.lineno - 1, parameter.end_col_offset, default.end_col_offset, parameter.arg))
                 continue
         # Every parameter after one with a default needs its own.
         break
-    for line, start, end in reversed(cuts):
+    for line, start, end, name in reversed(cuts):
         lines[line] = lines[line][:start] + lines[line][end:]
+        # An agent that is told of the default would leave the argument out.
+        claim = rf"^( +{name}\b.*?:.*?) \(?[Dd]efaults?(?: to| is|:) .*".encode()
+        lines = [re.sub(claim, rb"\1", text) for text in lines]
     return b"\n".join(lines).decode()
