@@ -264,7 +264,9 @@ async def test_yes_does_not_replace_instructions_that_the_model_could_not_see(sa
     assert asked(await say("support should be brief", reading)) == question
 
 
-@pytest.mark.parametrize("copy", ["a=1 b=2 gives 4", "a=1 b=2 gives [3'", "a=1 b=2 gives 3]}]} (Note: 2 inputs)"])
+@pytest.mark.parametrize(
+    "copy", ["a=1 b=2 gives 4", "a=1 b=2 gives [3'", "a=[{", "a=1 b=2 gives 3]}]} (Note: 2 inputs)"]
+)
 async def test_a_garbled_copy_of_an_example_gives_way_to_the_one_that_was_typed(say, shop, copy):
     await say("An adder. add(a=1, b=2) should return 3.", NEW_ADD | {"examples": [copy]}, draft=fenced(ADD))
     assert (live(shop), [one.expect for one in shop.tools.examples("add")]) == ({"add": 1}, [3])

@@ -108,7 +108,7 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
             action.numbers = [number for number in action.numbers if str(number) in action.text]
         action.wrong = checking.read(one.wrong, said)
         if one.examples or (are_several and one.request):
-            original = action.text if one.do == "new" else ""  # Otherwise a typed result may be a complaint.
+            original = action.text if one.do == "new" and not are_several else ""  # An edit's may be a complaint.
             action.given = checking.read(one.examples, said, original) or checking.find(one.request, said)
         actions += [action] * (action not in actions)
     agent = re.search(r"(?i)\b(?:(?:give|attach) it to|for(?= the \S+ agent)) (?:the )?([\w-]+)", turn.plan.message)

@@ -18,9 +18,11 @@ _WITH_A_COMMA = re.compile(r"(?<![\d.,])-?\d{1,30}(?:[.,]\d{3}){0,9},\d{1,30}(?:
 
 
 def read(lines: list[str], said: str, original: str = "") -> list[Given]:
-    """Each line is one example, in a documented form. A garbled copy gives way to the one in `original`."""
+    """Each line is one example, in a documented form. Garbled copies give way to as many that `original` has."""
     found = [literals.find(line, only_input=True) or [Given(doubt=f'I could not read "{line}".')] for line in lines]
-    return [_checked(given, said, original) for examples in found for given in examples]
+    copies = [_checked(given, said) for examples in found for given in examples]
+    typed = literals.find(original) if any(one.doubt or one.unread for one in copies) else []
+    return typed if sum(one.has_outcome for one in typed) >= len(lines) else copies
 
 
 def find(text: str, said: str) -> list[Given]:
@@ -44,10 +46,9 @@ def is_in(given: Given, said: str) -> bool:
     return True
 
 
-def _checked(given: Given, said: str, original: str = "") -> Given:
+def _checked(given: Given, said: str) -> Given:
     given.doubt = given.doubt or (None if is_in(given, said) else NOT_THEIRS)
-    typed = [one for one in literals.find(original) if one.has_input_of(given)] if given.doubt or given.unread else []
-    return typed[0] if len(typed) == 1 and typed[0].has_outcome else given
+    return given
 
 
 def _numbers(text: str) -> Iterator[float]:
