@@ -40,7 +40,10 @@ async def publish(turn: Turn) -> str:
         raise Paused("publish", question, tool=tool.name, version=proven.version, digest=proven.digest)
     await turn.stage("publish", "started", tool.name)
     proven = await turn.run(proof.prove, tool.name, answer.approval.subject["digest"] if answer else None)
-    await (turn.settle(answer, lambda: proof.publish(proven)) if answer else turn.run(proof.publish, proven))
+    if answer:
+        await turn.settle(answer, lambda: proof.publish(proven))
+    else:
+        await turn.run(proof.publish, proven)
     await turn.stage("publish", "passed", tool.name)
     turn.notes.drafts.pop(tool.name, None)
     await turn.tell(f"Published {tool.name} v{proven.version}.{await _caveats(turn, proven)}")

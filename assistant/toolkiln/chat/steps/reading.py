@@ -140,8 +140,9 @@ def _still_to_do(turn: Turn, actions: list[Action]) -> list[Action]:
     if not (paused and question and question.kind == "publish" and paused.step == "publish"):
         return []
     tool = paused.action.tool
-    is_command = actions[0].direct and actions[0].do != "keep"
-    if is_command or not all(one.do in _LEAVE_A_QUESTION_OPEN and one.tool in (None, tool) for one in actions):
+    if not all(one.do in _LEAVE_A_QUESTION_OPEN and one.tool in (None, tool) for one in actions):
+        return []
+    if actions[0].direct and actions[0].do != "keep":
         return []
     turn.interrupted, turn.lapsed, turn.plan.undone = None, None, paused.undone
     return _new_to(actions, paused.actions, tool)

@@ -17,7 +17,8 @@ from toolkiln.services.access.disclosure import shape_of_run
 async def test(turn: Turn) -> str:
     work, draft = turn.work, await turn.current_draft()
     if not work.sending.held:
-        await turn.checkpoint()  # Never with a yes to a write, which /retry would send again.
+        # Never with a yes to a write in the plan, which /retry would send again.
+        await turn.checkpoint()
     elif not await take_answer(turn):
         return await keep_untested(turn)
     cases = await cases_for(turn, draft)

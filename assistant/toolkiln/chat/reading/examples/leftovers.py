@@ -35,8 +35,9 @@ def after(words: str, given: Given) -> str | None:
     rest, others = _NEXT_REQUEST.split(rest, maxsplit=1)[0], "".join(later)
     if _A_VALUE.search(rest) or _PROMISES.search(rest):
         return _shown(rest)
+    is_open = not given.has_outcome
     following = _NEXT_REQUEST.split(_SENTENCE_END.split(others.lstrip(), maxsplit=1)[0], maxsplit=1)[0]
-    if not given.has_outcome and (_PROMISES.search(following) or _A_VALUE.search(following)):
+    if is_open and (_PROMISES.search(following) or _A_VALUE.search(following)):
         return _shown(following)
     return _first(words, _AN_EXAMPLE) or _first(others, _ANOTHER)
 
