@@ -24,6 +24,7 @@ _ASK_FIRST = re.compile(
     r"(?:before (?:each|every|any|it runs|running)|each time|every time)"
     r"|(?:needs?|requires?) (?:my |human )?(?:approval|confirmation) (?:for|before) (?:each|every))"
 )
+_FOR_AN_AGENT = re.compile(r"(?i)\b(?:(?:give|attach) it to|for(?= the \S+ agent)) (?:the )?([\w-]+)")
 COMPLAINS = re.compile(r"(?i)\b(?:wrong|incorrect|bug|mistake|falsch|faux)\b|n(?:o|['\u2019])t (?:right|correct)\b")
 
 
@@ -37,3 +38,10 @@ def add(actions: list[Action], planned: list[Action]) -> None:
     held = {action.tool for action in actions if action.holds}
     for action in (one for one in planned if one.do == "publish"):
         action.holds |= bool(held and (action.tool is None or held & {None, action.tool}))
+
+
+def agent_left_out(actions: list[Action]) -> list[Action]:
+    """What to own up to if the reading has only a new tool, and the message gives that to an agent."""
+    if [action.do for action in actions] == ["new"] and (agent := _FOR_AN_AGENT.search(actions[0].text)):
+        return [Action(do="cannot", value=f"give it to the {agent[1]} agent. If you meant that, use /attach")]
+    return []

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from toolkiln.chat.plan import Action, Kind, Verb
-from toolkiln.chat.reading import context, naming
+from toolkiln.chat.reading import caution, context, naming
 from toolkiln.chat.reading.examples import checking
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
@@ -20,7 +20,7 @@ _MOST = 20
 _AUTHORING = ("request", "wrong", "examples", "approval", "draft")
 # A result counts as confirmed only in words that code reads, so `keep` is not here.
 _FIELDS: dict[Kind, tuple[str, ...]] = {
-    "new": ("tool", "agent", *_AUTHORING),  # After the examples, a small model seldom goes on to an `attach`.
+    "new": ("tool", "agent", *_AUTHORING),
     "edit": ("tool", *_AUTHORING, "changes_results"),
     "test": ("tool", "examples"),
     "attach": ("tool", "agent", "numbers"),
@@ -94,9 +94,10 @@ def _schema(is_small: bool) -> dict[str, Any]:
 
 def _actions(turn: Turn, reply: Any) -> list[Action]:
     items = reply.get("actions", [reply]) if isinstance(reply, dict) else reply
-    parsed = list(map(_parsed, items[:_MOST])) if isinstance(items, list) else []
-    if not (readings := [one for part in parsed for one in part]):
+    items = items if isinstance(items, list) else []
+    if not (parsed := list(filter(None, map(_parsed, items[:_MOST])))):
         raise ModelError("The model's reply did not say what to do. Reword it, or use a command such as /new.")
+    readings = [each for one in parsed for each in _with_its_attach(one)]
     tools, said = turn.services.authoring.names(), context.users_words(turn)
     are_several = sum(one.do in ("new", "edit") for one in readings) > 1
     actions: list[Action] = []
@@ -108,25 +109,31 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
             action.numbers = [number for number in action.numbers if str(number) in action.text]
         action.wrong = checking.read(one.wrong, said)
         if one.examples or (are_several and one.request):
-            original = action.text if one.do == "new" and not are_several else ""  # An edit's may be a complaint.
+            # Otherwise a typed example may be a complaint, or another tool's.
+            original = action.text if one.do == "new" and not are_several else ""
             action.given = checking.read(one.examples, said, original) or checking.find(one.request, said)
         actions += [action] * (action not in actions)
-    agent = re.search(r"(?i)\b(?:(?:give|attach) it to|for(?= the \S+ agent)) (?:the )?([\w-]+)", turn.plan.message)
-    if agent and turn.model.is_small and [action.do for action in actions] == ["new"]:
-        actions.append(Action(do="cannot", value=f"give it to the {agent[1]} agent. If you meant that, use /attach"))
+    if turn.model.is_small:
+        actions += caution.agent_left_out(actions)
     lost = Action(do="cannot", value="a part of your message that I could not read; please say it again")
-    return actions + [lost] * (sum(map(bool, parsed)) < len(items))
+    return actions + [lost] * (len(parsed) < len(items))
 
 
-def _parsed(item: Any) -> list[_Read]:
+def _parsed(item: Any) -> _Read | None:
     try:
         one = _Read.model_validate({key: value for key, value in item.items() if value is not None})
     except (AttributeError, ValidationError):
-        return []
+        return None
     if one.do == "delete" and one.agent:
         one.do, one.verb = "detach" if one.tool else "agents", "delete"
-    attach = [_Read(do="attach", tool=one.tool, agent=one.agent)] if one.do == "new" and one.agent else []
-    return [one, *attach] if one.do in _FIELDS else []
+    return one if one.do in _FIELDS else None
+
+
+def _with_its_attach(one: _Read) -> list[_Read]:
+    """A new tool can name its agent, since after the examples a small model seldom goes on to an `attach`."""
+    if one.do == "new" and one.agent:
+        return [one, _Read(do="attach", tool=one.tool, agent=one.agent)]
+    return [one]
 
 
 def _action(one: _Read, message: str) -> Action:
