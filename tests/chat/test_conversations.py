@@ -277,3 +277,19 @@ async def test_a_typed_result_of_a_live_tool_does_not_stand_in_for_a_doubtful_on
     reading = {"do": "edit", "tool": "refund", "examples": ["price=10 gives 5"]}
     events = await say("refund(price=10) gives 4. Make it half", reading, draft=fenced(rate(50)))
     assert asked(events) == "input"
+
+
+async def test_only_the_claim_of_a_removed_default_leaves_the_docstring(say, shop):
+    source = '''def to_kelvin(celsius: float = 2.5) -> float:
+    """Convert a temperature to kelvin.
+
+    Returns:
+        The absolute temperature.
+
+    Args:
+        celsius: The reading. Defaults to 2.5. It may be negative."""
+    return celsius + 273
+'''
+    await say("Convert. to_kelvin(celsius=2.5) gives 275.5", {"do": "new"}, draft=fenced(source))
+    described = shop.tools.get("to_kelvin").input_schema["properties"]["celsius"]["description"]
+    assert described == "The reading. It may be negative."

@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from keyword import iskeyword
 from typing import Any
 
@@ -13,6 +14,8 @@ from toolkiln.languages.python.snippets import syntax_tree
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, header
 from toolkiln_sandbox.screen import source as reader
+
+_A_DEFAULT = re.compile(r" \(?[Dd]efaults?(?: to| is|:) .*?(?:\.(?= )|$)")
 
 
 def without_demo(source: str) -> str:
@@ -92,9 +95,10 @@ def without_defaults(source: str, is_unwanted: Callable[[int, str, Any], bool]) 
     if (tree := syntax_tree(source)) is None:
         return source
     try:
-        signature = reader.function_named(tree, entry.find(tree, header.read(source)[0]).function).args
+        function = reader.function_named(tree, entry.find(tree, header.read(source)[0]).function)
     except Unacceptable:
         return source
+    signature = function.args
     parameters, lines, cuts = [*signature.posonlyargs, *signature.args], source.encode().split(b"\n"), []
     for position, default in enumerate(signature.defaults, len(parameters) - len(signature.defaults)):
         parameter = parameters[position]
@@ -106,9 +110,16 @@ def without_defaults(source: str, is_unwanted: Callable[[int, str, Any], bool]) 
                 continue
         # Every parameter after one with a default needs its own.
         break
-    for line, start, end, name in reversed(cuts):
+    for line, start, end, _ in reversed(cuts):
         lines[line] = lines[line][:start] + lines[line][end:]
-        # An agent that is told of the default would leave the argument out.
-        claim = rf"^( +{name}\b.*?:.*?) \(?[Dd]efaults?(?: to| is|:) .*".encode()
-        lines = [re.sub(claim, rb"\1", text) for text in lines]
-    return b"\n".join(lines).decode()
+    return _without_claimed_defaults(b"\n".join(lines).decode(), function, [name for *_, name in cuts])
+
+
+def _without_claimed_defaults(source: str, function: reader.Function, required: list[str]) -> str:
+    """An agent that is told of a default would leave the argument out."""
+    names = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+    docs = docstrings.parse(ast.get_docstring(function) or "", names)
+    mended = {name: _A_DEFAULT.sub("", text) if name in required else text for name, text in docs.parameters.items()}
+    if mended == docs.parameters:
+        return source
+    return with_docstring(source, function.name, replace(docs, parameters=mended))
