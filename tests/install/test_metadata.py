@@ -28,16 +28,23 @@ def imports_of(file):
             yield node.module.partition(".")[0]
 
 
+def extra_for(file):
+    """The extra whose packages this file may import, since it is loaded only when that feature is used."""
+    if "embedded" in file.parts:
+        return "local"
+    return {("databases", "postgresql.py"): "postgres", ("databases", "mysql.py"): "mysql"}.get(file.parts[-2:])
+
+
 def test_every_package_that_the_source_imports_is_declared():
     providers, extras = packages_distributions(), PROJECT["optional-dependencies"]
     own = {*sys.stdlib_module_names, *(package.name for package in PACKAGES)}
-    base, local = names(PROJECT["dependencies"]), names(extras["local"])
+    base = names(PROJECT["dependencies"])
     undeclared = {
         (module, str(file.relative_to(ROOT)))
         for package in PACKAGES
         for file in package.rglob("*.py")
         for module in set(imports_of(file)) - own
-        if not names(providers.get(module, [module])) & (base | local if "embedded" in file.parts else base)
+        if not names(providers.get(module, [module])) & (base | names(extras.get(extra_for(file), [])))
     }
     assert undeclared == set()
 

@@ -1,0 +1,1 @@
+"""Connections that an admin registers, and that tools use by name."""
