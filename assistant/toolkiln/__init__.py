@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from toolkiln.domain.errors import Refused, ToolkilnError
     from toolkiln.workshop import Workshop
-    from toolkiln_sandbox.guest.context import ToolContext
+    from toolkiln_sandbox.guest.context import QueryError, ToolContext
 
-__all__ = ["Refused", "ToolContext", "ToolkilnError", "Workshop"]
+__all__ = ["QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
 
 _HOMES = {
+    "QueryError": "toolkiln_sandbox.guest.context",
     "Refused": "toolkiln.domain.errors",
     "ToolkilnError": "toolkiln.domain.errors",
     "ToolContext": "toolkiln_sandbox.guest.context",

@@ -25,6 +25,7 @@ class Desk:
         self.agents = Agents(backend, actor, job, models, running)
         self.servers = services.servers
         self.credentials = services.credentials
+        self.connections = services.connections
         self.tokens = services.tokens
         self.approvals = services.approvals
         self.audit = services.audit

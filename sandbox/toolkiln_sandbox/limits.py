@@ -18,6 +18,7 @@ CONNECTIONS = 1_000
 RELAYED_BYTES = 128 * MB
 STATE_BYTES = 1 * MB
 NESTED_CALLS = 200
+CLOCK_READINGS = 10_000
 
 SCRATCH_FULL = (
     f"The tool went past the scratch folder's limit of {SCRATCH_BYTES // MB} MB or {SCRATCH_FILES:,} files. "

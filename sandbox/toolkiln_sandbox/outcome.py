@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Failure = Literal["arguments", "load", "exception", "result", "limit", "crash", "cancelled", "held", "unrecorded"]
+Failure = Literal[
+    "arguments", "load", "exception", "result", "limit", "crash", "cancelled", "held", "unrecorded", "connection"
+]  # fmt: skip
 CANCELLED = "The run was cancelled."
 NO_EXPECTED_ERROR = (
     "That is no expected error, since the tool did not raise it on purpose: it is a slip in the code, or a missing "

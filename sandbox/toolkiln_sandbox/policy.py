@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Mediator
 
 Mode = Literal["kernel", "process"]
+Clock = Literal["time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Program:
     imports: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     """Exact versions, as `name==version`."""
+    is_relayed: bool = False
+    """Some of its requests may leave as messages. The sandbox works that out."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,18 @@ class Policy:
 
 @dataclass(frozen=True)
 class Course:
-    """A script that is given the same course again draws the same random values, and reads the same times."""
+    """A run that is given the same course again draws the same random values, and reads the same times."""
 
     seed: str
     readings: dict[str, list[int | float]] = field(default_factory=dict)
-    """Each clock's readings up to the script's latest call. They are updated in place."""
+    """Each clock's readings up to the run's latest message. They are updated in place."""
+    stays_past: bool = False
+    """After the last of them a clock goes on from there, and not from the present."""
+
+    def add(self, new: Mapping[Clock, list[int | float]]) -> None:
+        for clock, readings in new.items():
+            kept = self.readings.setdefault(clock, [])
+            kept += readings[: limits.CLOCK_READINGS - len(kept)]
 
 
 @dataclass(frozen=True)
@@ -61,5 +72,5 @@ class Surroundings:
     """Do not call the tool. The outcome's value is the arguments that it would get, defaults included."""
     agreed: dict[str, Any] | None = None
     """What such a check gave. The tool gets exactly that, or is not called."""
-    mediator: Mediator | None = None
-    """Answers the run's HTTP requests. The tool then gets no connection to the network."""
+    mediator: Mediator = Mediator()  # noqa: RUF009 - it holds nothing
+    """Answers the run's requests and queries."""

@@ -1,42 +1,31 @@
-"""The sandbox: each run gets a fresh, confined process, forked from a warm server."""
+"""The sandbox: each run gets a fresh, confined process from a provider."""
 
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.egress import Egress
-from toolkiln_sandbox.environments import Environments
-from toolkiln_sandbox.fork_server import ServerGone, Walls
-from toolkiln_sandbox.guest import wire
+from toolkiln_sandbox.network import proxies
+from toolkiln_sandbox.network.egress import Egress
 from toolkiln_sandbox.outcome import CANCELLED, Busy, Outcome
 from toolkiln_sandbox.policy import Policy, Program, Surroundings
-from toolkiln_sandbox.pool import Pool
+from toolkiln_sandbox.providers import NotStarted, Provider
 from toolkiln_sandbox.supervisor import Supervisor
 from toolkiln_sandbox.values import problem_with
 
 _CANCEL_POLL_SECONDS = 0.05
-# The server imports these unconfined, so a tool's choice of submodule is left to the child.
-_PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
 
 
 class Sandbox:
     """Safe to share between threads. Setting a run's `cancel` event kills its process."""
 
     def __init__(
-        self,
-        environments: Environments,
-        walls: Walls | None = None,
-        egress: Egress | None = None,
-        *,
-        concurrency: int = 8,
-        queue: int = 128,
-        idle_seconds: float = 300,
+        self, provider: Provider, egress: Egress | None = None, *, concurrency: int = 8, queue: int = 128
     ) -> None:
-        self._pool = Pool(walls or Walls(), environments, idle_seconds)
-        self._egress = egress or Egress()
+        self._provider, self._egress = provider, egress or Egress()
         self._slots = threading.Semaphore(concurrency)
         self._admitted = threading.Semaphore(concurrency + queue)
         self._this_thread = threading.local()
@@ -59,7 +48,8 @@ class Sandbox:
         return self._run(program, arguments, policy, around or Surroundings(), cancel)
 
     def close(self) -> None:
-        self._pool.close()
+        self._provider.close()
+        self._egress.close()
 
     def __enter__(self) -> Self:
         return self
@@ -75,6 +65,8 @@ class Sandbox:
         around: Surroundings,
         cancel: threading.Event | None,
     ) -> Outcome:
+        if around.mediator.relays or (policy.hosts and (not self._provider.hands_in_sockets or proxies.are_set())):
+            program = replace(program, is_relayed=True)
         job = {
             "code": program.code,
             "entry": program.entry,
@@ -83,7 +75,7 @@ class Sandbox:
             "is_test": policy.is_test,
             "memory_mb": policy.memory_mb,
             "state": around.state,
-            "relayed": around.mediator and around.mediator.seed,
+            "relayed": program.is_relayed,
             "functions": dict(around.functions),
             "course": around.course and vars(around.course),
             "only_check": around.only_check,
@@ -92,8 +84,7 @@ class Sandbox:
         with self._slot(cancel) as admitted:
             if not admitted:
                 return Outcome(failure="cancelled", error=CANCELLED)
-            # ServerGone means that the job was never delivered, so a second try repeats nothing.
-            with suppress(ServerGone):
+            with suppress(NotStarted):
                 return self._deliver(job, program, policy, around, cancel)
             return self._deliver(job, program, policy, around, cancel)
 
@@ -105,19 +96,9 @@ class Sandbox:
         around: Surroundings,
         cancel: threading.Event | None,
     ) -> Outcome:
-        preload = [name if name in _PRELOADED_SUBMODULES else name.partition(".")[0] for name in program.imports]
-        with (
-            self._pool.server(program.packages) as server,
-            closing(server.take(preload, policy.read)) as child,
-        ):
-            supervisor = Supervisor(child, policy, around, self._egress, cancel)
-            try:
-                wire.send(child.channel, job)
-            except OSError as error:
-                raise ServerGone("The sandbox's process stopped before the run. Try again.") from error
-            outcome = supervisor.outcome()
-            server.prepare_spares()
-            return outcome
+        hands_in = self._provider.hands_in_sockets
+        with self._provider.start(program, policy) as process:
+            return Supervisor(process, policy, around, self._egress, cancel, hands_in_sockets=hands_in).outcome(job)
 
     @contextmanager
     def _slot(self, cancel: threading.Event | None) -> Iterator[bool]:

@@ -1,111 +1,143 @@
-"""Answers one run's requests to connect, and remembers where they went."""
+"""Takes one run's questions to its mediator, each in a thread, so that a slow server delays no time limit."""
 
-import contextlib
 import errno
-import socket
+import io
 import threading
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.egress import Blocked, Egress, grants_for
+from toolkiln_sandbox.channel import FORGED, Channel, Connect, Head, Message
 from toolkiln_sandbox.guest import wire
 from toolkiln_sandbox.hosts import HostGrant, normal_name
-from toolkiln_sandbox.policy import Policy
-from toolkiln_sandbox.traffic import Mediator
-
-if TYPE_CHECKING:
-    from toolkiln_sandbox.relay import Relay
-
-_CONNECT_SECONDS = 10
+from toolkiln_sandbox.network import proxies
+from toolkiln_sandbox.network.egress import grants_for
+from toolkiln_sandbox.network.outlet import Outlet
+from toolkiln_sandbox.outcome import RunFailed
+from toolkiln_sandbox.traffic import Blocked, Mediator, Query, Request, end_to_end, origin_of
 
 
 class Switchboard:
-    def __init__(self, egress: Egress, policy: Policy, mediator: Mediator | None) -> None:
-        self._egress, self._policy, self._mediator = egress, policy, mediator
-        self._requests = 0
-        self._one_at_a_time = threading.Lock()
-        self.contacted: dict[str, None] = {}
+    def __init__(
+        self, channel: Channel, mediator: Mediator, outlet: Outlet, hosts: tuple[str, ...], *, hands_in_sockets: bool
+    ) -> None:
+        self._channel, self._mediator, self.outlet = channel, mediator, outlet
+        self._hosts, self._hands_in_sockets = hosts, hands_in_sockets
+        self._connections = 0
+        self._threads: list[threading.Thread] = []
+        self._uploads: dict[int, list[bytes]] = {}
+        self._replies: dict[int, io.BytesIO] = {}
         self.blocked: dict[str, str] = {}
-        """Each refused host, and what would allow it."""
-        self.relay: Relay | None = None
-        if mediator:
-            # Only a mediated run pays for loading the HTTP parser.
-            from toolkiln_sandbox import relay
+        """Each thing that was refused, and what would allow it."""
+        self.stop: BaseException | None = None
+        """Why the run must end. The question goes unanswered, so that the tool cannot act on an error."""
 
-            self.relay = relay.Relay(mediator, self._connect, policy.timeout)
+    def take(self, question: Message, attached: bytes) -> None:
+        id = question.id
+        if question.connect:
+            self._connections += 1
+            if self._connections > limits.CONNECTIONS:
+                raise RunFailed("limit", f"The tool went past the limit of {limits.CONNECTIONS:,} connections.")
+            self.answer(id, partial(self._connect, id, question.connect))
+        elif question.piece or question.request:
+            self.outlet.count(len(attached))
+            self._uploads.setdefault(id, []).append(attached)
+            if question.request:
+                self.answer(id, partial(self._request, id, question.request, b"".join(self._uploads.pop(id))))
+        elif question.more and id in self._replies:
+            self.answer(id, partial(self._send_piece, id, {}))
+        elif question.query:
+            self.answer(id, partial(self._query, id, question.query))
+        elif question.unreadable:
+            self.answer(id, partial(self._refuse_unreadable, question.unreadable))
+        else:
+            raise RunFailed("crash", FORGED)
 
-    def request(self, channel: socket.socket, name: str, port: int, *, is_mail: bool) -> bool:
-        """Answer in the background, so that a slow look-up delays no time limit. False: one too many."""
+    def answer(self, id: int, work: Callable[[], None]) -> None:
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        if len(self._threads) >= limits.OPEN_FILES:
+            raise RunFailed("limit", f"The tool went past the limit of {limits.OPEN_FILES} requests at once.")
+        thread = threading.Thread(target=self._attempt, args=(id, work), daemon=True)
+        thread.start()
+        self._threads.append(thread)
 
-        def answer(channel: socket.socket) -> None:
-            try:
-                connection = self._open(name, port, is_mail)
-            except OSError as error:
-                wire.send(channel, {"errno": error.errno or errno.ETIMEDOUT, "error": error.strerror or str(error)})
-            else:
-                with connection:
-                    wire.send(channel, None, [connection.fileno()])
+    def close(self, patience: float) -> None:
+        """A request that the tool never waited for gets a moment to arrive, or to be held."""
+        deadline = time.monotonic() + patience
+        for thread in self._threads:
+            while thread.is_alive() and not self.stop and time.monotonic() < deadline:
+                thread.join(0.02)
+        self.outlet.ended.set()
+        self._channel.close()
 
-        self._requests += 1
-        return self._requests <= limits.CONNECTIONS and self._in_background(channel, answer)
-
-    def secure(self, channel: socket.socket, name: str, authorities: str | None, has_identity: bool) -> bool:
-        """Tell a mediated run which certificate the relay will show it."""
-
-        def answer(channel: socket.socket) -> None:
-            try:
-                known_as = name and normal_name(name)
-            except ValueError:
-                known_as = ""
-            wire.send(channel, self.relay and self.relay.secure(known_as, authorities, has_identity=has_identity))
-
-        return self._in_background(channel, answer)
-
-    def _in_background(self, channel: socket.socket, answer: Callable[[socket.socket], None]) -> bool:
-        def run(channel: socket.socket) -> None:
-            try:
-                with channel, contextlib.suppress(OSError):
-                    answer(channel)
-            finally:
-                self._one_at_a_time.release()
-
-        # The guest waits for each answer, so only a tool that forges requests finds the lock taken.
-        if not self._one_at_a_time.acquire(timeout=1):
-            return False
-        threading.Thread(target=run, args=(channel.dup(),), daemon=True).start()
-        return True
-
-    def _open(self, name: str, port: int, is_mail: bool) -> socket.socket:
+    def _attempt(self, id: int, work: Callable[[], None]) -> None:
         try:
-            name = normal_name(name)
-        except ValueError:
-            raise OSError(errno.EINVAL, f"{name[:100]!r} is not a host name") from None
-        if not (self.relay and self._mediator):
-            return self._connect(name, port)
-        with self._noting_refusal(name, port):
-            grants_for(name, port, self._mediator.hosts)
-        return self.relay.open(name, port, is_http=not is_mail)
-
-    def _connect(self, name: str, port: int) -> socket.socket:
-        host = str(HostGrant.for_endpoint(name, port))
-        with self._noting_refusal(name, port):
-            *others, last = self._egress.addresses(name, port, self._policy)
-        for address in others:
-            with contextlib.suppress(OSError):
-                return self._dial(host, address, port)
-        return self._dial(host, last, port)
-
-    @contextlib.contextmanager
-    def _noting_refusal(self, name: str, port: int) -> Iterator[None]:
-        try:
-            yield
+            work()
+            return
         except Blocked as blocked:
-            self.blocked[str(HostGrant.for_endpoint(name, port))] = str(blocked)
-            raise OSError(errno.EACCES, "blocked by the sandbox") from None
+            self.blocked[blocked.what] = str(blocked)
+            refusal = {"errno": errno.EACCES, "error": "blocked by the sandbox"}
+        except OSError as error:
+            refusal = {"errno": error.errno or errno.ETIMEDOUT, "error": error.strerror or str(error)}
+        except BaseException as error:  # noqa: BLE001 - raised again in the run's own thread
+            self.stop = self.stop or error
+            return
+        with suppress(OSError):
+            self._channel.send({"id": id} | refusal)
 
-    def _dial(self, host: str, address: str, port: int) -> socket.socket:
-        connection = socket.create_connection((address, port), _CONNECT_SECONDS)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.contacted[host] = None
-        return connection
+    def _connect(self, id: int, wanted: Connect) -> None:
+        name, port = _known_as(wanted.name), wanted.port
+        route = self._mediator.route(name, port)
+        if route == "direct":
+            # As outside the sandbox, only an HTTP client follows the proxy variables.
+            schemes = ("https",) if port == 443 else ("http", "https") if wanted.speaks == "http" else ()
+            proxy = next(filter(None, (proxies.for_endpoint(scheme, name, port) for scheme in schemes)), None)
+            # On another port the scheme is not known yet, and a proxy wants plain HTTP untunnelled.
+            if self._hands_in_sockets and (not proxy or (port == 443 and proxy.startswith("http://"))):
+                with self.outlet.dial(name, port, proxy) as connection:
+                    return self._channel.send({"id": id, "route": route}, connection=connection)
+            if not self._mediator.relays:
+                grants_for(name, port, self._hosts)
+            route = "relayed"
+        if wanted.speaks == "other":
+            self._refuse_unreadable(wanted)
+        return self._channel.send({"id": id, "route": route})
+
+    def _refuse_unreadable(self, wanted: Connect) -> None:
+        raise self._mediator.unreadable(str(HostGrant(_known_as(wanted.name), wanted.port)))
+
+    def _request(self, id: int, head: Head, body: bytes) -> None:
+        if not head.port:
+            raise OSError(errno.EINVAL, "0 is not a port")
+        origin = origin_of("https" if head.tls else "http", _known_as(head.name), head.port)
+        request = Request(head.method, origin, head.target, head.headers, body, head.tls)
+        try:
+            response = self._mediator.request(request, self.outlet)
+        except OSError as error:
+            self.outlet.note(f"The request to {origin} failed: {error}")
+            raise
+        headers = response.headers
+        if has_body := request.method != "HEAD" and response.status not in (204, 304):
+            headers = (*end_to_end(headers, "content-length"), ("Content-Length", str(len(response.body))))
+        self._replies[id] = io.BytesIO(response.body if has_body else b"")
+        self._send_piece(id, {"status": response.status, "reason": response.reason, "headers": headers})
+
+    def _send_piece(self, id: int, head: dict[str, Any]) -> None:
+        body = self._replies.pop(id, io.BytesIO())
+        piece = body.read(wire.PIECE_BYTES)
+        if more := len(piece) == wire.PIECE_BYTES:
+            self._replies[id] = body
+        self._channel.send({"id": id, "more": more} | head, piece)
+
+    def _query(self, id: int, query: Query) -> None:
+        self._channel.send({"id": id} | self._mediator.query(query, self.outlet))
+
+
+def _known_as(name: str) -> str:
+    try:
+        return normal_name(name)
+    except ValueError:
+        raise OSError(errno.EINVAL, f"{name[:100]!r} is not a host name") from None

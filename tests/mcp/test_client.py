@@ -27,7 +27,7 @@ from toolkiln.domain.errors import Forbidden
 from toolkiln.services.backend import Job
 from toolkiln.services.calls.remote import over_http, over_stdio
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.egress import Egress
+from toolkiln_sandbox.network.egress import Egress
 
 SECRET = "peer-4f9c2a7d81b3e650"
 _numbers = count()

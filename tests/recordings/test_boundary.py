@@ -6,18 +6,16 @@ import pytest
 
 from toolkiln.domain.runs import Case
 
-# Asks the host for a connection directly, as `guest.network` would.
 BY_HAND = """
 import _socket, socket
 from toolkiln_sandbox.guest import host
 
+PLACE = {{"name": "127.0.0.1", "port": {port}}}
+POST = PLACE | {{"method": "POST", "target": "/", "headers": [["Host", "a"]]}}
+
 def {name}():
-    _, [descriptor] = host.ask({{"connect": ["127.0.0.1", {port}]}}, descriptors=1)
-    raw = _socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, descriptor)
-    raw.setblocking(True)
 {body}
 """
-POST = r'b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 0\r\n\r\n"'
 
 
 @pytest.fixture
@@ -32,8 +30,8 @@ def attempt(kiln, add, name, site):
     return attempt
 
 
-def test_a_write_on_a_bare_descriptor_is_held(attempt, site):
-    body = f"raw.sendall({POST})\nraw.recv(1)"
+def test_a_write_that_is_put_straight_on_the_channel_is_held(attempt, site):
+    body = "host.ask({'request': POST})"
     assert (attempt(body, "test").failure, attempt(body, "compare").failure) == ("held", "unrecorded")
     assert site.seen == []
     attempt(body, "call")
@@ -41,12 +39,19 @@ def test_a_write_on_a_bare_descriptor_is_held(attempt, site):
 
 
 def test_a_write_behind_a_read_on_one_connection_is_held(attempt, site):
-    read = r'b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"'
-    assert attempt(f"raw.sendall({read} + {POST})\nwhile raw.recv(99): pass", "test").held
+    both = r"GET / HTTP/1.1\r\nHost: a\r\n\r\nPOST / HTTP/1.1\r\nHost: a\r\nContent-Length: 0\r\n\r\n"
+    body = f"raw = socket.create_connection(tuple(PLACE.values()))\nraw.sendall(b'{both}')\nwhile raw.recv(99): pass"
+    assert attempt(body, "test").held
     assert [seen.method for seen in site.seen] == ["GET"]
 
 
-def test_a_tests_descriptor_is_no_network_socket_and_none_can_be_made(attempt):
-    kind = "return raw.getsockopt(socket.SOL_SOCKET, socket.SO_DOMAIN) == socket.AF_UNIX"
-    assert (attempt(kind, "test").result, attempt(kind, "call").result) == (True, False)
+def test_a_write_inside_a_header_of_a_read_is_not_sent(attempt, site):
+    hidden = r"[['Host', 'a'], ['X', 'y\r\n\r\nPOST / HTTP/1.1']]"
+    assert not attempt(f"host.ask({{'request': POST | {{'method': 'GET', 'headers': {hidden}}}}})", "test").ok
+    assert site.seen == []
+
+
+def test_a_test_is_handed_no_network_socket_and_can_make_none(attempt):
+    handed = "return len(host.ask({'connect': PLACE}).descriptors)"
+    assert (attempt(handed, "test").result, attempt(handed, "call").result) == (0, 1)
     assert attempt("_socket.socket()", "test").error.startswith("PermissionError")

@@ -17,26 +17,29 @@ class Seen:
     query: dict
     headers: dict
     body: bytes
+    port: int
+    """The client's."""
 
 
 class Site:
     """`routes` maps a path to a function of the request, giving (status, body) or (status, body, headers)."""
 
-    def __init__(self, tls=None, address=("127.0.0.1", 0)):
+    def __init__(self, tls=None, address=("127.0.0.1", 0), keep_alive=False):
         self.routes = {"/": lambda request: (200, "hello")}
         self.seen = []
         self.closing = threading.Event()
         site = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+            disable_nagle_algorithm = True
+
             def do_GET(self):
                 url = urlsplit(self.path)
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                site.seen.append(
-                    request := Seen(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
-                )
-                with suppress(ConnectionError):
-                    self.answer(*site.routes.get(url.path, lambda request: (404, {}))(request))
+                query, port = dict(parse_qsl(url.query)), self.client_address[1]
+                site.seen.append(request := Seen(self.command, url.path, query, self.headers, body, port))
+                self.answer(*site.routes.get(url.path, lambda request: (404, {}))(request))
 
             do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_GET
 
@@ -45,6 +48,8 @@ class Site:
                 if isinstance(body, dict | list):
                     body = json.dumps(body)
                     self.send_header("Content-Type", "application/json")
+                if keep_alive:
+                    self.send_header("Content-Length", len(body))
                 for name, value in dict(headers).items():
                     self.send_header(name, value)
                 self.end_headers()
@@ -64,6 +69,10 @@ class Site:
         self.port = self._server.server_port
         self.host = f"{address[0]}:{self.port}"
         self.url = f"{'https' if tls else 'http'}://{self.host}"
+
+    def hang_up(self):
+        """For a route that gives no reply."""
+        raise ConnectionResetError
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

@@ -9,30 +9,27 @@ import pytest
 from toolkiln.services import backend
 from toolkiln.store import Store
 from toolkiln_sandbox.environments import Environments
-from toolkiln_sandbox.fork_server import Walls
-from toolkiln_sandbox.pool import Pool
-from toolkiln_sandbox.runner import Sandbox
+from toolkiln_sandbox.providers.fork_server import Walls
+from toolkiln_sandbox.providers.forked import Forked
 
 
 @contextmanager
 def one_pool(cache):
     """A fork server holds nothing of any run, so workshops with the default settings can share it."""
-    pool = Pool(Walls(), Environments(root := cache / "environments"), idle_seconds=30)
 
-    class Sharing(Sandbox):
-        def __init__(self, environments, walls, *others, **options):
-            super().__init__(environments, walls, *others, **options)
-            if (walls, environments._root) == (Walls(), root):
-                self._pool = pool
-
+    class Shared(Forked):
         def close(self):
-            if self._pool is not pool:
-                super().close()
+            pass
+
+    shared = Shared(Walls(), Environments(root := cache / "environments"), idle_seconds=30)
+
+    def provider(walls, environments):
+        return shared if (walls, environments._root) == (Walls(), root) else Forked(walls, environments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(backend, "Sandbox", Sharing)
+        patch.setattr(backend, "Forked", provider)
         yield
-    pool.close()
+    Forked.close(shared)
 
 
 @contextmanager

@@ -2,9 +2,11 @@
 
 import pytest
 
-from toolkiln_sandbox.egress import Blocked, Egress
 from toolkiln_sandbox.hosts import HostGrant, normal_name
+from toolkiln_sandbox.network.egress import Egress, may_be_internal
+from toolkiln_sandbox.network.outlet import Outlet
 from toolkiln_sandbox.policy import Policy
+from toolkiln_sandbox.traffic import Blocked
 
 PUBLIC = "93.184.216.34"
 INTERNAL = ["127.0.0.1", "::1", "10.1.2.3", "192.168.0.9", "100.64.0.1", "fd12::1", "0.0.0.0", "::ffff:10.1.2.3", "64:ff9b::a01:203"]  # fmt: skip
@@ -12,9 +14,8 @@ LINK_LOCAL = ["169.254.7.7", "fe80::7", "::ffff:169.254.7.7"]
 
 
 def check(addresses, hosts, internal=(), name="api.corp.example", port=443, **options):
-    return Egress(lambda _name: addresses, **options).addresses(
-        name, port, Policy(hosts=hosts, internal_hosts=internal)
-    )
+    is_allowed = may_be_internal(name, port, Policy(hosts=hosts, internal_hosts=internal))
+    return Egress(lambda _name: addresses, **options).addresses(name, port, may_be_internal=is_allowed)
 
 
 @pytest.mark.parametrize("address", INTERNAL + LINK_LOCAL)
@@ -47,7 +48,7 @@ def test_link_local_needs_the_operators_setting(address):
 def test_a_name_that_is_not_granted_is_not_even_looked_up(name, port):
     looked_up = []
     with pytest.raises(Blocked, match="not granted"):
-        Egress(looked_up.append).addresses(name, port, Policy(hosts=("*.corp.example",)))
+        Outlet(Egress(looked_up.append), Policy(hosts=("*.corp.example",)), 0).dial(name, port, None)
     assert looked_up == []
 
 

@@ -21,6 +21,10 @@ class Notes(BaseModel, extra="forbid"):
     tools: list[str] = []
     agents: list[str] = []
     """Those that were made here, or that the user agreed to work on."""
+    connections: list[str] = []
+    """Those that the user agreed to here, for the tools that are written here."""
+    credentials: list[str] = []
+    """Those that were stored or asked for here, and that chat therefore binds to their hosts."""
     recalled: list[int] = []
     """The `seq` of each of toolkiln's messages that a model may be shown later."""
     dropped: list[str] = []

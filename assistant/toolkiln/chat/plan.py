@@ -14,7 +14,7 @@ from toolkiln.domain.traffic import Network
 
 Kind = Literal[
     "new", "edit", "test", "publish", "attach", "detach", "delete", "rename", "list", "show", "find", "examples",
-    "drop", "carry", "edges", "diff", "versions", "rollback", "why", "export", "agents",
+    "drop", "carry", "edges", "diff", "versions", "rollback", "why", "export", "agents", "connect", "connections",
     "answer", "listen", "ask", "reply", "cannot", "keep", "help",
 ]  # fmt: skip
 Verb = Literal["list", "show", "create", "add_instructions", "instructions", "model", "pause", "resume", "delete"]
@@ -56,6 +56,9 @@ class Action(Stored):
     fix: bool = False
     keep: bool = False
     """Keep the failed call as an example."""
+    connection: dict[str, Any] = {}
+    """A connection's options, as they were read."""
+    is_agreed: bool = False
 
     @property
     def authors(self) -> bool:
@@ -64,6 +67,8 @@ class Action(Stored):
     def in_words(self) -> str:
         if self.do == "agents":
             return f"{self.verb.replace('_', ' ')} for the {self.agent} agent" if self.agent else "list the agents"
+        if self.do in ("connect", "connections"):
+            return f"set up {self.connection['name']}" if self.connection else "list the connections"
         if self.do == "new":
             return f"write {self.tool or 'a new tool'}"
         if self.do in ("answer", "listen", "ask", "cannot"):
@@ -187,7 +192,9 @@ class Plan(Stored):
         """Remove and return the later actions on the tool in hand, up to the next that writes code."""
         names = (None, tool, self.action.tool)
         until_next = takewhile(lambda action: not action.authors, self.actions[1:])
-        sequel = [one for one in until_next if one.tool in names and one.do not in ("agents", "cannot", "ask")]
+        sequel = [
+            one for one in until_next if one.tool in names and one.do not in ("agents", "connect", "cannot", "ask")
+        ]
         self.actions = [action for action in self.actions if not any(action is one for one in sequel)]
         return [action.model_copy(update={"tool": tool}) for action in sequel]
 

@@ -11,12 +11,14 @@ from toolkiln.cli.output import Command, Group, open_shop, result, table
 
 F = TypeVar("F", bound=Callable[..., None])
 
+_ALLOWED = "host=H|credential=C|connection=N|read=P|read_post=URL|delete"
+
 
 def _check_allow(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     for value in values:
         kind, _, what = value.partition("=")
-        if value != "delete" and not (kind in ("host", "credential", "read", "read_post") and what):
-            raise click.BadParameter(f"{value!r} is not host=H, credential=C, read=P, read_post=URL or delete.")
+        if value != "delete" and not (kind in ("host", "credential", "connection", "read", "read_post") and what):
+            raise click.BadParameter(f"{value!r} is not one of {_ALLOWED.replace('|', ', ')}.")
     return values
 
 
@@ -30,7 +32,7 @@ def consent_options(command: F) -> F:
         "--allow",
         multiple=True,
         callback=_check_allow,
-        metavar="host=H|credential=C|read=P|read_post=URL|delete",
+        metavar=_ALLOWED,
         help="Agree to a grant, or to deleting. May be repeated.",
     )
     return yes(allow(command))

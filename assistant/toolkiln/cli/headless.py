@@ -104,11 +104,17 @@ class Headless:
     def _is_covered(self, approval: Approval) -> bool:
         if approval.kind == "grant":
             return not approval.subject["drops_approval"] and not self._missing_flags(approval)
+        if approval.kind == "connection":
+            subject = approval.subject
+            is_named = f"connection={subject['connection']}" in self._allow and not subject["unsure"]
+            has_parts = bool(subject["grants"]["hosts"]) and not self._missing_flags(approval)
+            return not subject["replaces"] and (is_named or has_parts)
         return "delete" in self._allow if approval.kind == "delete" else self._yes and is_covered_by_yes(approval)
 
     def _missing_flags(self, approval: Approval) -> list[str]:
         grants = Grants.model_validate(approval.subject.get("grants", {}))
         needed = [f"host={host}" for host in grants.hosts] + [f"credential={name}" for name in grants.credentials]
+        needed += [f"connection={name}" for name in grants.connections]
         needed += [f"read={real}" for real in grants.read.values()]
         needed += [f"read_post={place}" for place in grants.read_posts]
         return [flag for flag in needed if not any(_covers(given, flag) for given in self._allow)]
@@ -123,7 +129,7 @@ class Headless:
                 note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")
             if waiting.kind == "secret":
                 note(f"If it is none: {command} --conversation {self._conversation} -m '{NO_SECRET}'")
-            if flags := self._missing_flags(waiting):
+            if not waiting.subject.get("replaces") and (flags := self._missing_flags(waiting)):
                 note(f"To agree in advance: {' '.join(f'--allow {flag}' for flag in flags)}")
         click.get_current_context().exit(WAITING if waiting else FAILED if self._failed else 0)
 

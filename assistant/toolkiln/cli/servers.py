@@ -18,15 +18,25 @@ def servers() -> None:
 @click.argument("target", nargs=-1, required=True, metavar="(URL | -- COMMAND...)")
 @click.option("--credential", "credentials", multiple=True, metavar="NAME", help="A stored credential to give it.")
 @click.option("--header", metavar="NAME", help="Send the credential in this header, and not as a bearer token.")
+@click.option("--connection", metavar="NAME", help="Sign in through this connection, with OAuth for example.")
 @click.option("--timeout", default=30.0, show_default=True, metavar="SECONDS", help="The limit of one call.")
-def add(name: str, target: tuple[str, ...], credentials: tuple[str, ...], header: str | None, timeout: float) -> None:
+def add(
+    name: str,
+    target: tuple[str, ...],
+    credentials: tuple[str, ...],
+    header: str | None,
+    connection: str | None,
+    timeout: float,
+) -> None:
     """Connect to a server and store its list of tools. A command runs outside the sandbox."""
     from toolkiln.domain.base import count
 
     shop = open_shop()
     url = target[0] if len(target) == 1 and "://" in target[0] else None
     command = () if url else target
-    server = shop.servers.add(name, url, command=command, credentials=credentials, header=header, timeout=timeout)
+    server = shop.servers.add(
+        name, url, command=command, credentials=credentials, header=header, connection=connection, timeout=timeout
+    )
     result(
         server,
         f"Added the {name} server, with {count(len(shop.servers.tools(name)), 'tool')}. List them with "

@@ -4,6 +4,7 @@ ToolkilnError
 ├── Refused       the code did not pass the screen
 ├── NotFound      no tool, agent, approval or credential has that name
 ├── Forbidden     the actor's role does not allow it
+├── CheckFailed   a connection did not pass its check
 ├── Conflict      the thing changed, or is taken
 ├── Unavailable   the request is fine, but the database failed or the server is stopping
 │   └── Busy      a queue is full
@@ -42,6 +43,14 @@ class NotFound(ToolkilnError):
 
 class Forbidden(ToolkilnError):
     pass
+
+
+class CheckFailed(ToolkilnError):
+    """`refused` names the credentials that a server turned down."""
+
+    def __init__(self, message: str, refused: list[str]) -> None:
+        super().__init__(message)
+        self.refused = refused
 
 
 class Conflict(ToolkilnError):

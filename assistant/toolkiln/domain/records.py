@@ -30,6 +30,7 @@ PendingKind = Literal[
     "change",
     "detail",
     "meant",
+    "connection",
 ]
 
 

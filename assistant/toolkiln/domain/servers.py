@@ -22,6 +22,8 @@ class Server(Value):
     credentials: tuple[str, ...]
     inline: tuple[str, ...] = ()
     """The credentials that stand in its URL or command as `[NAME]`."""
+    connection: str | None = None
+    """The connection that signs its requests, in place of a credential."""
     header: str | None
     """The header that carries the credential. None: `Authorization: Bearer`."""
     timeout: float

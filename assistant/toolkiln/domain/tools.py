@@ -128,3 +128,6 @@ class Credential(Value):
     """It is a setting and no secret, so it is never masked."""
     value: str | None = None
     """Only a plain one's."""
+    hosts: tuple[str, ...] = ()
+    """With any, a tool gets a placeholder, which becomes the value only on its way to these."""
+    connections: tuple[str, ...] = ()

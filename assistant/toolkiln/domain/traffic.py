@@ -93,6 +93,12 @@ class Recording(Value):
     exchanges: tuple[Exchange, ...] = ()
     seed: str = ""
     """Sealed when stored, since a password that the tool drew at random follows from it."""
+    readings: dict[str, list[int | float]] = {}  # noqa: RUF012 - pydantic copies it
+    """What the clock told the tool."""
+    places: dict[str, str] = {}  # noqa: RUF012
+    """Where each connection pointed."""
+    shapes: dict[str, str] = {}  # noqa: RUF012
+    """For each token in the replies, a worthless value of the same shape, which a replay hands out."""
     failed: bool = False
     """The live test failed on the server's own replies, so no older recording can vouch for these requests."""
 

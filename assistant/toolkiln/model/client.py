@@ -1,6 +1,5 @@
 """A model server through the `openai` client, with each failure as one clear message."""
 
-import ipaddress
 import os
 import ssl
 from collections.abc import AsyncGenerator, Iterator
@@ -20,6 +19,7 @@ from toolkiln.model import CutOff, Key, Purpose, Request, TooLong, ollama
 from toolkiln.model.complaints import Complaint
 from toolkiln.model.portable import portable
 from toolkiln.model.sizes import request_tokens
+from toolkiln_sandbox.network import authorities, proxies
 
 _LONGEST_REPLY = 500_000
 _MOST_EVENTS = 200_000
@@ -43,13 +43,6 @@ def text_of(delta: dict[str, Any]) -> str:
     if isinstance(content, list):
         return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
     return content if isinstance(content, str) else ""
-
-
-def _is_this_machine(host: str) -> bool:
-    with suppress(ValueError):
-        address = ipaddress.ip_address(host)
-        return address.is_loopback or address.is_unspecified
-    return host == "localhost" or host.endswith(".localhost")
 
 
 class Client:
@@ -173,15 +166,12 @@ class Client:
         )
 
     def _http_client(self) -> httpx2.AsyncClient:
-        # To a proxy, this machine's own addresses mean the proxy's.
-        use_proxy = not _is_this_machine(urlsplit(self._base_url).hostname or "")
+        url = urlsplit(self._base_url)
         try:
-            return openai.DefaultAsyncHttpxClient(trust_env=use_proxy, verify=self._tls)
+            proxy = proxies.for_endpoint(url.scheme, url.hostname or "", url.port)
+            return openai.DefaultAsyncHttpxClient(trust_env=False, proxy=proxy, verify=self._tls)
         except (ValueError, httpx2.InvalidURL):
-            raise ModelError(
-                "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names a proxy that cannot be used. "
-                "Write it as http://HOST:PORT or socks5://HOST:PORT, or unset it."
-            ) from None
+            raise ModelError(f"{proxies.UNUSABLE}, or unset it.") from None
 
     @property
     def _secret(self) -> str:
@@ -199,15 +189,12 @@ class Client:
     def _tls(self) -> ssl.SSLContext:
         """Made once: reading the certificates can hold the event loop for 50 ms."""
         try:
-            context = httpx2.create_ssl_context()
-            if self._ca_bundle:
-                context.load_verify_locations(self._ca_bundle)
+            return authorities.trusted(self._ca_bundle)
         except OSError as error:
             raise ModelError(
                 f"Could not read the certificate authorities ({error}). "
                 "Check that TOOLKILN_CA_BUNDLE and SSL_CERT_FILE, where set, name PEM files."
             ) from None
-        return context
 
     @contextmanager
     def _explained(self, wanted: str) -> Iterator[None]:

@@ -13,6 +13,7 @@ from toolkiln.services.calls.remote.servers import Servers
 from toolkiln.services.calls.route import Calls
 from toolkiln.services.calls.toolbox import Toolbox
 from toolkiln.services.calls.trials import Trials
+from toolkiln.services.connections.registry import Connections
 from toolkiln.services.conversations.approvals import Approvals, Questions
 from toolkiln.services.conversations.memory import Memory
 from toolkiln.services.conversations.transcripts import Conversations
@@ -36,6 +37,7 @@ class Services:
         self.authoring = Authoring(backend, actor, job)
         self.calls = Calls(backend, actor, job)
         self.clearance = Clearance(backend, actor, job)
+        self.connections = Connections(backend, actor, job)
         self.conversations = Conversations(backend, actor, job)
         self.credentials = Credentials(backend, actor, job)
         self.doctor = Doctor(backend, actor, job)

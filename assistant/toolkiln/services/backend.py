@@ -17,16 +17,19 @@ from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, ShownRequest
 from toolkiln.services.access.vault import KEY_FILE, Vault
 from toolkiln.services.calls.remote.pool import Pool
+from toolkiln.services.connections.databases import Databases
+from toolkiln.services.connections.oauth import OAuth
 from toolkiln.settings import Settings
 from toolkiln.store import Store
-from toolkiln_sandbox.egress import Egress
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.findings import Unacceptable
-from toolkiln_sandbox.fork_server import Walls
 from toolkiln_sandbox.guest.walls import confinement
+from toolkiln_sandbox.network.egress import Egress
 from toolkiln_sandbox.outcome import Busy as QueueFull
 from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Mode
+from toolkiln_sandbox.providers.fork_server import Walls
+from toolkiln_sandbox.providers.forked import Forked
 from toolkiln_sandbox.runner import Sandbox
 from toolkiln_sandbox.traffic import Response
 
@@ -67,7 +70,9 @@ class Backend:
         self.forget_old_calls(rebuild=True)
         self.vault = Vault(settings, self.store)
         self.environments = Environments(settings.cache / "environments", settings.package_index)
-        self.egress = Egress(allow_link_local=settings.allow_link_local)
+        self.egress = Egress(allow_link_local=settings.allow_link_local, private_ca=settings.ca_bundle)
+        self.oauth = OAuth(self.store, self.vault, self.egress)
+        self.databases = Databases(settings.ca_bundle)
         self.remote = Pool()
         self.mode: Mode = settings.sandbox
         self.sandbox = self._new_sandbox()
@@ -115,12 +120,13 @@ class Backend:
         self.closed.set()
         self.remote.close()
         self.sandbox.close()
+        self.oauth.close()
+        self.databases.close()
         self.store.database.close()
 
     def _new_sandbox(self) -> Sandbox:
         return Sandbox(
-            self.environments,
-            Walls(self.mode, self.settings.ca_bundle),
+            Forked(Walls(self.mode, self.settings.ca_bundle), self.environments),
             self.egress,
             concurrency=self.settings.max_concurrent_runs,
             queue=self.settings.max_queued_runs,

@@ -10,6 +10,7 @@ from toolkiln.store.agents import AgentStore
 from toolkiln.store.audit import AuditStore
 from toolkiln.store.calls_in_chats import CallsInChats
 from toolkiln.store.clearances import ClearanceStore
+from toolkiln.store.connections import ConnectionStore
 from toolkiln.store.conversations import ConversationStore
 from toolkiln.store.credentials import CredentialStore
 from toolkiln.store.database import Database
@@ -47,6 +48,7 @@ class Store:
         self.conversations = ConversationStore(database)
         self.pending = PendingStore(database)
         self.credentials = CredentialStore(database)
+        self.connections = ConnectionStore(database)
         self.tokens = TokenStore(database)
         self.audit = AuditStore(database)
 

@@ -10,11 +10,13 @@ from sqlalchemy import Text, cast, delete, insert, select, update
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.access import credentials, harmless_values, masks
 from toolkiln.store.tables.columns import now
+from toolkiln.store.tables.connections import oauth_tokens
 from toolkiln.store.tables.conversations import pending
 from toolkiln.store.tables.recordings import holds, recordings
 
 _SEALED = select(credentials.c.name, credentials.c.sealed)
 _ROWS = select(credentials.c.name, credentials.c.sealed, credentials.c.plain)
+_HOSTS = select(credentials.c.name, credentials.c.hosts)
 # Every Fernet token starts so, and is found by that wherever a plan or a recording keeps it.
 _TOKEN = "gAAAAA"
 
@@ -33,12 +35,27 @@ class CredentialStore(Queries):
     def listed(self) -> list[tuple[str, bool, datetime]]:
         return [(row.name, row.plain, row.updated_at) for row in self._db.rows(select(credentials).order_by("name"))]
 
+    def bound(self) -> dict[str, tuple[str, ...]]:
+        """The hosts of each credential that has any."""
+        return {name: tuple(hosts.split()) for name, hosts in self._db.look_up(_HOSTS) if hosts}
+
     def put(self, name: str, sealed: str, *, plain: bool) -> None:
-        self.delete(name)
-        self._db.change(insert(credentials).values(name=name, sealed=sealed, plain=plain, updated_at=now()))
+        """It keeps its hosts."""
+        values = {"sealed": sealed, "plain": plain, "updated_at": now()}
+        if not self._db.change(update(credentials).where(credentials.c.name == name).values(values)):
+            self._db.change(insert(credentials).values(name=name, **values))
+
+    def bind(self, name: str, hosts: Sequence[str]) -> None:
+        self._db.change(update(credentials).where(credentials.c.name == name).values(hosts=" ".join(hosts)))
 
     def reseal(self, anew: Callable[[str], str]) -> None:
-        for column in (credentials.c.sealed, holds.c.sealed, recordings.c.content, pending.c.plan):
+        for column in (
+            credentials.c.sealed,
+            oauth_tokens.c.sealed,
+            holds.c.sealed,
+            recordings.c.content,
+            pending.c.plan,
+        ):
             [key] = column.table.primary_key
             for id in self._db.column(select(key).where(cast(column, Text).contains(_TOKEN))):
                 [value] = self._db.column(select(column).where(key == id))

@@ -1,7 +1,6 @@
 """The life of one child: confine itself, take one job from the host, answer, exit."""
 
 import contextlib
-import importlib
 import os
 import resource
 import site
@@ -9,12 +8,15 @@ import socket
 import sys
 import threading
 import time
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest import context, host, jobs, network, scratch, scripts, stand_ins, state, wire
+from toolkiln_sandbox.guest import context, host, jobs, repeating, scratch, scripts, sockets, stand_ins, state, wire
 from toolkiln_sandbox.guest.walls.confinement import Confinement, lower_limit
 from toolkiln_sandbox.guest.watch import Watch
+
+if TYPE_CHECKING:
+    from toolkiln_sandbox.guest.relay import Relay
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else limits.KB
 
@@ -24,7 +26,7 @@ def warm_up() -> None:
     site.setquit()
     threading.stack_size(limits.MB)
     stand_ins.install()
-    network.install()
+    sockets.install()
     jobs.warm_up()
 
 
@@ -51,25 +53,28 @@ def live(
         wire.send(channel, {"pid": os.getpid(), "scratch": folder})
         if request["rehearse"]:
             jobs.rehearse()
-        _answer(channel, wire.receive(channel)[0], folder, mapped)
+        _answer(wire.receive(channel)[0], folder, mapped)
         status = 0
     finally:
         # Never return into the fork server's loop, and never wait for the tool's threads.
         os._exit(status)
 
 
-def _answer(channel: socket.socket, job: dict[str, Any], folder: str, mapped: int | None) -> None:
+def _answer(job: dict[str, Any], folder: str, mapped: int | None) -> None:
     for name, value in job["environment"].items():
         os.environ[name] = value
     if "TZ" in job["environment"]:
         time.tzset()
+    relay = _start_relay(job["memory_mb"]) if job["relayed"] else None
     if mapped is not None:
         lower_limit(resource.RLIMIT_AS, mapped + job["memory_mb"] * limits.MB)
-    if job["relayed"]:
-        importlib.import_module("toolkiln_sandbox.guest.relayed").install(job["relayed"])
+    if job["course"]:
+        host.readings = repeating.follow(**job["course"], every_clock=not job["entry"])
     context.carried = job["state"]
     watch = Watch(folder, job) if job["is_test"] else None
     reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
+    if relay:
+        relay.finish()
     if context.carried and "value" in reply:
         reply = state.added_to(reply, context.carried, is_test=job["is_test"])
     if watch:
@@ -79,11 +84,18 @@ def _answer(channel: socket.socket, job: dict[str, Any], folder: str, mapped: in
             stream.flush()
     reply["peak_memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_UNIT
     try:
-        data = wire.frame(reply)
+        host.tell(reply)
     except MemoryError:
-        data = wire.frame({"failure": "limit", "error": limits.out_of_memory(job["memory_mb"])})
-    with host.turn:
-        channel.sendall(data)
+        host.tell({"failure": "limit", "error": limits.out_of_memory(job["memory_mb"])})
+
+
+def _start_relay(memory_mb: int) -> "Relay":
+    # Imported late, so that a server whose tools need no relay stays small and quick to fork.
+    from toolkiln_sandbox.guest import relay, tls
+
+    tls.install()
+    sockets.relay_through(started := relay.Relay(memory_mb))
+    return started
 
 
 def _highest_descriptor() -> int:

@@ -12,11 +12,27 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-_CLOCKS = [name + unit for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")]
-_MOST_READINGS = 10_000
+from toolkiln_sandbox import limits
 
 
-def randomness(seed: str) -> None:
+def follow(
+    seed: str, readings: dict[str, list[float]], stays_past: bool, *, every_clock: bool
+) -> dict[str, list[float]]:
+    """Each clock first gives its earlier readings again. Returns the new ones, which grow as the run goes on.
+
+    Without `every_clock` it is only the time of day, since the others decide when a request has timed out.
+    """
+    _randomness(seed)
+    clocks = ("time", "monotonic", "perf_counter") if every_clock else ("time",)
+    new: dict[str, list[float]] = {clock + unit: [] for clock in clocks for unit in ("", "_ns")}
+    for name in new:
+        vars(time)[name] = _repeated(getattr(time, name), readings.get(name, []), new[name], stays_past)
+    _follow_time()
+    _date_archives_by_the_clock()
+    return new
+
+
+def _randomness(seed: str) -> None:
     draws = itertools.count()
 
     def urandom(size: int) -> bytes:
@@ -29,23 +45,17 @@ def randomness(seed: str) -> None:
         numpy_random.seed(random.getrandbits(32))
 
 
-def clocks(earlier: dict[str, list[float]]) -> dict[str, list[float]]:
-    """Each clock first gives its `earlier` readings again. Returns all readings, which grow as the run goes on."""
-    readings = {name: list(earlier.get(name, ())) for name in _CLOCKS}
-    for name in _CLOCKS:
-        vars(time)[name] = _repeated(getattr(time, name), readings[name])
-    _follow_time()
-    return readings
-
-
-def _repeated(clock: Callable[[], float], readings: list[float]) -> Callable[[], float]:
-    earlier = iter(list(readings))
+def _repeated(
+    clock: Callable[[], float], earlier: list[float], new: list[float], stays_past: bool
+) -> Callable[[], float]:
+    lag, numbers = clock() - earlier[-1] if stays_past and earlier else 0, itertools.count()
 
     def read() -> float:
-        if (reading := next(earlier, None)) is None:
-            reading = clock()
-            if len(readings) < _MOST_READINGS:
-                readings.append(reading)
+        if (number := next(numbers)) < len(earlier):
+            return earlier[number]
+        reading = clock() - lag
+        if number < limits.CLOCK_READINGS:
+            new.append(reading)
         return reading
 
     return read
@@ -62,6 +72,21 @@ def _follow_time() -> None:
     _set_method(datetime.date, "today", lambda cls: cls.fromtimestamp(time.time()))
     _set_method(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))
     _set_method(datetime.datetime, "utcnow", lambda cls: cls.now(datetime.UTC).replace(tzinfo=None))
+
+
+def _date_archives_by_the_clock() -> None:
+    """A workbook is zipped from temporary files, whose times are the kernel's."""
+    if not (zipfile := sys.modules.get("zipfile")):
+        return
+    from_file, scratch = zipfile.ZipInfo.from_file, os.getcwd() + os.sep
+
+    def dated(_cls: type, filename: Any, *args: Any, **kwargs: Any) -> Any:
+        entry = from_file(filename, *args, **kwargs)
+        if os.path.abspath(filename).startswith(scratch):
+            entry.date_time = time.localtime()[:6]
+        return entry
+
+    zipfile.ZipInfo.from_file = classmethod(dated)
 
 
 def _set_method(built_in: type, name: str, method: Callable[..., Any]) -> None:

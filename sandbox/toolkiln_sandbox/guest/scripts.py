@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from toolkiln_sandbox.guest import failures, host, repeating
+from toolkiln_sandbox.guest import failures, host
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 from toolkiln_sandbox.guest.values import results
 
@@ -19,11 +19,7 @@ class ToolError(Exception):
 
 def perform(job: dict[str, Any]) -> dict[str, Any]:
     module = sys.modules[MODULE] = sys.modules["__main__"] = ModuleType(MODULE)
-    readings: dict[str, list[float]] = {}
-    if course := job["course"]:
-        repeating.randomness(course["seed"])
-        readings = repeating.clocks(course["readings"])
-    functions = {name.replace("-", "_"): _function(name, names, readings) for name, names in job["functions"].items()}
+    functions = {name.replace("-", "_"): _function(name, names) for name, names in job["functions"].items()}
     # A script expects to be `__main__`, and dataclasses look their module up by that name.
     vars(module).update(functions, ToolError=ToolError, __name__="__main__")
     try:
@@ -41,12 +37,12 @@ def _run(code: str, names: dict[str, Any]) -> Any:
     return eval(compile(ast.Expression(last.value), FILENAME, "eval", dont_inherit=True), names)
 
 
-def _function(name: str, parameters: list[str], readings: dict[str, list[float]]) -> Callable[..., Any]:
+def _function(name: str, parameters: list[str]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         by_position = dict(zip(parameters, args, strict=False))
         if len(args) > len(parameters) or by_position.keys() & kwargs.keys():
             raise TypeError(f"{name} takes each of these once: {', '.join(parameters) or 'nothing'}.")
-        reply, _ = host.ask({"call": [name, results.encode(by_position | kwargs)], "readings": readings})
+        reply = host.ask({"call": [name, results.encode(by_position | kwargs)]}).message
         if reply.get("error"):
             raise ToolError(f"{name} failed: {reply['error']}")
         return reply["result"]

@@ -10,7 +10,7 @@ from typing import Any
 
 import typing_extensions
 
-from toolkiln_sandbox.guest.context import ToolContext
+from toolkiln_sandbox.guest.context import QueryError, ToolContext
 
 
 class LangChainTool:
@@ -38,7 +38,7 @@ def tool(name_or_function: Any = None, *, args_schema: Any = None, **_options: A
 
 
 def install() -> None:
-    _add("toolkiln", ToolContext=ToolContext)
+    _add("toolkiln", ToolContext=ToolContext, QueryError=QueryError)
     for package in ("langchain_core", "langchain"):
         _add(package, tools=_add(f"{package}.tools", tool=tool, ToolException=ToolException))
     if sys.version_info < (3, 12):

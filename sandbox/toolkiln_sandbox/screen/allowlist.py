@@ -16,7 +16,7 @@ STANDARD_LIBRARY = frozenset(
 # The sandbox has these already. For a stand-in, the names are all that it offers.
 SUPPLIED = frozenset({"pydantic", "pydantic_core", "typing_extensions", "annotated_types"})
 STAND_INS = {
-    "toolkiln": ("ToolContext",),
+    "toolkiln": ("ToolContext", "QueryError"),
     "langchain_core.tools": ("tool", "ToolException"),
     "langchain.tools": ("tool", "ToolException"),
 }

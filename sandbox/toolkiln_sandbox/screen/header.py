@@ -3,6 +3,7 @@
 import platform
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any
@@ -20,7 +21,7 @@ TOOL_NAME = re.compile(r"\w[\w-]{0,63}")
 UV_TABLE = "A [tool.uv] table could change where packages come from."
 _RESERVED_VARIABLES = re.compile(r"HOME|TMPDIR|PATH|LANG|LD_.*|PYTHON.*|TOOLKILN_.*")
 # Other programs' tables may well have a `timeout` or a `name`.
-_OUR_KEYS_ALONE = {"approval", "hosts", "credentials", "read", "read_posts", "memory_mb", "entry"}
+_OUR_KEYS_ALONE = {"approval", "hosts", "credentials", "connections", "read", "read_posts", "memory_mb", "entry"}
 
 
 def _host(text: str) -> str:
@@ -37,7 +38,7 @@ def _read_post(text: str) -> str:
     except ValueError:
         grant = None
     if not (parts and grant) or grant.wildcard or re.search(r"[?#]", text):
-        raise ValueError(f"{text!r} is not a host and a path with no query, such as auth.example.com/oauth/token")
+        raise ValueError(f"{text!r} is not a host and a path with no query, such as example.com/token or crm/search")
     return f"{HostGrant.for_endpoint(grant.name, grant.port or 443)}{parts[2] or '/'}"
 
 
@@ -49,6 +50,20 @@ def credential_name(text: str) -> str:
     if not can_be_listed(text):
         raise ValueError("a credential's name is an environment variable of your own, such as CRM_TOKEN")
     return text
+
+
+def connection_name(text: str) -> str:
+    if not (re.fullmatch(r"[A-Za-z](?:[\w-]{0,38}[A-Za-z0-9])?", text, re.ASCII) and can_be_listed(variable_of(text))):
+        raise ValueError("a connection's name is up to 40 letters, digits, _ and -, such as crm")
+    return text
+
+
+def variable_of(connection: str, ending: str = "URL") -> str:
+    return f"{connection.upper().replace('-', '_')}_{ending}"
+
+
+def variables_of(connections: Iterable[str]) -> list[str]:
+    return [variable_of(name, ending) for name in connections for ending in ("URL", "TOKEN")]
 
 
 def _tool_name(text: str) -> str:
@@ -65,6 +80,7 @@ class Options(BaseModel):
 
     hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default=[], max_length=100)
     credentials: list[Annotated[str, AfterValidator(credential_name)]] = Field(default=[], max_length=100)
+    connections: list[Annotated[str, AfterValidator(connection_name)]] = Field(default=[], max_length=100)
     read: list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] = Field(default=[], max_length=100)
     read_posts: list[Annotated[str, AfterValidator(_read_post)]] = Field(default=[], max_length=100)
     timeout: float = Field(default=30, gt=0, allow_inf_nan=False)

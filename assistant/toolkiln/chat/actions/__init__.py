@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from toolkiln.chat.actions import (
     agents,
+    connecting,
     diagnosing,
     edges,
     examples,
@@ -35,6 +36,8 @@ HANDLERS: dict[Kind, Callable[[Turn], Awaitable[None]]] = {
     "rollback": history.rollback,
     "export": exporting.export,
     "agents": agents.manage_agents,
+    "connect": connecting.connect,
+    "connections": connecting.list_connections,
     "help": talking.show_help,
     "answer": talking.answer,
     "listen": talking.listen,

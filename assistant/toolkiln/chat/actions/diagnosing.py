@@ -50,9 +50,10 @@ async def diagnose(turn: Turn) -> None:
     if (case := await _reproduced(turn, live, failures)) is None:
         return
     # "Fix it" was said before the input was shown, so it is no leave to send that anywhere.
-    if tool.grants.hosts or not action.fix:
-        sends = f" Testing sends that input to {', '.join(tool.grants.hosts)}, and I ask before a write."
-        question = f"Repair {tool.name}, so that it handles {show(case.input, 4000)}?{sends * bool(tool.grants.hosts)}"
+    if tool.grants.systems or not action.fix:
+        sends = f" Testing sends that input to {', '.join(tool.grants.systems)}, and I ask before a write."
+        question = f"Repair {tool.name}, so that it handles {show(case.input, 4000)}?"
+        question += sends * bool(tool.grants.systems)
         question += turn.model_will_see("that input and its error")
         raise Paused("fix", question, tool=tool.name, input=case.input, shows_model=True)
     await _start_repair(turn, tool, case, may_show=False)

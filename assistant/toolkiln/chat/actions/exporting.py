@@ -50,6 +50,6 @@ def _pointers(tool: Tool, message: str) -> list[str]:
     lines = [line for words, line in ways.items() if re.search(rf"(?i)\b{words}\b", message)]
     if lines and not tool.agents:
         lines.append(f"That serves an agent's tools, so first say: give {tool.name} to the AGENT agent.")
-    if tool.grants.hosts:
+    if tool.grants.systems:
         lines.append(f"It holds no server's reply. `toolkiln tools export {tool.name} DIR --recordings` adds those.")
     return lines

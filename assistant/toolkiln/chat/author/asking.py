@@ -7,6 +7,7 @@ from keyword import iskeyword
 from toolkiln.chat.author import replies
 from toolkiln.chat.author.replies import Reply
 from toolkiln.chat.plan import Work
+from toolkiln.chat.reading import naming
 from toolkiln.chat.reading.examples import literals
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
@@ -15,6 +16,7 @@ from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS, without_thoughts
 from toolkiln_prompts import render
 from toolkiln_sandbox.screen import allowlist
+from toolkiln_sandbox.screen.header import variable_of
 
 _OUTSIDE = re.compile(r"(?i)https?://|\[[A-Z_]+\d*\]|\b(api|get /|post /|curl|token|files?|csv|environ|requests)\b")
 _FENCE = "```python\n"
@@ -23,6 +25,7 @@ _RIVAL_TEMPERATURE = 0.8
 _THINKING_TOKENS = 450
 _TO_DOCSTRING_END = re.compile(r'(?s).*?""".*?"""')
 _LONGEST_RIVAL = 150
+_MOST_CONNECTIONS = 30
 
 
 async def write(turn: Turn, work: Work) -> Reply:
@@ -87,7 +90,8 @@ def _request(turn: Turn, work: Work) -> Request:
         spelled_out = {given.as_call(name) for given in literals.find(text, tool=name) if not given.doubt}
         sure = [given for given in work.given if not given.doubt or work.looked_for_examples]
         text += "".join(f"\n{call}" for given in sure if (call := given.as_call(name)) not in spelled_out)
-    is_outside = _OUTSIDE.search(f"{text}\n{base}")
+    linked = _connections(turn, f"{text}\n{base}")
+    is_outside = linked or _OUTSIDE.search(f"{text}\n{base}")
     outside = render("outside")[0].text if is_outside else ""
     previous = work.attempt > 1 and (turn.unscreened or work.source)
     # A small model often clings to a draft that it is shown, so it starts afresh every other time.
@@ -98,13 +102,30 @@ def _request(turn: Turn, work: Work) -> Request:
     problems = "\n".join(f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems)
     packages = ", ".join([*allowlist.PACKAGES, *turn.settings.allowed_packages])
     messages = render(
-        *names, outside=outside, packages=packages, request=text, source=base, attempt=previous, problems=problems
+        *names,
+        outside=outside,
+        packages=packages,
+        request=f"{text}\n\n{linked}" if linked else text,
+        source=base,
+        attempt=previous,
+        problems=problems,
     )
     prefill = _FENCE + ("" if base or is_outside else _opening(work))
     request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=prefill, fixed_messages=1)
     if work.attempt == 1:
         return request
     return replace(request, purpose="repair", temperature=_RETRY_TEMPERATURE, thinking_tokens=_THINKING_TOKENS)
+
+
+def _connections(turn: Turn, request: str) -> str:
+    """What the author is told of the connections. A small model would use any that it heard of."""
+    known = turn.services.connections.list()
+    named = [one for one in known if naming.is_in(one.name, request) or one.url in request]
+    chosen = (named if turn.model.is_small else list(dict.fromkeys([*named, *known])))[:_MOST_CONNECTIONS]
+    lines = [
+        f"- {one.name}: {one.in_words()}" + f', in os.environ["{variable_of(one.name)}"]' * one.is_api for one in chosen
+    ]
+    return render("connections", connections="\n".join(lines))[0].text if lines else ""
 
 
 def _opening(work: Work) -> str:

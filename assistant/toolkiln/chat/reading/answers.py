@@ -22,6 +22,7 @@ _VERBS: dict[PendingKind, str] = {
     "carry": "carry(?: them)? over",
     "rollback": "roll(?: it)? back|go back",
     "fix": "fix|repair",
+    "connection": "set(?: it)? up|connect|change",
     "secret": "keep|store",
 }
 _NO_SECRET = re.compile(

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import get_args
 
 from toolkiln.chat.plan import Action, Verb
-from toolkiln.chat.reading import naming
+from toolkiln.chat.reading import connections, naming
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.services.calls import built_in
 
@@ -33,6 +33,8 @@ USAGE = {
     "export": "/export [TOOL [FOLDER]]",
     "agents": "/agents",
     "agent": "/agent show|create|instructions|add_instructions|model|pause|resume|delete NAME [TEXT]",
+    "connect": connections.USAGE,
+    "connections": "/connections",
     "retry": "/retry",
     "help": "/help",
 }
@@ -65,6 +67,12 @@ def parse(name: str, rest: str, tools: list[str]) -> Action:
         raise wrong_use(name)
     if name in ("agent", "agents"):
         return _about_agents(rest)
+    if name == "connect":
+        return Action(do="connect", connection=connections.typed(rest), direct=True)
+    return _about_tools(name, rest, tools)
+
+
+def _about_tools(name: str, rest: str, tools: list[str]) -> Action:
     action = Action.model_validate({"do": name, "text": rest, "direct": True})
     words = rest.split()
     if name in ("attach", "detach"):

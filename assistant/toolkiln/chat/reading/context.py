@@ -13,7 +13,17 @@ from toolkiln.model import context_tokens, sizes
 
 TURNS = 50
 # Any other question may quote a real call, a file or a server.
-_QUOTABLE: tuple[PendingKind, ...] = ("publish", "agent", "delete", "change", "meant", "detail", "input", "similar")
+_QUOTABLE: tuple[PendingKind, ...] = (
+    "publish",
+    "agent",
+    "delete",
+    "change",
+    "meant",
+    "detail",
+    "input",
+    "similar",
+    "connection",
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ def describe(turn: Turn, message: str) -> str:
     parts = {
         "Tools": _tools(turn, message, recently, room),
         "Agents": _agents(turn, message, recently, room),
+        "Connections": _connections(turn, room),
         "Earlier": earlier,
     }
     sections = ["\n".join([f"{title}:", *entries]) for title, entries in parts.items() if entries]
@@ -98,6 +109,11 @@ def _agent(turn: Turn, agent: Agent, tokens: int) -> str:
         return has
     is_shown = sizes.tokens(agent.instructions) <= tokens * 2
     return f"{has}. Instructions: {agent.instructions if is_shown else '(too long to show, so only add to them)'}"
+
+
+def _connections(turn: Turn, room: _Room) -> list[str]:
+    found = [] if turn.model.is_small else turn.services.connections.list()
+    return _fitting([f"{one.name}: {one.in_words()}" for one in found], room.tokens // 2)
 
 
 def _likeliest(names: list[str], message: str, earlier: str, in_hand: list[str]) -> list[str]:

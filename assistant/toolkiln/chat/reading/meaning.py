@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from toolkiln.chat.plan import Action, Kind, Verb
-from toolkiln.chat.reading import caution, context, naming
+from toolkiln.chat.reading import caution, connections, context, naming
 from toolkiln.chat.reading.examples import checking
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
@@ -32,6 +32,8 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
     **dict.fromkeys(("rename", "export"), ("tool", "value")),
     **dict.fromkeys(("delete", "show", "examples", "carry", "edges", "versions", "answer"), ("tool",)),
     **dict.fromkeys(("list", "find", "listen", "ask", "cannot"), ("value",)),
+    "connect": ("connection",),
+    "connections": (),
 }
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _TYPES: dict[str, dict[str, Any]] = {
@@ -39,6 +41,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     "verb": {"type": "string", "enum": [re.sub("^instr", "replace_instr", verb) for verb in get_args(Verb)]},
     **dict.fromkeys(("tool", "agent", "request", "value"), _TEXT),
     **dict.fromkeys(("wrong", "examples"), {"type": "array", "items": _TEXT}),  # noqa: RUF024 - never changed
+    "connection": connections.SCHEMA,
     "numbers": {"type": "array", "items": {"type": "integer"}},
     **dict.fromkeys(("approval", "draft", "changes_results", "fix", "keep"), _FLAG),
 }
@@ -61,6 +64,7 @@ class _Read(BaseModel):
     changes_results: bool = False
     fix: bool = False
     keep: bool = False
+    connection: dict[str, str | bool | None] = {}
 
 
 async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
@@ -69,9 +73,11 @@ async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
     message = f"{words}\n(with the pasted Python function {function_in(code)})" if code else words
     situation = await turn.run(context.describe, turn, message)
     prompt = render("understand_by_example" if is_small else "understand", situation=situation)
-    request = Request(
-        "understand", prompt, _schema(is_small), max_tokens=300, is_optional=True, fixed_messages=len(prompt) - 1
-    )
+    # Each example costs a small model seconds, so it learns of connections only when a message holds an address.
+    fixed, may_connect = len(prompt) - 1, not is_small or "://" in words
+    prompt[fixed:fixed] = render("understand_connecting") if is_small and may_connect else []
+    schema = _schema(is_small, may_connect)
+    request = Request("understand", prompt, schema, max_tokens=300, is_optional=True, fixed_messages=fixed)
     try:
         reply = await turn.complete(request)
     except CutOff:
@@ -81,13 +87,15 @@ async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
     return await turn.run(_actions, turn, json_in(reply)) if reply else None
 
 
-def _schema(is_small: bool) -> dict[str, Any]:
+def _schema(is_small: bool, may_connect: bool) -> dict[str, Any]:
     def action(kinds: list[Kind], fields: tuple[str, ...]) -> dict[str, Any]:
         properties = {"do": {"type": "string", "enum": kinds}} | {name: _TYPES[name] for name in fields}
         return object_of(properties, ["do", "verb"] if kinds == ["agents"] else ["do"])
 
     # A grammar keeps a small model to each action's own fields. Some hosted services refuse such a schema.
-    each = {"anyOf": [action([kind], fields) for kind, fields in _FIELDS.items()]}
+    each = {
+        "anyOf": [action([kind], fields) for kind, fields in _FIELDS.items() if may_connect or "connect" not in kind]
+    }
     items = each if is_small else action(list(_FIELDS), tuple(_TYPES))
     return object_of({"actions": {"type": "array", "items": items, "minItems": 1, "maxItems": _MOST}})
 
@@ -126,7 +134,12 @@ def _parsed(item: Any) -> _Read | None:
         return None
     if one.do == "delete" and one.agent:
         one.do, one.verb = "detach" if one.tool else "agents", "delete"
-    return one if one.do in _FIELDS else None
+    one.connection = {
+        name: value
+        for name, value in one.connection.items()
+        if name in connections.FIELDS and isinstance(value, bool if name == "writable" else str)
+    }
+    return one if one.do in _FIELDS and (one.do != "connect" or one.connection.get("name")) else None
 
 
 def _with_its_attach(one: _Read) -> list[_Read]:

@@ -52,12 +52,16 @@ async def _ask_for_a_review(turn: Turn, draft: Revision) -> None:
 
 async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
     work, authoring = turn.work, turn.services.authoring
+    if agreed_here := tuple(name for name in draft.grants.connections if name in turn.notes.connections):
+        work.granted |= Grants(connections=agreed_here)
+        work.may_show_model |= agreed_here == draft.grants.systems and not (draft.grants.read or work.failure)
     new = await turn.run(authoring.still_to_grant, draft, work.granted)
     head = await turn.run(authoring.head, draft.name)
     drops_approval = bool(head and head.approval and not draft.approval and not work.drops_approval)
     if new or drops_approval:
-        wishes = new.in_words() + ["run without asking a person before each call"] * drops_approval
-        shows_model = bool(new.read or new.hosts)
+        linked = {one.name: one.in_words() for one in await turn.run(turn.services.connections.list)}
+        wishes = new.in_words(linked) + ["run without asking a person before each call"] * drops_approval
+        shows_model = bool(new.read or new.systems)
         shown = turn.model_will_see("the result or error of a test that fails") * shows_model
         listing = "".join(f"  - {wish}\n" for wish in wishes)
         raise Paused(
@@ -74,6 +78,7 @@ async def _ask_for_credentials(turn: Turn, draft: Revision) -> str:
     if (answer := turn.answer_to("credential")) and not await turn.settle(answer):
         return await keep_untested(turn)
     if missing := await turn.run(turn.services.calls.missing_credentials, draft):
+        turn.notes.credentials += missing[:1] * (missing[0] not in turn.notes.credentials)
         raise Paused(
             "credential",
             f"{draft.name} needs the credential {missing[0]}, which is not set. "
@@ -82,4 +87,7 @@ async def _ask_for_credentials(turn: Turn, draft: Revision) -> str:
             tool=draft.name,
             credential=missing[0],
         )
+    for name in (name for name in draft.grants.credentials if name in turn.notes.credentials):
+        if news := await turn.run(turn.services.credentials.bind_for, name, draft):
+            await turn.tell(news)
     return "given"

@@ -37,6 +37,7 @@ async def _apply(turn: Turn, answer: Answer) -> None:
     values = {name: await turn.run(services.secrets.unseal, sealed) for name, sealed in plan.sealed.items()}
     plan.sealed = {}
     if await turn.settle(answer, lambda: services.credentials.set_new(values)):
+        turn.notes.credentials += list(values)
         await turn.say(f"Stored {', '.join(values)}. A tool reads it from its environment, if you grant it.")
         return
     if not answers.is_no_secret(answer.said):

@@ -22,7 +22,7 @@ async def screen(turn: Turn) -> str:
         draft = await turn.run(authoring.prepare, source)
         if draft.missing_docs or draft.warnings:
             draft = await documented(turn, draft)
-        if findings := _unfit(draft, work):
+        if findings := _unfit(draft, work) or await turn.run(_unknown_connections, turn, draft):
             raise Refused(findings)
     except Refused as refusal:
         work.problems = list(map(str, refusal.findings))
@@ -44,3 +44,12 @@ def _unfit(draft: Revision, work: Work) -> list[Finding]:
     if draft.source == work.base and work.head_digest and not work.pasted and not work.given:
         return [Finding(1, "The code is the same as before.", "Make the change that was asked for.")]
     return []
+
+
+def _unknown_connections(turn: Turn, draft: Revision) -> list[Finding]:
+    """In a model's own draft. The user's code may name one that is yet to be set up, and its test says so."""
+    known = [one.name for one in turn.services.connections.list()] if draft.grants.connections else []
+    theirs = turn.work.pasted or turn.work.base or ""
+    advice = f"Use one of {', '.join(known)}, or a full URL." if known else "Use the full URL."
+    unknown = [name for name in draft.grants.connections if name not in known and name not in theirs]
+    return [Finding(1, f"There is no connection named {name}.", advice) for name in unknown]

@@ -39,9 +39,13 @@ async def test(turn: Turn) -> str:
         await turn.stage("test", "passed" if run.passed else "failed", draft.name, run=run)
     work.tested = [case.fingerprint for case in cases]
     work.problems = [_problem(case, run) for case, run in zip(cases, runs, strict=True) if not run.passed]
-    if work.failure or draft.grants.read or draft.grants.hosts:
+    if work.failure or draft.grants.read or draft.grants.systems:
         work.problem_shapes = [_shape(run, draft, work) for run in runs if not run.passed]
     turn.notes.runs, turn.notes.questions = _open_to_a_verdict(runs, len(work.given)), {}
+    if broken := next((run for run in runs if run.failure == "connection"), None):
+        # No other draft would fare better.
+        await keep_untested(turn)
+        raise ToolkilnError(broken.error)
     if work.only_test:
         return await _report_retest(turn, draft, cases)
     if not work.problems:

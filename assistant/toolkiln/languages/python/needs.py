@@ -1,26 +1,32 @@
-"""Works out, from a draft's code, the hosts, credentials and files that it will ask for."""
+"""Works out, from a draft's code, the hosts, credentials, connections and files that it will ask for."""
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from toolkiln.languages.python.snippets import syntax_tree
 from toolkiln_sandbox.hosts import HostGrant
-from toolkiln_sandbox.screen import drivers
-from toolkiln_sandbox.screen.header import credential_name
+from toolkiln_sandbox.screen import allowlist, drivers, header
+from toolkiln_sandbox.screen.header import credential_name, variable_of, variables_of
 from toolkiln_sandbox.screen.names import Names
 
 _CLIENTS = re.compile(r"(requests|httpx|urllib3|boto3|urllib\.request|http\.client|pandas\.read_\w+)(\.|$)")
 _OPENS = re.compile(
     r"builtins\.open|pathlib\.Path|pandas\.read_\w+|numpy\.(load|genfrom)\w*|\w+\.(open|connect)|os\.listdir"
 )
+_SIGNS = re.compile(r"^(hmac|hashlib|jwt|boto3|botocore|smtplib)\b|Digest|NTLM")
 _URL = re.compile(r"https?://(?:[^/@\s]*@)?([\w.-]+(?::\d+)?|\[[\da-fA-F:]+\](?::\d+)?)(?=$|[/?#])")
 _FILE_NAME = re.compile(r"[^\n\0]{1,300}\.\w{1,8}|[~.]?/[^\n\0]{2,300}|[^\n\0]{1,300}/")
 
 
-def of(source: str, inputs: list[str], is_file: Callable[[str], bool]) -> dict[str, list[str]]:
-    """Header options. `inputs` are the texts in the user's examples, which may be URLs or paths too."""
+def of(
+    source: str, inputs: list[str], is_file: Callable[[str], bool], connections: Mapping[str, bool]
+) -> dict[str, list[str]]:
+    """Header options. `inputs` are the texts in the user's examples, which may be URLs or paths too.
+
+    `connections` holds those that exist, and whether each is an API.
+    """
     if (tree := syntax_tree(source)) is None:
         return {}
     drivers.remove(tree)
@@ -28,11 +34,39 @@ def of(source: str, inputs: list[str], is_file: Callable[[str], bool]) -> dict[s
     used = {dotted for node in ast.walk(tree) if (dotted := names.dotted(node))}
     texts = [*_texts(tree, names), *inputs]
     connects, opens = any(map(_CLIENTS.match, used)), any(map(_OPENS.fullmatch, used))
+    variables, queried = list(_variables(tree, names)), any(map(_is_query, ast.walk(tree)))
+    linked = [
+        name
+        for name, is_api in connections.items()
+        if (variable_of(name) in texts if is_api else queried and name in texts)
+    ]
+    linked += [name for name in header.read(source)[0].options.connections if name not in linked]
     return {
         "hosts": list(_hosts(texts)) if connects else [],
-        "credentials": list(_variables(tree, names)),
+        "credentials": [name for name in variables if name not in variables_of(linked)],
+        "connections": linked,
         "read": [text for text in texts if opens and _FILE_NAME.fullmatch(text) and is_file(text)],
     }
+
+
+def computes_with_secrets(code: str) -> bool:
+    """Whether a placeholder might not do for this code. In doubt it would not, so that the tool works."""
+    if (tree := syntax_tree(code)) is None:
+        return True
+    names = Names(tree)
+    used = {dotted for node in ast.walk(tree) if (dotted := names.dotted(node))}
+    modules = {dotted.partition(".")[0] for dotted in used} - {"builtins"}
+    # A placeholder is found inside Basic auth, and in no other encoding.
+    encodes = any("b64encode" in dotted for dotted in used) and "Basic" not in code
+    is_known = modules <= {
+        *allowlist.STANDARD_LIBRARY,
+        *allowlist.SUPPLIED,
+        *allowlist.PACKAGES,
+        "toolkiln",
+        "langchain",
+        "langchain_core",
+    }
+    return encodes or not is_known or any(map(_SIGNS.search, used)) or not any(map(_CLIENTS.match, used))
 
 
 def _texts(tree: ast.Module, names: Names) -> Iterator[str]:
@@ -40,6 +74,10 @@ def _texts(tree: ast.Module, names: Names) -> Iterator[str]:
         is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
         if is_text and not isinstance(names.parents[node], ast.Expr):
             yield node.value  # type: ignore[attr-defined]
+
+
+def _is_query(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr in ("query", "execute")
 
 
 def _hosts(texts: list[str]) -> Iterator[str]:

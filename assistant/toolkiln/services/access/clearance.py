@@ -42,7 +42,7 @@ class Clearance(Service):
 
     def question(self, revision: Revision, *, in_chat: bool) -> tuple[str, dict[str, Any]]:
         """The text and the subject of a review."""
-        wishes = revision.grants.in_words()
+        wishes = revision.grants.in_words({one.name: one.in_words() for one in self._store.connections.all()})
         if self._drops_approval(revision):
             wishes.append("run without asking a person before each call")
         lines = [

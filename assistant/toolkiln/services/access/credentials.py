@@ -1,22 +1,26 @@
 """`shop.credentials`: secrets go in, and only their names come out."""
 
 import builtins
+from collections.abc import Iterable
 
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import NotFound, ToolkilnError
-from toolkiln.domain.tools import Credential
+from toolkiln.domain.tools import Credential, Revision
+from toolkiln.languages.python import needs
 from toolkiln.masking.redaction import SHORTEST_SECRET
 from toolkiln.services.backend import Service
+from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.screen.header import credential_name
 
 LONGEST_SECRET = 32 * 1024
 
 
 class Credentials(Service):
-    def set(self, name: str, value: str, *, plain: bool = False) -> Credential:
+    def set(self, name: str, value: str, *, plain: bool = False, hosts: Iterable[str] = ()) -> Credential:
         """Store or replace a credential. Line ends around the value are dropped, and spaces are kept.
 
         A `plain` one is a setting, such as a port: it is shown in listings, never masked, and may be short.
+        With `hosts`, it is bound to them. Without, a new value keeps the hosts of the old one.
         """
         self._actor.require("admin", "manage credentials")
         try:
@@ -34,8 +38,44 @@ class Credentials(Service):
         with self._store.transaction():
             self._remember_mask(name)
             self._store.credentials.put(name, self._backend.vault.seal(value), plain=plain)
+            if hosts := hosts or self._store.credentials.bound().get(name, ()):
+                self.bind(name, hosts)
             self._audit("set_credential", detail={"name": name} | ({"plain": True} if plain else {}))
         return self._get(name)
+
+    def bind(self, name: str, hosts: Iterable[str]) -> Credential:
+        """From now on tools get a placeholder, and only these hosts get the value."""
+        self._actor.require("admin", "manage credentials")
+        wanted = tuple(dict.fromkeys(map(_host, [hosts] if isinstance(hosts, str) else hosts)))
+        with self._store.transaction():
+            credential = self._get(name)
+            if credential.plain and wanted:
+                raise ToolkilnError(f"{name} cannot be both a plain setting and bound to hosts. Nothing was changed.")
+            if credential.hosts != wanted:
+                self._store.credentials.bind(name, wanted)
+                self._audit("bind_credential", detail={"name": name, "hosts": wanted})
+        return credential.model_copy(update={"hosts": wanted})
+
+    def unbind(self, name: str) -> Credential:
+        """From now on the tools that list it get the value itself."""
+        return self.bind(name, ())
+
+    def bind_for(self, name: str, draft: Revision) -> str | None:
+        """Keep a new credential from a draft that has been granted it, if that can do without. Says what came of it."""
+        credential = self._get(name)
+        is_shared = bool(credential.connections or credential.servers or set(credential.tools) - {draft.name})
+        if credential.plain or not self._actor.has("admin") or (is_shared and not credential.hosts):
+            return None
+        value = self._backend.vault.values((name,))[name]
+        if not draft.grants.hosts or "://" in value or "\n" in value or needs.computes_with_secrets(draft.code):
+            if is_shared:
+                return None
+            self.unbind(name)
+            return f"{draft.name} gets the value of {name} itself, since it must compute with it."
+        hosts = (*credential.hosts * is_shared, *draft.grants.hosts)
+        if (bound := self.bind(name, hosts)).hosts == credential.hosts:
+            return None
+        return f"{name} is bound to {', '.join(bound.hosts)}, and goes nowhere else. A tool holds only a placeholder."
 
     def set_new(self, values: dict[str, str]) -> None:
         """Store secrets under names that were free when the user was asked."""
@@ -47,13 +87,16 @@ class Credentials(Service):
     def list(self) -> builtins.list[Credential]:
         self._actor.require("author", "list credentials")
         revisions, servers = self._store.tools.in_use(), self._store.servers.all()
-        listed = self._store.credentials.listed()
+        listed, bound = self._store.credentials.listed(), self._store.credentials.bound()
+        connections = self._store.connections.all()
         settings = self._backend.vault.last_known().settings if any(plain for _, plain, _ in listed) else {}
         return [
             Credential(
                 name=name,
                 tools=tuple(sorted({tool.name for tool in revisions if name in tool.grants.credentials})),
                 servers=tuple(server.name for server in servers if name in server.credentials + server.inline),
+                connections=tuple(one.name for one in connections if name in one.credentials),
+                hosts=bound.get(name, ()),
                 updated_at=updated_at,
                 plain=plain,
                 value=settings.get(name) if plain else None,
@@ -87,3 +130,12 @@ class Credentials(Service):
         if name not in known:
             raise NotFound.among("credential", name, known, "`toolkiln credentials list` shows them all.")
         return known[name]
+
+
+def _host(text: str) -> str:
+    try:
+        grant = HostGrant.parse(text)
+    except ValueError:
+        form = "Write name, *.name or name:port, with no scheme or path."
+        raise ToolkilnError(f"{text[:100]!r} is not a host. {form} Nothing was changed.") from None
+    return str(grant)

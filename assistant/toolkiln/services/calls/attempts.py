@@ -10,6 +10,9 @@ from toolkiln.masking.redaction import Redactor
 from toolkiln.services.access import paths
 from toolkiln.services.access.secrets import Secrets
 from toolkiln.services.backend import Service
+from toolkiln.services.calls.mediator import Mediator
+from toolkiln.services.connections.access import Access
+from toolkiln.services.connections.urls import base_of
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import NO_EXPECTED_ERROR, Outcome
 from toolkiln_sandbox.policy import Policy, Program, Surroundings
@@ -25,7 +28,7 @@ class Attempts(Service):
         self,
         revision: Revision,
         case: Case,
-        credentials: dict[str, str],
+        access: Access,
         around: Surroundings | None = None,
         tape: "Tape | None" = None,
         *,
@@ -34,10 +37,13 @@ class Attempts(Service):
         """A run that succeeds updates `around.state`."""
         online = tape.is_online if tape else not (around and around.only_check)
         program = Program(revision.code, revision.entry, revision.imports, revision.packages)
-        policy = self._policy(revision, credentials, online=online, is_test=is_test)
+        policy = self._policy(revision, access, online=online, is_test=is_test)
+        if tape or (online and (access.links or access.bound)):
+            around = replace(around or Surroundings(), mediator=Mediator(self._backend, revision.grants, access, tape))
+            around = replace(around, course=tape.course) if tape else around
         with self._backend.sandboxed() as sandbox:
             outcome = sandbox.call(program, case.input, policy, self._job.cancel, around)
-        redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(credentials)
+        redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(access.credentials)
         if outcome.state and (secrets := redactor.names_in(outcome.state)):
             error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of `set_state`."
             outcome = replace(outcome, value=None, failure="result", error=error)
@@ -45,21 +51,23 @@ class Attempts(Service):
             around.state.update(outcome.state)
         return self._report(revision, case, outcome, redactor)
 
-    def _policy(self, revision: Revision, credentials: dict[str, str], *, online: bool, is_test: bool) -> Policy:
+    def _policy(self, revision: Revision, access: Access, *, online: bool, is_test: bool) -> Policy:
         grants, settings = revision.grants, self._backend.settings
+        # An admin chose where a connection points, so that may be internal. The mediator keeps the tool under its URL.
+        linked = tuple(base_of(link.connection.url).host for link in access.apis)
         return Policy(
             timeout=min(revision.timeout, settings.max_timeout),
             memory_mb=min(revision.memory_mb, settings.max_memory_mb),
-            hosts=grants.hosts if online else (),
-            internal_hosts=grants.internal_hosts,
+            hosts=grants.hosts + linked if online else (),
+            internal_hosts=grants.internal_hosts + linked,
             read=grants.read and paths.recheck(grants.read, self._backend, grants.links),
-            environment=credentials,
+            environment=access.environment,
             is_test=is_test,
-            withheld=self._withheld_from(credentials) if is_test else (),
+            withheld=self._withheld_from(access.environment) if is_test else (),
         )
 
-    def _withheld_from(self, credentials: dict[str, str]) -> set[str]:
-        known = {*os.environ, *self._store.credentials.sealed()} - {*credentials, "TZ"}
+    def _withheld_from(self, given: dict[str, str]) -> set[str]:
+        known = {*os.environ, *self._store.credentials.sealed()} - {*given, "TZ"}
         return set(filter(can_be_listed, known))
 
     def _report(self, revision: Revision, case: Case, outcome: Outcome, redactor: Redactor) -> Run:

@@ -17,6 +17,7 @@ from toolkiln.services.calls.activity import Activity
 from toolkiln.services.calls.attempts import Attempts
 from toolkiln.services.calls.ledger import Entry
 from toolkiln.services.calls.recordings import Recordings
+from toolkiln.services.connections.access import Access, Accesses
 from toolkiln_sandbox.policy import Surroundings
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Calls(Service):
         around: Surroundings | None = None,
         network: Network | None = None,
     ) -> Run:
-        """Only a `call` gives the tool connections. A `test` holds back its writes, and a `compare` only replays.
+        """Only a `call` writes unasked. A `test` holds back its writes, and a `compare` only replays.
 
         A call that needs approval raises `NeedsConsent`, once its arguments are known to be good.
         """
@@ -78,14 +79,14 @@ class Calls(Service):
         stored = self._store.credentials.sealed()
         return [name for name in revision.grants.credentials if name not in stored]
 
-    def make_ready(self, revision: Revision) -> dict[str, str]:
-        """Check the revision's files and packages, and return its credentials."""
+    def make_ready(self, revision: Revision, *, is_test: bool = False) -> Access:
+        """Check the revision's files and packages, and return its credentials and connections."""
         self._use(Clearance).require(revision)
-        credentials = self._backend.vault.required(revision.grants.credentials, revision.name)
-        if revision.grants.hosts or revision.grants.read:
+        access = self._use(Accesses).live(revision, is_test=is_test)
+        if revision.grants.systems or revision.grants.read:
             self._use(Secrets).require_masking()
         self._check_files_and_packages(revision)
-        return credentials
+        return access
 
     def _check_files_and_packages(self, revision: Revision) -> None:
         paths.recheck(revision.grants.read, self._backend, revision.grants.links)
@@ -96,9 +97,9 @@ class Calls(Service):
     def _call(
         self, revision: Revision, case: Case, consent: Consent | None, around: Surroundings | None, entry: Entry
     ) -> Run:
-        attempts, credentials = self._use(Attempts), self.make_ready(revision)
+        attempts, access = self._use(Attempts), self.make_ready(revision)
         if revision.approval and not (consent and consent.covers(consent_to(revision, case))):
-            check = attempts.run(revision, case, credentials, Surroundings(only_check=True), is_test=False)
+            check = attempts.run(revision, case, access, Surroundings(only_check=True), is_test=False)
             if not check.ok:
                 return without_passwords(revision.input_schema, check)
             raise NeedsConsent(consent_to(revision, case).model_copy(update={"shown": check.result}))
@@ -109,23 +110,23 @@ class Calls(Service):
             secrets = self._use(Secrets)
             agreed = {name: value for name, value in consent.shown.items() if not secrets.masks_in(value)}
             around = replace(around or Surroundings(), agreed=agreed)
-        run = attempts.run(revision, case, credentials, around, is_test=False)
+        run = attempts.run(revision, case, access, around, is_test=False)
         return without_passwords(revision.input_schema, run).with_what_it_reached()
 
     def _try(self, revision: Revision, case: Case, network: Network, entry: Entry, *, may_send: bool) -> Run:
-        def attempt(credentials: dict[str, str], tape: "Tape | None") -> Run:
+        def attempt(access: Access, tape: "Tape | None") -> Run:
             if may_send and self._can_reach_out(revision) and (not tape or tape.is_online):
                 entry.begin()
-            return self._use(Attempts).run(revision, case, credentials, Surroundings(mediator=tape), tape, is_test=True)
+            return self._use(Attempts).run(revision, case, access, None, tape, is_test=True)
 
-        if not revision.grants.hosts:
+        if not revision.grants.systems:
             return attempt(self.make_ready(revision), None)
         recordings = self._use(Recordings)
         if may_send and not recordings.replays(revision, case, network):
-            return recordings.record(revision, case, network, self.make_ready(revision), attempt)
+            return recordings.record(revision, case, network, self.make_ready(revision, is_test=True), attempt)
         self._use(Clearance).require(revision)
         self._check_files_and_packages(revision)
         return recordings.replay(revision, case, attempt, is_test=may_send)
 
     def _can_reach_out(self, revision: Revision) -> bool:
-        return bool(revision.grants.hosts) or self._backend.mode == "process"
+        return bool(revision.grants.systems) or self._backend.mode == "process"

@@ -43,7 +43,7 @@ class Trials(Service):
             raise NotTried(str(error)) from None
         if run.failure == "cancelled":
             raise ToolkilnError(run.error)
-        if run.failure == "unrecorded" or (run.blocked and revision.grants.hosts):
+        if run.failure == "unrecorded" or (run.blocked and revision.grants.systems):
             raise NeedsNetwork("it needs the network, and a request could repeat a side effect")
         return run
 
@@ -53,10 +53,10 @@ class Trials(Service):
 
     def _check(self, revision: Revision) -> None:
         grants = revision.grants
-        # Hosts do not count, because these runs get none.
+        # Hosts and connections do not count, because these runs get none.
         if grants.credentials or grants.read:
             extra = grants.beyond(self._use(Authoring).granted(revision.name))
-            if lacking := extra.model_copy(update={"hosts": (), "read_posts": ()}).in_words():
+            if lacking := extra.model_copy(update={"hosts": (), "connections": (), "read_posts": ()}).in_words():
                 raise NotTried(f"{revision.name} does not have the grant to {' or '.join(lacking)}")
         if self._backend.mode == "process" and not _is_self_contained(revision):
             raise NotTried("it may use files or the network, and the process sandbox cannot prevent a side effect")

@@ -1,1 +1,1 @@
-"""Connections that an admin registers, and that tools use by name."""
+"""Connections: the APIs and databases that tools reach without ever holding their secrets."""

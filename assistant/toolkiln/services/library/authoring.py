@@ -59,7 +59,8 @@ class Authoring(Service):
             before = header.read(earlier)[0]
             kept = before.options.model_dump(exclude_unset=True, exclude={"entry"})
             source = with_options(source, kept, before.dependencies)
-        return with_options(source, needs.of(source, inputs, self._is_file))
+        connections = {one.name: one.is_api for one in self._store.connections.all()}
+        return with_options(source, needs.of(source, inputs, self._is_file, connections))
 
     def with_docs(self, draft: Revision, fresh: docstrings.Docs) -> Revision:
         """Fill the gaps in the docstring, and keep the author's own words."""
@@ -193,6 +194,7 @@ class Authoring(Service):
             hosts=hosts,
             internal_hosts=tuple(internal),
             credentials=tuple(options.credentials),
+            connections=tuple(dict.fromkeys(options.connections)),
             read=read,
             links=links,
             read_posts=tuple(options.read_posts),
@@ -221,7 +223,8 @@ class Authoring(Service):
     def _describe(self, program: Program, screened: Screened) -> dict[str, Any]:
         options = screened.header.options
         # Digits also pass for a port, JSON, hex and base64, in case the file parses one as it loads.
-        placeholders = dict.fromkeys(options.credentials, "1234")
+        placeholders = dict.fromkeys([*options.credentials, *header.variables_of(options.connections)], "1234")
+        placeholders |= {header.variable_of(name): "https://connection.invalid" for name in options.connections}
         policy = Policy(options.timeout, options.memory_mb, environment=placeholders)
         with self._backend.sandboxed() as sandbox:
             outcome = sandbox.describe(program, policy, self._job.cancel)

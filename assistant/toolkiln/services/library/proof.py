@@ -147,11 +147,11 @@ class Proof(Service):
             live = self._store.tools.live(head.name)
             if live is None or live.version != head.version:
                 self._store.tools.make_live(head)
-                unsent = head.grants.hosts and self._use(Recordings).unsent(head.name)
+                unsent = head.grants.systems and self._use(Recordings).unsent(head.name)
                 self._audit("publish", head, detail={"digest": head.digest} | ({"not_sent": True} if unsent else {}))
 
     def caveats(self, revision: Revision) -> list[str]:
-        return self._use(Recordings).caveats(revision) if revision.grants.hosts else []
+        return self._use(Recordings).caveats(revision) if revision.grants.systems else []
 
     def _is_proven(self, head: Revision) -> bool:
         return self._store.tools.ran_ok(head) and not self._store.examples.of(head.name, unproven_by=head.digest)

@@ -11,6 +11,7 @@ credentials = Table(
     text("sealed"),
     moment("updated_at"),
     Column("plain", Boolean, nullable=False, server_default=false()),
+    Column("hosts", Text, nullable=False, server_default=""),
 )
 
 harmless_values = Table("harmless_values", metadata, Column("digest", Text, primary_key=True))

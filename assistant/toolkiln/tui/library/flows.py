@@ -82,7 +82,7 @@ async def export(page: Page, tool: Tool) -> None:
         Entry("folder", "Folder", tool.name, required=True),
         Entry("overwrite", "Overwrite", "no", options=("no", "yes")),
     ]
-    if tool.grants.hosts:
+    if tool.grants.systems:
         entries.append(Entry("recordings", "Recordings", "no", options=("no", "yes"), help="The servers' replies."))
     if folder := await Form(f"Export {tool.name}", entries, write, note=note, at_once=True).show():
         page.notify(f"Exported to {folder}.")

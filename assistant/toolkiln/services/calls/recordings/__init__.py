@@ -2,16 +2,17 @@
 
 import json
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from toolkiln.domain.base import count, digest_of, storable
+from toolkiln.domain.base import count, storable
 from toolkiln.domain.errors import ToolkilnError, without_retry
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Hold, Network, Recording
 from toolkiln.services.backend import Service
+from toolkiln.services.connections.access import Access, Accesses
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.values import problem_with
 
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
     from toolkiln.services.calls.recordings.scrubbing import Scrubber
     from toolkiln.services.calls.recordings.tape import Tape
 
-Attempt = Callable[[dict[str, str], "Tape"], Run]
-"""Runs the tool once, with these credentials."""
+Attempt = Callable[[Access, "Tape"], Run]
+"""Runs the tool once."""
 
 _REQUESTS_LISTED = 100
 
@@ -36,11 +37,11 @@ class Recordings(Service):
         """An example holds if it passes on one of its input's recordings, and no newer live test has failed so."""
         from toolkiln.services.calls.recordings.replay import Replay
 
-        credentials = self._credentials_or_stand_ins(revision)
         runs = []
         for number, recording in self._stored(revision, case):
-            tape = Replay(revision, self._scrubber(credentials, case), recording, credentials, _given(case))
-            run = _with_requests(attempt(credentials, tape), tape)
+            access = self._use(Accesses).replayed(revision, recording.places if recording else {})
+            tape = Replay(revision, self._scrubber(revision, access, case), recording, access.credentials, _given(case))
+            run = _with_requests(attempt(access, tape), tape)
             if run.ok and (skipped := tape.skipped_write()):
                 run = run.model_copy(update={"ok": False, "result": None, "failure": "unrecorded", "error": skipped})
             if run.failure == "unrecorded":
@@ -56,9 +57,7 @@ class Recordings(Service):
             runs.append(run)
         return min(runs, key=lambda run: run.failure == "unrecorded")
 
-    def record(
-        self, revision: Revision, case: Case, network: Network, credentials: dict[str, str], attempt: Attempt
-    ) -> Run:
+    def record(self, revision: Revision, case: Case, network: Network, access: Access, attempt: Attempt) -> Run:
         from toolkiln.services.calls.recordings.live import Live
         from toolkiln.services.calls.recordings.replies import supplied
 
@@ -68,9 +67,14 @@ class Recordings(Service):
         # A fresh test starts afresh, unless that would offer a write that has been sent already.
         if hold and not (network.send or reply or any(one.was_written for one in hold.so_far.exchanges)):
             hold = None
-        scrubber, stand_in = self._scrubber(credentials, case), self._backend.stand_in
-        tape = Live(revision, scrubber, hold, send=bool(network.send), reply=reply, stand_in=stand_in)
-        run = _with_requests(attempt(credentials, tape), tape)
+        for earlier in _clocks_to_try(hold):
+            scrubber, stand_in = self._scrubber(revision, access, case), self._backend.stand_in
+            tape = Live(
+                revision, scrubber, earlier, access.places, send=bool(network.send), reply=reply, stand_in=stand_in
+            )
+            run = _with_requests(attempt(access, tape), tape)
+            if not (run.failure == "held" and tape.is_unanswered):
+                break
         recording = tape.recording()
         for exchange in tape.sent_now(recording) if recording else ():
             self._backend.on_write(exchange)
@@ -87,7 +91,7 @@ class Recordings(Service):
             self._store.holds.put(hold.request.id, revision, key, self._actor.name, sealed)
             return _held(run, hold, is_unseen=is_unseen)
         # A failed run's replies are kept too: they stand against an older pass, and a repair can be tested on them.
-        if run.failure != "cancelled" and (run.passed or run.requests):
+        if run.failure not in ("cancelled", "connection") and (run.passed or run.requests):
             self._keep(revision, key, recording, run)
         return run
 
@@ -128,15 +132,15 @@ class Recordings(Service):
             yield None, None
         for number in numbers:
             recording = self._store.recordings.get(number)
-            yield number, recording and recording.model_copy(update={"seed": self._unsealed(recording.seed)})
+            yield number, recording and recording.model_copy(update={"seed": self.unsealed(recording.seed)})
 
     def _claim(self, revision: Revision, key: str, send: bool | str) -> Hold | None:
         """A hold is used once, so that one yes sends one request."""
         sealed = self._store.holds.claim(revision, key, self._actor.name, send if isinstance(send, str) else None)
-        content = self._unsealed(sealed or "")
+        content = self.unsealed(sealed or "")
         return Hold.model_validate_json(content) if content else None
 
-    def _unsealed(self, sealed: str) -> str:
+    def unsealed(self, sealed: str) -> str:
         """Empty once the vault's key has changed. The test then starts afresh."""
         with suppress(ToolkilnError):
             return sealed and self._backend.vault.unseal(sealed)
@@ -148,15 +152,10 @@ class Recordings(Service):
             return self._store.recordings.key_of_example(revision.name, case.id) or case.key
         return "" if problem_with(case.input, limits.INPUT_BYTES) else case.key
 
-    def _credentials_or_stand_ins(self, revision: Revision) -> dict[str, str]:
-        known = self._backend.vault.last_known()
-        stored = known.secrets | known.settings
-        return {name: stored.get(name) or digest_of(name)[:32] for name in revision.grants.credentials}
-
-    def _scrubber(self, credentials: Mapping[str, str], case: Case) -> "Scrubber":
+    def _scrubber(self, revision: Revision, access: Access, case: Case) -> "Scrubber":
         from toolkiln.services.calls.recordings.scrubbing import Scrubber
 
-        return Scrubber(credentials, _given(case), self._backend.vault.last_known())
+        return Scrubber(access.credentials, _given(case), self._backend.vault.last_known(), revision.source)
 
 
 @contextmanager
@@ -169,6 +168,16 @@ def after_writes_of(run: Run) -> Iterator[None]:
             done = f"{', '.join(sent)} was sent, but the test could not be stored."
             raise ToolkilnError(f"{done} {without_retry(str(error))}") from None
         raise
+
+
+def _clocks_to_try(hold: Hold | None) -> list[Hold | None]:
+    """Today's first, since a service refuses a stale timestamp. Then the earlier one, for bytes that hide a time."""
+    if hold is None:
+        return [None]
+    today = hold.model_copy(update={"so_far": hold.so_far.model_copy(update={"readings": {}})})
+    # A connection that cannot be read is opened anew by each try.
+    can_repeat = hold.request.is_readable and all(one.request.is_readable for one in hold.so_far.exchanges)
+    return [today, hold] if hold.so_far.readings and can_repeat else [today]
 
 
 def _given(case: Case) -> str:

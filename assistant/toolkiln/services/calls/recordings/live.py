@@ -3,9 +3,7 @@
 import secrets
 import threading
 import time
-import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 
 from toolkiln.domain.tools import Revision
@@ -14,9 +12,9 @@ from toolkiln.services.backend import StandIn
 from toolkiln.services.calls.recordings.comparing import Made, differences
 from toolkiln.services.calls.recordings.scrubbing import Scrubber
 from toolkiln.services.calls.recordings.tape import Tape, listed
-from toolkiln.services.calls.recordings.writes import is_write
+from toolkiln.services.connections import queries
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.traffic import Request, Response, Withheld, header
+from toolkiln_sandbox.traffic import Request, Response, Withheld, decompressed, header
 
 # A tool that writes from several tasks at once may reach the agreed request second.
 _WAIT_FOR_AGREED_SECONDS = 1
@@ -36,14 +34,16 @@ class Live(Tape):
         revision: Revision,
         scrubber: Scrubber,
         hold: Hold | None,
+        places: dict[str, str],
         *,
         send: bool,
         reply: Response | None,
         stand_in: StandIn | None,
     ) -> None:
-        super().__init__(revision, scrubber, hold.so_far if hold else Recording())
+        super().__init__(scrubber, hold.so_far if hold else Recording())
+        self._places = places
         self._stand_in, self._needs_approval = stand_in, revision.approval
-        self._may_read = not revision.approval or any(not exchange.is_supplied for _, exchange in self._earlier)
+        self._may_read = not revision.approval or any(exchange.was_written for _, exchange in self._earlier)
         self._sent: list[int] = []
         self._shown = Made(hold.request, hold.at) if hold and (send or reply) else None
         self._reply = reply
@@ -53,11 +53,13 @@ class Live(Tape):
         self._writing = threading.Condition()
         self._held: Made | None = None
 
-    def answer(self, request: Request, send: Callable[[], Response]) -> Response:
+    def answer(self, request: Request, send: Callable[[], Response], *, is_write: bool) -> Response:
         made = self._made(request)
         if earlier := self._take(made):
             return self._response(earlier)
-        is_read = not is_write(request, self._read_posts)
+        is_read = not is_write
+        if is_read and request.method == queries.READ:
+            return self._perform(made, send, is_write=False)
         if is_read and self._may_read:
             return self._perform(made, send, is_write=self._needs_approval)
         # Held while a write is under way, so that the run is not stopped before its reply is kept.
@@ -96,7 +98,12 @@ class Live(Tape):
         held = Held(**request.model_dump(), id=secrets.token_hex(8), notes=tuple(self._notes(self._held)))
         # What went before and was not asked for this time must still never be sent twice.
         done = [*self._exchanges, *(exchange for _, exchange in self._unused if exchange.request.is_readable)]
-        return Hold(request=held, at=self._held.at, so_far=Recording(exchanges=tuple(done), seed=self.seed))
+        return Hold(request=held, at=self._held.at, so_far=self._recording(done))
+
+    @property
+    def is_unanswered(self) -> bool:
+        """The run was held before it made the request that the user has answered, so it has written nothing."""
+        return bool(self._held and self._shown)
 
     def recording(self) -> Recording | None:
         """None if it is too large to keep."""
@@ -105,12 +112,16 @@ class Live(Tape):
         is_unreadable = any(header(exchange.headers, "content-encoding") and exchange.body for exchange in exchanges)
         if size > limits.RESULT_BYTES or is_unreadable or self.scrubber.is_overwhelmed:
             return None
-        has_writes = any(exchange.is_write for exchange in exchanges)
-        return Recording(exchanges=tuple(map(self.scrubber.cleaned, exchanges)), seed=self.seed * has_writes)
+        cleaned = list(map(self.scrubber.cleaned, exchanges))
+        return self._recording(cleaned).model_copy(update={"shapes": self.scrubber.shapes(cleaned)})
 
     def sent_now(self, recording: Recording) -> list[Exchange]:
         """The writes that this run sent, as against those that an earlier one did."""
         return [recording.exchanges[place] for place in self._sent]
+
+    def _recording(self, exchanges: list[Exchange]) -> Recording:
+        course = self.course
+        return Recording(exchanges=tuple(exchanges), seed=course.seed, readings=course.readings, places=self._places)
 
     def _perform(
         self, made: Made, send: Callable[[], Response], *, is_write: bool, is_supplied: bool = False
@@ -124,7 +135,7 @@ class Live(Tape):
                 self._sent.append(place)
                 send = partial(self._stand_in, made.request) if self._stand_in else send
         try:
-            response = _decompressed(send())
+            response = decompressed(send(), limits.RESULT_BYTES)
             found = vars(response) | {"body": response.body.decode("latin-1")}
         except OSError as error:
             found = {"reason": str(error)}
@@ -151,20 +162,3 @@ class Live(Tape):
                 yield f"Sending it also repeats the connection to {exchange.request.url}, which cannot be replayed."
             elif exchange.is_write and not exchange.is_supplied:
                 yield f"Sent already, and not sent again: {self.scrubber.redactor.text(exchange.request.line)}"
-
-
-def _decompressed(response: Response) -> Response:
-    """Some servers compress unasked, and that would hide their secrets from the scrubber."""
-    encoding = header(response.headers, "content-encoding").lower()
-    plain = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
-    if encoding == "identity":
-        return replace(response, headers=plain)
-    # S3 stores a file with its encoding, and its clients expect the stored bytes.
-    if encoding not in ("gzip", "deflate") or header(response.headers, "x-amz-request-id"):
-        return response
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-    try:
-        body = inflater.decompress(response.body, limits.RESULT_BYTES)
-    except zlib.error:
-        return response
-    return replace(response, headers=plain, body=body) if inflater.eof and not inflater.unused_data else response

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, Recording
 from toolkiln.services.calls.recordings.comparing import Made, differences
-from toolkiln.services.calls.recordings.scrubbing import Scrubber, with_credentials
+from toolkiln.services.calls.recordings.scrubbing import Scrubber, with_values
 from toolkiln.services.calls.recordings.tape import Tape, listed
 from toolkiln_sandbox.traffic import Request, Response, Withheld
 
@@ -23,20 +23,23 @@ class Replay(Tape):
         credentials: Mapping[str, str],
         given: str,
     ) -> None:
-        super().__init__(revision, scrubber, recording or Recording())
-        self._exists, self._credentials = recording is not None, credentials
+        super().__init__(scrubber, recording or Recording())
+        shapes = recording.shapes if recording else {}
+        scrubber.adopt(shapes)
+        self._exists, self._values = recording is not None, {**shapes, **credentials}
         self._seen = [given, revision.source]
         self.refused: dict[str, None] = {}
 
-    def answer(self, request: Request, send: Callable[[], Response]) -> Response:
+    def answer(self, request: Request, send: Callable[[], Response], *, is_write: bool) -> Response:
         made = self._made(request)
         exchange = self._take(made, self._is_random) or self._read_again(made)
         if exchange is None:
-            self.refused[request.origin.partition("://")[2]] = None
+            if request.scheme in ("http", "https"):
+                self.refused[request.origin.partition("://")[2]] = None
             raise Withheld("unrecorded", self._lacks(made))
         self._seen.append(recorded := f"{exchange.headers}{exchange.body}")
         self.scrubber.meet_stand_ins(recorded)
-        return with_credentials(self._response(exchange), self._credentials)
+        return with_values(self._response(exchange), self._values)
 
     def unreadable(self, endpoint: str) -> Withheld:
         self.refused[endpoint] = None

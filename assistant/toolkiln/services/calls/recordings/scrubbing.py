@@ -13,6 +13,7 @@ from toolkiln.domain.traffic import Exchange, ShownRequest
 from toolkiln.masking import secrets
 from toolkiln.masking.known_secrets import KnownSecrets
 from toolkiln.masking.redaction import Finder, Redactor
+from toolkiln.services.calls.recordings.look_alikes import look_alike
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Request, Response, header
 
@@ -51,6 +52,7 @@ _COOKIE = re.compile(r"^([^=;]*)=([^;]*)")
 _TOKEN_ROUTE = re.compile(r"(?i)(?:token|login|auth\w*|session)s?/?(?:\?|$)")
 _STAND_IN = re.compile(r"\[(\w+)\]")
 _QUOTED_STAND_IN = re.compile(r"%5B(\w+)%5D")
+_WORD = re.compile(r"[^\W_]+")
 _BOUNDARY = re.compile(r'boundary="?([^\s";]{8,})')
 _TRANSPORT = re.compile(r"user-agent|accept-encoding|connection|content-length|transfer-encoding|expect|amz-sdk-.*")
 # They would no longer fit a body that has lost its secrets.
@@ -60,7 +62,9 @@ _CHECKSUMS = re.compile(r"content-md5|(?:content-|repr-)?digest|x-amz-crc32|x-am
 class Scrubber:
     """Learns one run's tokens as they pass. Each gets a stand-in, which a replay hands out in its place."""
 
-    def __init__(self, credentials: Mapping[str, str], given: str, known: KnownSecrets | None = None) -> None:
+    def __init__(
+        self, credentials: Mapping[str, str], given: str, known: KnownSecrets | None = None, source: str = ""
+    ) -> None:
         """`given` is the test's input and expected value. What stands there is the user's own data."""
         known = known or KnownSecrets({})
         own = {name: value for name, value in credentials.items() if name not in known.settings}
@@ -68,6 +72,8 @@ class Scrubber:
         others = {name: value for name, value in known.distinctive.items() if value not in own.values()}
         self._credentials, self._finders = others | own, [*known.in_run(own), known.middling]
         self._given = "\0".join([given, *known.settings.values()])
+        self._in_the_open = set(_WORD.findall(f"{given} {source}"))
+        """Words that are stored in any case: in the example, the source and the URLs."""
         self._tokens: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._taken = {*self._credentials, *credentials}
@@ -95,6 +101,7 @@ class Scrubber:
             headers["Content-Type"] = headers["Content-Type"].replace(boundary[1], "BOUNDARY")
         url = request.origin + ("" if request.target.startswith("/") else " ") + request.target
         url, body = self._request_text(url), self._request_text(body)
+        self._in_the_open.update(_WORD.findall(url))
         if len(body) > _BODY_KEPT:
             body = f"{body[:_BODY_KEPT]}... SHA-256 {hashlib.sha256(body.encode()).hexdigest()}"
         return ShownRequest(method=request.method, url=url, headers=headers, body=body)
@@ -123,6 +130,21 @@ class Scrubber:
         """Keep the names in a recorded reply from being given to another token."""
         self._taken.update(_STAND_IN.findall(recorded))
 
+    def shapes(self, cleaned: Sequence[Exchange]) -> dict[str, str]:
+        """A look-alike for each token in these replies. A password's shape would say too much about it."""
+        handed_out = {name for one in cleaned for name in _STAND_IN.findall(f"{one.headers}{one.body}")}
+        return {
+            name: look_alike(token, self._in_the_open, self.redactor)
+            for name, token in self._tokens.items()
+            if name in handed_out and not re.search(rf"(?i){_PASSWORD}", name)
+        }
+
+    def adopt(self, shapes: Mapping[str, str]) -> None:
+        """In a replay, each look-alike is masked as its token was."""
+        self._tokens.update(shapes)
+        self._taken.update(shapes)
+        self._redactor = None
+
     def cleaned(self, exchange: Exchange, further: Callable[[str], str] = str) -> Exchange:
         """With all that the whole run has taught, since a token may be known only by how it was used later."""
 
@@ -149,6 +171,7 @@ class Scrubber:
         """Cleaned again, by what is known today, and of passwords that are too like words to mask in a result."""
         for exchange in exchanges:
             self.meet_stand_ins(f"{exchange.headers}{exchange.body}")
+            self._in_the_open.update(_WORD.findall(exchange.request.url))
         for exchange in exchanges:
             self.learn_from(exchange.request, Response(200, "", exchange.headers, exchange.body.encode("latin-1")))
         return [self.cleaned(exchange, self._without_passwords) for exchange in exchanges]
@@ -188,10 +211,9 @@ class Scrubber:
         return self.redactor.text(_each_field(text, blank))
 
     def _reply_header(self, name: str, value: str) -> str:
-        if name.lower() == "set-cookie":
-            return _COOKIE.sub(
-                lambda found: found[0] if _STAND_IN.search(found[2]) else f"{found[1]}=[redacted]", value
-            )
+        if name.lower() == "set-cookie" and (cookie := _COOKIE.match(value)):
+            is_harmless = _STAND_IN.search(cookie[2]) or self._in_the_open.issuperset(_WORD.findall(cookie[2]))
+            return value if is_harmless else f"{cookie[1]}=[redacted]{value[cookie.end() :]}"
         return "[redacted]" if _is_secret_header(name) and not _STAND_IN.search(value) else value
 
     def _label(self, value: str) -> str:
@@ -230,12 +252,12 @@ class Scrubber:
         return name
 
 
-def with_credentials(response: Response, credentials: Mapping[str, str]) -> Response:
-    """Undo the redaction of these, so that a replayed tool finds its own user name or base URL in a reply."""
+def with_values(response: Response, named: Mapping[str, str]) -> Response:
+    """Put these in place of their names, so that a replayed tool finds a token, or its own user name, in a reply."""
     is_json = response.body.lstrip().startswith((b"{", b"["))
 
     def restored(text: str, *, escape: bool = False) -> str:
-        values = {name: json.dumps(value)[1:-1] if escape else value for name, value in credentials.items()}
+        values = {name: json.dumps(value)[1:-1] if escape else value for name, value in named.items()}
         return _STAND_IN.sub(lambda found: values.get(found[1], found[0]), text)
 
     body = restored(_text(response.body), escape=is_json).encode(errors="surrogateescape")

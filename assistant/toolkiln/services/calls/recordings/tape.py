@@ -6,33 +6,35 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 
-from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Asked, Exchange, Recording
 from toolkiln.services.calls.recordings.comparing import Made, differences
 from toolkiln.services.calls.recordings.scrubbing import Scrubber
+from toolkiln_sandbox.policy import Course
 from toolkiln_sandbox.traffic import Request, Response, Withheld
 
 _DIFFERENCES_SHOWN = 5
 
 
 class Tape(ABC):
-    """The sandbox's `Mediator`: what a live test and a replay share."""
+    """What a live test and a replay share. The mediator hands it each request that the grants allow."""
 
     is_online: bool
 
-    def __init__(self, revision: Revision, scrubber: Scrubber, earlier: Recording) -> None:
-        self.hosts, self.seed = revision.grants.hosts, earlier.seed or secrets.token_hex(16)
+    def __init__(self, scrubber: Scrubber, earlier: Recording) -> None:
+        readings = {clock: list(values) for clock, values in earlier.readings.items()}
+        self.course = Course(earlier.seed or secrets.token_hex(16), readings, stays_past=not self.is_online)
         self.scrubber = scrubber
-        self._read_posts = revision.grants.read_posts
         self._earlier = [(Made(exchange.request, exchange.at), exchange) for exchange in earlier.exchanges]
         self._unused = list(self._earlier)
         self._lock = threading.RLock()
         self._exchanges: list[Exchange] = []
 
     @abstractmethod
-    def answer(self, request: Request, send: Callable[[], Response]) -> Response: ...
+    def answer(self, request: Request, send: Callable[[], Response], *, is_write: bool) -> Response:
+        """Only `send` reaches the server."""
 
     def allows_direct(self, endpoint: str) -> bool:
+        """Whether this one connection to `name:port` goes straight to the server, unread."""
         return False
 
     @abstractmethod
@@ -51,7 +53,10 @@ class Tape(ABC):
         ]
 
     def _made(self, request: Request) -> Made:
-        at = time.time()
+        # By the tool's own clock, which may be repeating an earlier run's.
+        readings = self.course.readings
+        latest = [*readings.get("time", [])[-1:], *(one / 1e9 for one in readings.get("time_ns", [])[-1:])]
+        at = min(max(0, *latest), time.time()) if latest else time.time()
         with self._lock:
             return Made(self.scrubber.shown(request), at)
 

@@ -19,6 +19,10 @@ from toolkiln.services.calls.ledger import Entry
 from toolkiln.services.calls.remote import schemas
 from toolkiln.services.calls.remote.endpoint import Endpoint, Trouble
 from toolkiln.services.calls.remote.targets import Targets
+from toolkiln.services.connections import faults
+from toolkiln.services.connections.access import Accesses
+from toolkiln.services.connections.api import Api
+from toolkiln.services.connections.urls import base_of
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Outcome
 from toolkiln_sandbox.values import problem_with
@@ -135,12 +139,36 @@ class RemoteCalls(Service):
         values = self._backend.vault.required(server.credentials + server.inline, f"The {server.name} server", unstored)
         secrets = {name: values[name] for name in server.credentials}
         server, inline = self._use(Targets).filled(server, values)
-        return Endpoint(
-            server, self._actor.name, self._backend.egress, self._backend.settings.ca_bundle, secrets, inline
-        )
+        self._keep_to_bindings(server)
+        endpoint = Endpoint(server, self._actor.name, self._backend.egress, secrets, inline)
+        return self._through_its_connection(endpoint, server.connection) if server.connection else endpoint
+
+    def _keep_to_bindings(self, server: Server) -> None:
+        bound = self._store.credentials.bound()
+        for name in bound.keys() & {*server.credentials, *server.inline}:
+            if not server.url:
+                raise ToolkilnError(
+                    f"{name} is bound to hosts, and the {server.name} server's program could send it anywhere. "
+                    f"To hand it over all the same, run `toolkiln credentials unbind {name}`."
+                )
+            faults.require_binding(name, bound[name], base_of(server.url).endpoint, f"the {server.name} server")
+
+    def _through_its_connection(self, endpoint: Endpoint, name: str) -> Endpoint:
+        accesses, server = self._use(Accesses), endpoint.server
+        link = accesses.link(accesses.stored(name, f"The {server.name} server"), is_test=False)
+        connection, here = link.connection, base_of(server.url or "")
+        if not (connection.is_api and base_of(connection.url).holds(here.origin, here.path)):
+            raise ToolkilnError(
+                f"The {server.name} server is not under {connection.url}, where {name} points. Correct one of the two."
+            )
+        secret_for = partial(Api(self._backend, connection, link.secret).secret, self._backend.closed)
+        # A part of the endpoint, so that a new secret opens a new session.
+        inline = endpoint.inline | {name: link.secret for name in [connection.credential] if name and link.secret}
+        return replace(endpoint, inline=inline, connection=connection, secret_for=secret_for)
 
     def _redactor(self, endpoint: Endpoint) -> Redactor:
-        return self._use(Secrets).redactor_for_run(endpoint.secrets | endpoint.inline)
+        tokens = self._backend.oauth.held(endpoint.connection) if endpoint.connection else {}
+        return self._use(Secrets).redactor_for_run(endpoint.secrets | endpoint.inline | tokens)
 
 
 def _in_words(server: Server, trouble: Trouble) -> str:

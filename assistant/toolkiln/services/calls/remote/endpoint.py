@@ -1,12 +1,13 @@
 """All that a connection depends on, and how one fails."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.servers import Server
 from toolkiln.masking.redaction import Redactor
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.egress import Egress
+from toolkiln_sandbox.network.egress import Egress
 from toolkiln_sandbox.outcome import Failure
 
 # A result usually comes twice, as text and as structured content.
@@ -19,10 +20,12 @@ class Endpoint:
     server: Server
     actor: str
     egress: Egress
-    ca_bundle: Path | None
     secrets: dict[str, str] = field(repr=False)
     inline: dict[str, str] = field(repr=False, default_factory=dict)
     """The secrets in the server's URL or command."""
+    connection: ConnectionOptions | None = None
+    secret_for: Callable[[str | None], str] | None = field(default=None, compare=False)
+    """Gives what the connection sends. It is told the token that the server has just rejected, if any."""
 
     @property
     def session(self) -> tuple[str, str]:

@@ -28,12 +28,14 @@ class Servers(Service):
         command: str | Sequence[str] = (),
         credentials: str | Sequence[str] = (),
         header: str | None = None,
+        connection: str | None = None,
         timeout: float = 30,
     ) -> Server:
         """Connect to a server and store its list of tools. Nothing is stored if that fails.
 
         A `url` is sent one credential, as a bearer token or in `header`. A `command` gets each as a variable.
         Either may hold a credential as `[NAME]`. A secret that is written out in it becomes one.
+        A `url` under that of a `connection` is signed by it, with OAuth too.
         """
         self._actor.require("admin", "manage MCP servers")
         if command and not self._actor.is_local:
@@ -52,6 +54,8 @@ class Servers(Service):
         words = _words(command)
         self._check_text(" ".join([url or "", *words, *names, header or ""]))
         _check_header(url, names, header)
+        if connection and (names or not url):
+            raise ToolkilnError("A connection goes with a server's URL, and takes the place of its credential.")
         server = Server(
             name=name,
             url=_checked_url(url) if url else None,
@@ -59,6 +63,7 @@ class Servers(Service):
             folder=str(Path.cwd()) if words else None,
             credentials=names,
             header=header,
+            connection=connection,
             timeout=timeout,
             created_at=datetime.now(UTC),
         )

@@ -83,7 +83,7 @@ class Exports(Service):
             f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
             f"test_{stem}.py": pytest_file.text(revision, stem),
         }
-        if recordings and revision.grants.hosts:
+        if recordings and revision.grants.systems:
             recorded = self._use(RecordingFiles).lines(name, renames)
             texts[f"{stem}{_RECORDINGS}"] = _json_list(recorded)
         return revision, texts

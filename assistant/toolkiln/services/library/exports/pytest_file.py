@@ -6,6 +6,7 @@ from importlib.resources import files
 from string import Template
 
 from toolkiln.domain.tools import Revision
+from toolkiln_sandbox.screen.header import variables_of
 
 _GUEST = "toolkiln_sandbox.guest"
 _USED = [
@@ -21,8 +22,9 @@ def text(revision: Revision, stem: str) -> str:
         packages=" ".join(["pytest", "'pydantic>=2.13'", *revision.packages]),
         stem=repr(stem),
         entry=repr(revision.entry),
-        hosts=repr(list(grants.hosts)),
+        hosts=repr(list(grants.systems)),
         credentials=repr(list(grants.credentials)),
+        variables=repr(variables_of(grants.connections)),
         read=repr(list(grants.read)),
         modules="\n\n".join(f"MODULES[{name!r}] = {_quoted(source)}" for name, source in carried.items()),
     )

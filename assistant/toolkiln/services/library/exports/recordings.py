@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from toolkiln.domain.base import Value, storable
 from toolkiln.domain.errors import ToolkilnError
@@ -14,12 +14,20 @@ from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, Recording
 from toolkiln.services.backend import Service
+from toolkiln.services.calls.recordings import Recordings
+from toolkiln.services.connections.urls import base_of
 from toolkiln.services.library import example_files
 from toolkiln_sandbox import limits
+from toolkiln_sandbox.policy import Clock
 
 _LARGEST_FILE = 64 * limits.MB
+_ALWAYS = ("input", "exchanges")
 
 _Bytes = Annotated[str, Field(pattern=r"^[\x00-\xff]*$")]
+
+
+def _place(url: str) -> str:
+    return str(base_of(url)) if url.startswith(("http://", "https://")) else url
 
 
 class _Exchange(Exchange):
@@ -32,10 +40,13 @@ class _Exchange(Exchange):
 
 
 class Entry(Value):
-    """No seed, since a password that the tool drew at random follows from it."""
-
     input: dict[str, Any]
     exchanges: tuple[_Exchange, ...]
+    seed: str = ""
+    """Left out if the tool wrote, since a password that it drew at random follows from it."""
+    readings: dict[Clock, list[Annotated[int | float, Field(ge=0, lt=2**63)]]] = Field(default_factory=dict)
+    places: dict[str, Annotated[str, AfterValidator(_place)]] = Field(default_factory=dict)
+    shapes: dict[str, str] = Field(default_factory=dict)
 
 
 class RecordingFiles(Service):
@@ -48,8 +59,19 @@ class RecordingFiles(Service):
             if recording := self._store.recordings.best(name, example.key):
                 scrubber = Scrubber({}, json.dumps([example.input, example.expect], ensure_ascii=False), known)
                 exchanges = [exchange.model_dump() for exchange in scrubber.for_export(recording.exchanges)]
-                entry = Entry.model_validate({"input": example.renamed(renames).input, "exchanges": exchanges})
-                line = storable(json.dumps(entry.model_dump(), ensure_ascii=False))
+                seed = (
+                    ""
+                    if any(one.is_write for one in recording.exchanges)
+                    else self._use(Recordings).unsealed(recording.seed)
+                )
+                own = {"input": example.renamed(renames).input, "exchanges": exchanges, "seed": seed}
+                entry = Entry.model_validate(recording.model_dump() | own)
+                line = storable(
+                    json.dumps(
+                        {key: part for key, part in entry.model_dump().items() if part or key in _ALWAYS},
+                        ensure_ascii=False,
+                    )
+                )
                 if (size := len(line.encode())) > room:
                     self._job.report(f"The recording of example {example.id} was left out: the file is full.")
                     continue
@@ -62,7 +84,10 @@ class RecordingFiles(Service):
         kept = 0
         for entry in entries:
             if (key := Case.of(entry.input).key) in keys and not self._store.recordings.of(revision.name, key):
-                self._store.recordings.add(revision.name, key, Recording(exchanges=entry.exchanges))
+                seed = entry.seed and self._backend.vault.seal(entry.seed)
+                self._store.recordings.add(
+                    revision.name, key, Recording.model_validate(entry.model_dump() | {"seed": seed})
+                )
                 kept += 1
         if kept:
             self._audit("add_recordings", revision, detail={"count": kept})

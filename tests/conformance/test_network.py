@@ -79,4 +79,5 @@ def test_a_granted_host_that_is_down_is_an_ordinary_error(confined):
         host = f"127.0.0.1:{unused.getsockname()[1]}"
         outcome = confined(fetch(f"http://{host}"), hosts=(host,), internal_hosts=(host,))
     assert "Connection refused" in outcome.error
+    assert outcome.failure == "exception"
     assert outcome.blocked == outcome.contacted == ()

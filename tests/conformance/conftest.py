@@ -1,12 +1,14 @@
-"""These tests go past the screen: they hand code straight to the sandbox."""
+"""What every provider must do. These tests go past the screen: they hand code straight to the sandbox."""
 
 import textwrap
 
 import pytest
 
+from tests.conformance.providers import CONFINING, EVERY, forked
 from toolkiln_sandbox.environments import Environments
-from toolkiln_sandbox.fork_server import Walls
 from toolkiln_sandbox.policy import Policy, Program
+from toolkiln_sandbox.providers.fork_server import Walls
+from toolkiln_sandbox.providers.forked import Forked
 from toolkiln_sandbox.runner import Sandbox
 
 IMPORTS = "import _socket, ctypes, fcntl, os, resource, signal, socket, sys, tempfile, threading, time"
@@ -16,9 +18,9 @@ class Box:
     def __init__(self, sandbox):
         self.sandbox = sandbox
 
-    def __call__(self, body, cancel=None, **policy):
+    def __call__(self, body, cancel=None, around=None, **policy):
         code = f"def attempt():\n    {IMPORTS}\n{textwrap.indent(textwrap.dedent(body), '    ')}"
-        return self.sandbox.call(Program(code, "attempt"), {}, Policy(**policy), cancel)
+        return self.sandbox.call(Program(code, "attempt"), {}, Policy(**policy), cancel, around)
 
 
 @pytest.fixture(scope="session")
@@ -26,22 +28,22 @@ def environments(tmp_path_factory):
     return Environments(tmp_path_factory.mktemp("environments"))
 
 
-@pytest.fixture(scope="module", params=[None, 1, 4], ids=["newest-abi", "abi-1", "abi-4"])
+@pytest.fixture(scope="module", params=CONFINING)
 def confined(request, environments):
-    with Sandbox(environments, Walls("kernel", landlock_abi=request.param)) as sandbox:
+    with Sandbox(CONFINING[request.param](environments)) as sandbox:
         yield Box(sandbox)
 
 
 @pytest.fixture(scope="module")
 def unconfined(environments):
     """The control: the same code, with no Landlock or seccomp, must get through."""
-    with Sandbox(environments, Walls("process")) as sandbox:
+    with Sandbox(forked("process")(environments)) as sandbox:
         yield Box(sandbox)
 
 
-@pytest.fixture(scope="module", params=["kernel", "process"])
+@pytest.fixture(scope="module", params=EVERY)
 def either(request, environments):
-    with Sandbox(environments, Walls(request.param)) as sandbox:
+    with Sandbox(EVERY[request.param](environments)) as sandbox:
         yield Box(sandbox)
 
 
@@ -49,8 +51,8 @@ def either(request, environments):
 def make_box(environments):
     made = []
 
-    def make(*args, **options):
-        made.append(Sandbox(environments, *args, **options))
+    def make(walls=None, idle_seconds=300, **options):
+        made.append(Sandbox(Forked(walls or Walls(), environments, idle_seconds), **options))
         return Box(made[-1])
 
     yield make

@@ -13,12 +13,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolkiln_sandbox import authorities, readable
 from toolkiln_sandbox.guest import scratch, wire
-from toolkiln_sandbox.outcome import CannotConfine, SandboxError
+from toolkiln_sandbox.network import authorities
+from toolkiln_sandbox.outcome import CannotConfine
 from toolkiln_sandbox.policy import Mode
+from toolkiln_sandbox.providers import NotStarted, readable
+from toolkiln_sandbox.providers.watchdog import Watchdog
 
-_BOOT = Path(__file__).parent / "guest" / "boot.py"
+_BOOT = Path(__file__).parents[1] / "guest" / "boot.py"
 _START_SECONDS = 120
 _SPARES = 2
 _ENVIRONMENT = {
@@ -48,31 +50,34 @@ class Walls:
     """Use no newer Landlock version than this, to behave as an older kernel would."""
 
 
-class ServerGone(SandboxError):
-    pass
-
-
 class Child:
     """A process that runs one job. Closing the handle kills it and removes its scratch folder."""
 
-    pid: int
-    scratch: str
+    _watchdog: Watchdog
 
     def __init__(self, channel: socket.socket, output: socket.socket, lifeline: socket.socket) -> None:
         self.channel, self.output, self.lifeline = channel, output, lifeline
 
-    def wait_until_confined(self) -> None:
+    def wait_until_confined(self, memory_mb: int) -> None:
         self.channel.settimeout(_START_SECONDS)
         try:
             hello, _ = wire.receive(self.channel)
         except (EOFError, OSError) as error:
-            raise ServerGone("The sandbox's process did not start. Run `toolkiln doctor`.") from error
+            raise NotStarted("The sandbox's process did not start. Run `toolkiln doctor`.") from error
         if "unready" in hello:
             raise CannotConfine(f"The sandbox could not be set up, so nothing was run: {hello['unready']}.")
-        self.pid, self.scratch = hello["pid"], hello["scratch"]
+        self._watchdog = Watchdog(hello["pid"], hello["scratch"], memory_mb)
+
+    def hand_in(self, frame: bytes, connection: socket.socket) -> None:
+        wire.send_frame(self.channel, frame, [connection.fileno()])
+
+    def breach(self) -> str | None:
+        return self._watchdog.breach()
+
+    def peak_memory(self) -> int | None:
+        return self._watchdog.peak_memory()
 
     def kill(self) -> int | None:
-        """Wait until it has gone, and give its exit code; negative for a signal."""
         try:
             self.lifeline.settimeout(_START_SECONDS)
             with contextlib.suppress(OSError):
@@ -129,7 +134,7 @@ class ForkServer:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def take(self, imports: Iterable[str], read: Mapping[str, str]) -> Child:
+    def take(self, imports: Iterable[str], read: Mapping[str, str], memory_mb: int) -> Child:
         """A confined child that has run nothing yet."""
         with self._lock:
             if not self._imported.issuperset(imports):
@@ -138,7 +143,7 @@ class ForkServer:
             # Landlock binds to inodes, so rules for the user's files are made afresh for each run.
             child = self._spares.popleft() if self._spares and not read else self._fork(read, 1)[0]
         try:
-            child.wait_until_confined()
+            child.wait_until_confined(memory_mb)
         except BaseException:
             child.close()
             raise
@@ -147,7 +152,7 @@ class ForkServer:
     def prepare_spares(self) -> None:
         """Have children forked and confined before the next calls arrive."""
         # A run has just ended, and its outcome must not be lost for want of descriptors.
-        with self._lock, contextlib.suppress(ServerGone, OSError):
+        with self._lock, contextlib.suppress(NotStarted, OSError):
             if (lacking := _SPARES - len(self._spares)) > 0:
                 self._spares.extend(self._fork({}, wire.MOST_FORKS if self.is_crowded else lacking))
 
@@ -172,7 +177,7 @@ class ForkServer:
             for ours, _ in pairs:
                 ours.close()
             if isinstance(error, ConnectionError) or self._control.fileno() < 0:
-                raise ServerGone("The sandbox's server has stopped. Run `toolkiln doctor`.") from error
+                raise NotStarted("The sandbox's server has stopped. Run `toolkiln doctor`.") from error
             raise
         finally:
             for _, theirs in pairs:

@@ -1,21 +1,26 @@
 """Lets unmodified HTTP clients work in a process that cannot open a socket.
 
-`connect` asks the host, which checks the name, connects, and passes the descriptor back. This is a
-convenience and not the boundary: a tool that undoes it meets the seccomp filter.
+`connect` asks the host, which checks the name. It then passes a connected socket in, or has the connection end at
+`relay`. This is a convenience and not the boundary: a tool that undoes it meets the seccomp filter.
 """
 
 import errno
 import os
 import socket
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolkiln_sandbox.guest import host
+
+if TYPE_CHECKING:
+    from toolkiln_sandbox.guest.relay import Relay
 
 _real_init = socket.socket.__init__
 _real_connect = socket.socket.connect
 _real_setsockopt = socket.socket.setsockopt
 _INTERNET = (-1, socket.AF_INET, socket.AF_INET6)
+_HTTP_CLIENTS = {"http", "urllib3", "httpcore", "httpcore2", "anyio", "aiohttp", "aiohappyeyeballs"}
+_relay: "Relay | None" = None
 
 
 def install() -> None:
@@ -25,15 +30,26 @@ def install() -> None:
     vars(socket)["getaddrinfo"] = _getaddrinfo
 
 
+def relay_through(started: "Relay") -> None:
+    global _relay
+    _relay = started
+    for method in ("getpeername", "getsockname"):
+        _give_an_address(method)
+
+
 def _connect(self: socket.socket, address: Any) -> None:
     if not isinstance(address, tuple):
         return _real_connect(self, address)
-    question = {"connect": [as_text(address[0]), address[1]], "is_mail": _called_by("smtplib")}
-    refusal, descriptors = host.ask(question, descriptors=1)
-    if refusal:
-        raise OSError(refusal["errno"], refusal["error"])
-    os.dup2(descriptors[0], self.fileno(), inheritable=False)
-    os.close(descriptors[0])
+    wanted = {"name": as_text(address[0]), "port": address[1], "speaks": _protocol(self)}
+    answer = host.ask({"connect": wanted})
+    if answer.descriptors:
+        [descriptor] = answer.descriptors
+    elif _relay:
+        descriptor = _relay.open(wanted, is_signed=answer.message["route"] == "signed")
+    else:
+        raise OSError(errno.ENETUNREACH, "the sandbox gave no connection")
+    os.dup2(descriptor, self.fileno(), inheritable=False)
+    os.close(descriptor)
     return self.settimeout(self.gettimeout())
 
 
@@ -65,8 +81,22 @@ def as_text(name: Any) -> str:
     return name.decode() if isinstance(name, bytes) else str(name)
 
 
-def _called_by(module: str) -> bool:
-    frame = sys._getframe() if module in sys.modules else None
-    while frame and frame.f_globals.get("__name__") != module:
+def _protocol(connecting: socket.socket) -> str:
+    """Going by who is connecting. A socket that has its TLS already is no HTTP client's."""
+    callers, frame = set(), sys._getframe().f_back
+    while frame:
+        callers.add(str(frame.f_globals.get("__name__")).partition(".")[0])
         frame = frame.f_back
-    return frame is not None
+    if "smtplib" in callers or type(connecting).__module__ == "ssl":
+        return "other"
+    return "http" if callers & _HTTP_CLIENTS else "unknown"
+
+
+def _give_an_address(method: str) -> None:
+    """A unix pair has none, and clients expect a host and a port."""
+    real = getattr(socket.socket, method)
+
+    def address(self: socket.socket) -> Any:
+        return real(self) or ("" if self.family == socket.AF_UNIX else ("127.0.0.1", 0))
+
+    setattr(socket.socket, method, address)

@@ -1,16 +1,23 @@
-"""One warm fork server for each set of packages. Idle ones exit and dead ones are replaced."""
+"""The `kernel` and `process` providers, which differ only in their walls.
+
+There is one warm fork server for each set of packages. Idle ones exit and dead ones are replaced.
+"""
 
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from toolkiln_sandbox.environments import Environments
-from toolkiln_sandbox.fork_server import ForkServer, ServerGone, Walls
 from toolkiln_sandbox.outcome import SandboxError
+from toolkiln_sandbox.policy import Policy, Program
+from toolkiln_sandbox.providers import NotStarted
+from toolkiln_sandbox.providers.fork_server import Child, ForkServer, Walls
 
 _CROWD = 4
+# The server imports these unconfined, so a tool's choice of any other submodule is left to the child.
+_PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
 
 
 @dataclass
@@ -21,8 +28,10 @@ class _Entry:
     last_used: float = field(default_factory=time.monotonic)
 
 
-class Pool:
-    def __init__(self, walls: Walls, environments: Environments, idle_seconds: float) -> None:
+class Forked:
+    hands_in_sockets = True
+
+    def __init__(self, walls: Walls, environments: Environments, idle_seconds: float = 300) -> None:
         self._walls, self._environments, self._idle_seconds = walls, environments, idle_seconds
         self._entries: dict[tuple[str, ...], _Entry] = {}
         self._lock = threading.Lock()
@@ -30,17 +39,28 @@ class Pool:
         self._janitor: threading.Thread | None = None
 
     @contextmanager
-    def server(self, packages: tuple[str, ...]) -> Iterator[ForkServer]:
+    def start(self, program: Program, policy: Policy) -> Iterator[Child]:
+        preload = [name if name in _PRELOADED_SUBMODULES else name.partition(".")[0] for name in program.imports]
+        preload += ["toolkiln_sandbox.guest.tls"] * program.is_relayed
+        with (
+            self._server(program.packages) as server,
+            closing(server.take(preload, policy.read, policy.memory_mb)) as child,
+        ):
+            yield child
+            server.prepare_spares()
+
+    @contextmanager
+    def _server(self, packages: tuple[str, ...]) -> Iterator[ForkServer]:
         with self._lock:
             entry = self._entries.get(packages)
             if entry is None or not entry.server.alive:
                 self._retire(packages)
-                entry = self._entries[packages] = self._start(packages)
+                entry = self._entries[packages] = self._start_server(packages)
             entry.users += 1
             entry.server.is_crowded = entry.users >= _CROWD
         try:
             yield entry.server
-        except ServerGone:
+        except NotStarted:
             with self._lock:
                 if self._entries.get(packages) is entry:
                     self._retire(packages)
@@ -56,7 +76,7 @@ class Pool:
             for packages in list(self._entries):
                 self._retire(packages)
 
-    def _start(self, packages: tuple[str, ...]) -> _Entry:
+    def _start_server(self, packages: tuple[str, ...]) -> _Entry:
         if self._closed.is_set():
             raise SandboxError("The sandbox has been closed. Open a new one.")
         with ExitStack() as resources:

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-from toolkiln_sandbox import authorities
+from toolkiln_sandbox.network import authorities
 
 _SUPPLIED = (
     "toolkiln_sandbox",
+    "h11",
     "pydantic",
     "pydantic_core",
     "annotated_types",

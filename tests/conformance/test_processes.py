@@ -13,8 +13,8 @@ import pytest
 
 from tests.support.tools import still_running
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.fork_server import Walls
 from toolkiln_sandbox.outcome import Busy, CannotConfine
+from toolkiln_sandbox.providers.fork_server import Walls
 
 ESCAPES = [
     "os.fork() or os._exit(0)",
@@ -189,9 +189,10 @@ HOST = """
 import pathlib, sys
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.policy import Policy, Program
+from toolkiln_sandbox.providers.forked import Forked, Walls
 from toolkiln_sandbox.runner import Sandbox
 code, host = sys.argv[1:]
-Sandbox(Environments(pathlib.Path())).call(Program(code, "f"), {}, Policy(hosts=(host,), internal_hosts=(host,)))
+Sandbox(Forked(Walls(), Environments(pathlib.Path()))).call(Program(code, "f"), {}, Policy(hosts=(host,), internal_hosts=(host,)))
 """
 
 

@@ -1,9 +1,10 @@
-"""The certificate authorities that a tool trusts: those that the host does, and the operator's private one."""
+"""The certificate authorities that toolkiln and its tools trust: the machine's, and the operator's private one."""
 
 import contextlib
 import os
 import re
 import ssl
+from functools import lru_cache
 from pathlib import Path
 
 _CLIENTS_OWN = ("REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE")
@@ -17,6 +18,38 @@ def built_in() -> list[str]:
     """Where this Python looks when no variable says otherwise. A conda Python keeps its own."""
     defaults = ssl.get_default_verify_paths()
     return [defaults.openssl_cafile, defaults.openssl_capath]
+
+
+def trusted(private: Path | None) -> ssl.SSLContext:
+    """For the host's own connections. Raises OSError if a file cannot be read."""
+    from httpcore2 import default_ssl_context
+
+    made = default_ssl_context()
+    if private:
+        made.load_verify_locations(private)
+    return made
+
+
+def context(private: Path | None, own: str | None = "") -> ssl.SSLContext:
+    """For a relayed request. `own` is whom the tool's client trusts, as in `Tls.authorities`."""
+    return _context(private, own, *map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR", *_CLIENTS_OWN)))
+
+
+@lru_cache(maxsize=8)
+def _context(private: Path | None, own: str | None, _file: str, _folder: str, *clients_own: str) -> ssl.SSLContext:
+    if own == "":
+        made = trusted(private)
+        # A tool whose credential becomes bound must still reach the servers that its client did.
+        made.load_default_certs()
+        for certificates in filter(None, (_in(Path(path)) for path in clients_own if path)):
+            made.load_verify_locations(cadata=certificates.decode())
+        return made
+    made = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if own is None:
+        made.check_hostname, made.verify_mode = False, ssl.CERT_NONE
+    else:
+        made.load_verify_locations(cadata=own)
+    return made
 
 
 def bundles(private: Path | None) -> dict[str, bytes]:
