@@ -778,16 +778,15 @@ def test_check_names_the_server_and_the_role(db):
 
 
 @on_servers
-@pytest.mark.parametrize("writable", [False, True])
-def test_a_superuser_is_refused_with_sql_that_makes_a_role_that_works(db, writable):
+def test_a_superuser_is_refused_with_sql_that_makes_a_role_that_works(db):
+    assert "can reach beyond" in db.databases.check(db.target("boss", writable=True))
     with pytest.raises(Unusable) as refusal:
-        db.query("SELECT 1", target=db.target("boss", writable))
+        db.query("SELECT 1", target=db.target("boss", writable=False))
     assert refusal.value.cause == "role"
     for statement in str(refusal.value).splitlines()[1:]:
         db.admin(statement.replace("choose one", PASSWORD))
-    target = db.target("toolkiln_writer" if writable else "toolkiln_reader", writable)
+    target = db.target("toolkiln_reader", writable=False)
     assert db.value("SELECT count(*) FROM orders", target=target) == 3
-    assert not writable or db.execute(INSERT, target=target) == 1
 
 
 @on_servers
@@ -795,7 +794,7 @@ def test_a_read_only_transaction_would_not_stop_a_superuser_writing_a_file(db):
     file = db.server.folder / "written"
     sql = f"SELECT 1 INTO OUTFILE '{file}'" if db.engine == "mariadb" else f"COPY (SELECT 1) TO '{file}'"
     with pytest.raises(Unusable):
-        db.query(sql, target=db.target("boss"))
+        db.query(sql, target=db.target("boss", writable=False))
     assert not file.exists()
     db.unguarded("START TRANSACTION READ ONLY", sql, user="boss")
     assert file.exists()
@@ -807,12 +806,10 @@ def test_a_read_only_transaction_would_not_stop_a_superuser_writing_a_file(db):
         ("postgres", "GRANT pg_execute_server_program TO inner_role"),
         ("postgres", "ALTER ROLE inner_role SUPERUSER"),
         ("postgres", "ALTER ROLE {} REPLICATION"),
-        ("postgres", "ALTER ROLE {} CREATEROLE"),
         ("postgres", "GRANT EXECUTE ON FUNCTION lo_export TO inner_role"),
         ("mariadb", "GRANT FILE ON *.* TO {}"),
         ("mariadb", "GRANT PROCESS, SUPER ON *.* TO outer_role"),
         ("mariadb", "GRANT FILE ON *.* TO inner_role"),
-        ("mariadb", "GRANT UPDATE ON mysql.global_priv TO {}"),
     ]
 )
 def test_a_role_that_gains_a_power_is_refused_from_its_next_connection(db, sql, monkeypatch):
@@ -825,10 +822,10 @@ def test_a_role_that_gains_a_power_is_refused_from_its_next_connection(db, sql, 
     ):
         db.admin(statement)
     try:
-        assert db.value("SELECT 1", target=db.target("rising")) == 1
+        assert db.value("SELECT 1", target=db.target("rising", writable=False)) == 1
         db.admin(sql.format("rising"))
         with pytest.raises(Unusable) as refusal:
-            db.query("SELECT 1", target=db.target("rising"))
+            db.query("SELECT 1", target=db.target("rising", writable=False))
         assert refusal.value.cause == "role"
     finally:
         if db.engine == "postgres":

@@ -5,7 +5,10 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from starlette.responses import Response
 
+from tests.mcp.peer import peer
+from tests.support.asgi import served
 from tests.support.oauth import OAuthSite
 from tests.support.tools import files_holding
 from toolkiln import ToolkilnError, Workshop
@@ -137,3 +140,26 @@ def test_a_token_that_is_always_refused_is_renewed_only_once(kiln, add, name, oa
     oauth.routes["/v2/me"] = lambda request: (401, {})
     add("return _ask('/me')")
     assert (kiln.tools.test(name).failure, len(oauth.grants)) == ("connection", 2)
+
+
+def test_an_mcp_server_is_signed_in_to_through_a_connection(kiln, name, oauth):
+    inner = peer().streamable_http_app()
+
+    async def guarded(scope, receive, send):
+        token = dict(scope.get("headers", ())).get(b"authorization", b"").decode().removeprefix("Bearer ")
+        is_let_in = scope["type"] != "http" or token in oauth.valid
+        await (inner if is_let_in else Response(status_code=401))(scope, receive, send)
+
+    with served(guarded) as url:
+        for place, is_writable, words in [(f"{url}/other", True, "is not under"), (url, False, "--writable")]:
+            kiln.connections.add(name, place, **oauth.flags(credential="CLIENT_SECRET", writable=is_writable))
+            with pytest.raises(ToolkilnError, match=words):
+                kiln.servers.add(name, f"{url}/mcp", connection=name)
+        kiln.connections.add(name, url, **oauth.flags(credential="CLIENT_SECRET", writable=True))
+        kiln.servers.add(name, f"{url}/mcp", connection=name)
+        kiln.agents.attach(kiln.agents.create(name).name, f"{name}/whoami")
+        oauth.valid.clear()
+        seen = kiln.agents.call(name, f"{name}__whoami").result["seen"]
+        assert (seen["authorization"], len(oauth.grants)) == (f"Bearer [{name.upper()}_TOKEN]", 2)
+        assert kiln.connections.get(name).servers == (name,)
+        kiln.servers.remove(name)

@@ -59,6 +59,11 @@ def _advice(error: BaseException, stage: str, raised_in: str | None) -> str:
         return f"\nTools see no environment variables. Add {error} to `credentials` under [tool.toolkiln]."
     if isinstance(error, SystemExit):
         return "\nA tool returns its result or raises an error; it must not exit."
+    if type(error).__name__ == "OperationalError" and _needs_a_connection(error):
+        return (
+            "\nA database's own driver cannot open it from the sandbox. Add it with `toolkiln connections add`, "
+            "list it under `connections`, and use ToolContext.query."
+        )
     if not isinstance(error, OSError):
         return ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -73,3 +78,10 @@ def _advice(error: BaseException, stage: str, raised_in: str | None) -> str:
     if error.errno == errno.EPERM:
         return "\nThe sandbox does not let a tool start programs, open raw sockets or change file modes."
     return ""
+
+
+def _needs_a_connection(error: BaseException) -> bool:
+    """SQLite must write beside a file in WAL mode, and PostgreSQL's drivers open their own sockets."""
+    if type(error).__module__ == "sqlite3":
+        return "readonly database" in str(error) or "unable to open database" in str(error)
+    return type(error).__module__.startswith("psycopg")

@@ -167,7 +167,8 @@ class Connections(Service):
         """One that cannot be asked now is stored, since its rights are checked again whenever it is opened."""
         secret = self._backend.vault.values(side.credentials).get(side.credential or "")
         try:
-            self._backend.databases.check(databases.Target(side.url, secret, side.writable))
+            found = self._backend.databases.check(databases.Target(side.url, secret, side.writable))
+            self._job.report(f"{side.url} is {found}.")
         except databases.Unusable as error:
             if error.cause in ("role", "driver"):
                 raise ToolkilnError(f"{queries.fault_of(error, side)}\nNothing was stored.") from None

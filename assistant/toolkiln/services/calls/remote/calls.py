@@ -161,6 +161,11 @@ class RemoteCalls(Service):
             raise ToolkilnError(
                 f"The {server.name} server is not under {connection.url}, where {name} points. Correct one of the two."
             )
+        if not connection.writable:
+            raise ToolkilnError(
+                f"The {name} connection is read-only, and toolkiln cannot tell which of a server's tools write. "
+                "Add it again with --writable."
+            )
         secret_for = partial(Api(self._backend, connection, link.secret).secret, self._backend.closed)
         # A part of the endpoint, so that a new secret opens a new session.
         inline = endpoint.inline | {name: link.secret for name in [connection.credential] if name and link.secret}

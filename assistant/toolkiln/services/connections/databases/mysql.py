@@ -36,8 +36,6 @@ _CUT_WARNINGS = {1260, 1301, 1931}
 """GROUP_CONCAT was cut, a long value became NULL, a recursion was ended early."""
 _GRANT = re.compile(r"GRANT (.+?) ON (\*\.\*|`mysql`\.)")
 _POWERS = {"ALL PRIVILEGES", "FILE", "SUPER"}
-# With these, a statement that may write can give the role any other right, or stop the server.
-_WRITERS_POWERS = {"INSERT", "UPDATE", "CREATE USER", "SET USER", "SET_USER_ID", "SYSTEM_VARIABLES_ADMIN", "SHUTDOWN"}
 
 
 class _Connection(pymysql.Connection):
@@ -80,15 +78,15 @@ class MysqlLink:
         with self._translated():
             grants = [match.groups() for line in self._grants() if (match := _GRANT.match(line))]
             version = self._run("SELECT VERSION()")[0][0].partition("-")[0]
-        unsafe = _POWERS | _WRITERS_POWERS if self._target.writable else _POWERS
         powers = {
             f"{right} on {'*.*' if scope == '*.*' else 'the mysql database'}"
             for rights, scope in grants
-            for right in unsafe.intersection(re.split(r", ?| \(", rights))
+            for right in _POWERS.intersection(re.split(r", ?| \(", rights))
         }
-        if powers:
+        if powers and not self._target.writable:
             raise terms.too_powerful(self._address.user, sorted(powers), self._safe_role())
-        return f"{'MariaDB' if self._is_mariadb else 'MySQL'} {version}, as {self._address.user}"
+        product = f"{'MariaDB' if self._is_mariadb else 'MySQL'} {version}"
+        return terms.described(product, self._address.user, sorted(powers))
 
     def begin(self, *, write: bool, seconds: float) -> None:
         self._connection.received = 0
@@ -217,12 +215,9 @@ class MysqlLink:
             self._run(f"SET ROLE {back}")
 
     def _safe_role(self) -> str:
-        role, rights = "toolkiln_writer", "SELECT, INSERT, UPDATE, DELETE"
-        if not self._target.writable:
-            role, rights = "toolkiln_reader", "SELECT"
         return (
-            f"CREATE USER {role} IDENTIFIED BY 'choose one';\n"
-            f"GRANT {rights} ON {_quoted(self._address.database)}.* TO {role};"
+            f"CREATE USER {terms.SAFE_ROLE} IDENTIFIED BY 'choose one';\n"
+            f"GRANT SELECT ON {_quoted(self._address.database)}.* TO {terms.SAFE_ROLE};"
         )
 
 

@@ -47,7 +47,6 @@ _POWERS = """
 WITH mine AS (SELECT * FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER'))
 SELECT 1, 'SUPERUSER' FROM mine WHERE rolsuper
 UNION SELECT 2, 'REPLICATION' FROM mine WHERE rolreplication
-UNION SELECT 2, 'CREATEROLE' FROM mine WHERE rolcreaterole AND $1
 UNION SELECT 2, 'membership of ' || rolname FROM mine WHERE rolname IN (
     'pg_execute_server_program', 'pg_read_server_files', 'pg_write_server_files', 'pg_signal_backend',
     'rds_superuser', 'cloudsqlsuperuser', 'azure_pg_admin')
@@ -77,11 +76,11 @@ class PostgresLink:
 
     def vet(self) -> str:
         with self._translated():
-            powers = self._connection.execute(_POWERS, [self._target.writable]).fetchall()
-        if powers:
+            powers = self._connection.execute(_POWERS).fetchall()
+        if powers and not self._target.writable:
             raise self._too_powerful(powers)
         version = (self._connection.info.parameter_status("server_version") or "").partition(" ")[0]
-        return f"PostgreSQL {version}, as {self._address.user}"
+        return terms.described(f"PostgreSQL {version}", self._address.user, [power for _, power in powers[:1]])
 
     def begin(self, *, write: bool, seconds: float) -> None:
         self._received = self._wire.received()
@@ -170,17 +169,13 @@ class PostgresLink:
 
     def _too_powerful(self, powers: list[tuple[int, str]]) -> terms.Unusable:
         database = '"{}"'.format(self._address.database.replace('"', '""'))
-        role, rights = ("toolkiln_writer", "SELECT, INSERT, UPDATE, DELETE")
-        if not self._target.writable:
-            role, rights = "toolkiln_reader", "SELECT"
+        role = terms.SAFE_ROLE
         remedy = [
             f"CREATE ROLE {role} LOGIN PASSWORD 'choose one';",
             f"GRANT CONNECT ON DATABASE {database} TO {role};",
             f"GRANT USAGE ON SCHEMA public TO {role};",
-            f"GRANT {rights} ON ALL TABLES IN SCHEMA public TO {role};",
+            f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role};",
         ]
-        if self._target.writable:
-            remedy.append(f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO {role};")
         worst = [power for rank, power in powers if rank == powers[0][0]]
         if powers[0][0] == 3:
             # An extension's functions are open to every role, so a new one alone would be refused too.

@@ -10,6 +10,7 @@ MAX_RECEIVED = 3 * MAX_BYTES
 """What a server may send for one statement. Binary values travel as hex, and each row has a header."""
 CONNECT_SECONDS = 10
 CANCEL_SECONDS = 2
+SAFE_ROLE = "toolkiln_reader"
 
 Cause = Literal["unreachable", "login", "role", "driver"]
 
@@ -45,7 +46,7 @@ class Link(Protocol):
     """One physical connection. After any failure it is closed, which undoes whatever it left open."""
 
     def vet(self) -> str:
-        """Refuses a role that is too powerful, or names the server and the role."""
+        """Refuses a role that could get round a read-only connection, or names the server and the role."""
 
     def begin(self, *, write: bool, seconds: float) -> None:
         """Runs none of the tool's SQL, so it can be tried again on another link."""
@@ -89,9 +90,14 @@ def not_connected(reason: object, target: Target, *, login: bool) -> Unusable:
     return Unusable("unreachable", f"Could not connect: {sentence(reason, target.password)}")
 
 
+def described(product: str, user: str, powers: Sequence[str]) -> str:
+    beyond = f", who has {', '.join(powers)}, so that a tool's SQL can reach beyond the database's tables"
+    return f"{product}, as {user}{beyond * bool(powers)}"
+
+
 def too_powerful(user: str, powers: Sequence[str], remedy: str) -> Unusable:
     return Unusable(
         "role",
-        f"The role {user} has {', '.join(powers)}, so a tool's SQL could reach beyond the database's tables. "
+        f"The role {user} has {', '.join(powers)}, so a tool's SQL could get round read-only. "
         f"Connect as a role with fewer rights. To make one, run:\n{remedy}",
     )
