@@ -7,8 +7,10 @@ import threading
 from contextlib import nullcontext
 from pathlib import Path
 
+import httpx2
 import pytest
 
+from tests.support.oauth import OAuthSite
 from tests.support.tools import ADD, files_holding, published, tool
 from tests.support.tui import using
 from toolkiln.tui import schemas
@@ -203,6 +205,50 @@ async def test_agents_and_credentials_are_managed(shop, home):
         assert (shop.agents.list(), files_holding(home, "hush-hush"), "hush" in user.screen) == ([], [], False)
         await user.press("x", "y", "enter")
     assert shop.credentials.list() == []
+
+
+async def test_a_connection_is_added_checked_changed_and_removed(shop, home, site):
+    site.routes["/"] = lambda request: (200 if request.headers["Authorization"] == "Bearer hush-hush" else 401, {})
+    async with using(shop, "f7", "n") as user:
+        await user.send("crm")
+        assert "Auth" not in user.screen
+        await user.send(site.url)
+        await user.send("oauth")
+        user.sees("Token URL")
+        await user.press("shift+tab", "ctrl+u", "tab")
+        await user.send("CRM_KEY")
+        await user.press("enter", "enter", "enter")
+        user.sees("The crm connection needs its secret")
+        await user.send("wrong-key")
+        user.sees("HTTP 401")
+        await user.press("escape", "s")
+        await user.send("hush-hush")
+        user.sees("answered HTTP 200")
+        shop.tools.add(tool("return 1", header='connections = ["crm"]'))
+        await user.press("escape", "e", "shift+tab", "down", "enter")
+        user.sees("These use it: probe.")
+        await user.press("enter")
+        assert not shop.connections.get("crm").writable
+        await user.press("enter", "y", "enter", "escape", "f5", "b")
+        await user.send(site.host)
+        user.sees(f"Bound to {site.host}", "Connections crm")
+        await user.press("f7", "x")
+        user.sees("will stop working:", "probe.")
+        assert shop.connections.get("crm").writable
+        await user.press("y", "enter")
+    assert (shop.connections.list(), files_holding(home, "hush-hush")) == ([], [])
+
+
+async def test_a_login_takes_a_pasted_address(shop, monkeypatch):
+    monkeypatch.setattr("toolkiln.services.connections.login.Login.open_browser", lambda _login: None)
+    with OAuthSite(secret=None) as site:
+        shop.connections.add("crm", site.url, **site.flags(authorize_url=f"{site.url}/authorize"))
+        async with using(shop, "f7") as user:
+            user.hit("l")
+            await user.waits_for("Open this address")
+            await user.pilot.press("ctrl+g")
+            await user.send(httpx2.get(user.app.clipboard, trust_env=False).headers["location"])
+            user.sees("Logged in to crm.")
 
 
 async def test_lists_are_paged_searched_and_filtered(shop, monkeypatch):

@@ -22,6 +22,7 @@ _LATER = {
     "agents": ("agents.screen", "AgentsPage"),
     "credentials": ("credentials", "CredentialsPage"),
     "audit": ("audit", "AuditPage"),
+    "connections": ("connections.screen", "ConnectionsPage"),
 }
 
 

@@ -29,10 +29,12 @@ class TabBar(Widget):
         self.refresh()
 
     def render(self) -> Content:
-        return Content("").join(
-            _clickable(Content.styled(f" {label} ", "bold reverse" if index == self.current else ""), action)
-            for index, (label, action) in enumerate(self._tabs)
-        )
+        line = Content("")
+        for index, (label, action) in enumerate(self._tabs):
+            # A tab is left out before its label is cut. Its last space may go.
+            if line.cell_length + len(label) < self.size.width:
+                line += _clickable(Content.styled(f" {label} ", "bold reverse" * (index == self.current)), action)
+        return line.truncate(self.size.width)
 
 
 class KeyBar(Widget):

@@ -11,17 +11,19 @@ from toolkiln.domain.text import when
 from toolkiln.domain.tools import Credential
 from toolkiln.tui.browser import Browser
 from toolkiln.tui.dialogs import Question
-from toolkiln.tui.dialogs.credential import credential_form
+from toolkiln.tui.dialogs.credential import binding_form, credential_form
 from toolkiln.tui.plain import facts
 
 
 class CredentialsPage(Browser[Credential]):
     NAME = "credentials"
     COLUMNS = ("Credential", "Changed", "Used by", "Plain value")
+    EXTRA_COLUMNS = ("Bound to",)
     WITHOUT_A_ROW: ClassVar = {"new"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New", id="new", tooltip="Store a secret for tools."),
         Binding("e", "replace", "Replace value", id="replace", tooltip="Tools get it from their next call."),
+        Binding("b", "bind", "Bind to hosts", id="bind", tooltip="Choose the hosts that may get it, or none."),
         Binding("x", "delete", "Delete", id="delete", tooltip="Tools that need it stop working."),
     ]
 
@@ -34,7 +36,9 @@ class CredentialsPage(Browser[Credential]):
                 ("Name", item.name),
                 ("Value", item.value or "stored encrypted, and never shown"),
                 ("Changed", when(item.updated_at)),
+                ("Bound to", ", ".join(item.hosts) or "no host, so a tool holds the value" * (not item.plain)),
                 ("Granted to", ", ".join(item.tools) or "no tool"),
+                ("Connections", ", ".join(item.connections)),
                 ("MCP servers", ", ".join(item.servers)),
             ]
         )
@@ -43,7 +47,8 @@ class CredentialsPage(Browser[Credential]):
         return item.name
 
     def cells(self, item: Credential) -> Sequence[str]:
-        return [item.name, when(item.updated_at), ", ".join([*item.tools, *item.servers]), item.value or ""]
+        users = ", ".join([*item.tools, *item.connections, *item.servers])
+        return [item.name, when(item.updated_at), users, item.value or "", ", ".join(item.hosts)]
 
     def when_empty(self) -> str:
         return "No credentials yet. Press n to store one.\nA tool gets it only if you grant it."
@@ -54,6 +59,10 @@ class CredentialsPage(Browser[Credential]):
     def action_replace(self) -> None:
         if self.marked:
             self.act(self._set, self.marked)
+
+    def action_bind(self) -> None:
+        if self.marked:
+            self.act(binding_form(self.shop, self.marked).show)
 
     def action_delete(self) -> None:
         self.act(self._delete, self.marked)
@@ -66,6 +75,7 @@ class CredentialsPage(Browser[Credential]):
 
     async def _delete(self, credential: Credential) -> None:
         losers = f" These tools need it: {', '.join(credential.tools)}." if credential.tools else ""
+        losers += f" These connections need it: {', '.join(credential.connections)}." if credential.connections else ""
         losers += f" These servers need it: {', '.join(credential.servers)}." if credential.servers else ""
         if await Question("Delete", f"Delete {credential.name}? Its value cannot be brought back.{losers}").show():
             await asyncio.to_thread(self.shop.credentials.delete, credential.name)

@@ -22,6 +22,7 @@ _MOST_LISTED = 100
 
 def tool(tool: Tool, usage: Usage | None) -> RenderableType:
     grants, schema = tool.grants, tool.input_schema
+    others = grants.model_copy(update={"credentials": (), "connections": ()}).in_words()
     inputs = [_input(name, schema) for name in schema["properties"]]
     return Group(
         Text.assemble(rich(tool.name, "bold"), rich(f"  {tool.state_in_words()}, in {tool.category}")),
@@ -33,10 +34,8 @@ def tool(tool: Tool, usage: Usage | None) -> RenderableType:
                 ("Usage", _usage(usage) if usage else ""),
                 ("Agents", ", ".join(tool.agents) or "none"),
                 ("Credentials", ", ".join(grants.credentials) or "none"),
-                (
-                    "Grants",
-                    "\n".join(grants.model_copy(update={"credentials": ()}).in_words()) or "no network, no files",
-                ),
+                ("Connections", ", ".join(grants.connections)),
+                ("Grants", "\n".join(others) or f"no {'other ' * bool(grants.connections)}network, no files"),
                 ("Limits", f"{tool.timeout:g} s, {tool.memory_mb} MB" + "; asks before each call" * tool.approval),
                 ("Packages", ", ".join(tool.packages)),
                 ("To publish", rich("\n".join(f"the docstring needs {gap}" for gap in tool.missing_docs), ATTENTION)),

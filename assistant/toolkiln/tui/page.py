@@ -29,6 +29,7 @@ PAGES = {
     "agents": ("f4", "Your agents, their tools, and MCP servers."),
     "credentials": ("f5", "The secrets that tools can be granted."),
     "audit": ("f6", "Who did what, and when."),
+    "connections": ("f7", "The APIs and databases that tools use."),
 }
 
 

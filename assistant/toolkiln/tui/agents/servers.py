@@ -28,11 +28,14 @@ async def manage(page: Page) -> None:
 
 async def _add(page: Page) -> None:
     stored = tuple(one.name for one in await asyncio.to_thread(page.shop.credentials.list))
+    linked = tuple(one.name for one in await asyncio.to_thread(page.shop.connections.list) if one.is_api)
     entries = [
         Entry("name", "Name", hint="Such as helpdesk", required=True),
         Entry("target", "URL or command", hint="https://example.com/mcp, or what starts it", required=True),
         Entry("credential", "Credential", hint="Optional: the name of a stored one", options=(*stored, "")),
     ]
+    if linked:
+        entries += [Entry("connection", "Connection", hint="Optional: one that signs it in", options=(*linked, ""))]
     note = (
         "A command runs as you, outside the sandbox, and gets the credential as a variable. "
         "A URL is sent it as a bearer token."
@@ -41,9 +44,10 @@ async def _add(page: Page) -> None:
 
         def add(values: dict[str, str]) -> Server:
             name, target, credentials = values["name"].strip(), values["target"].strip(), values["credential"].split()
+            connection = values.get("connection", "").strip() or None
             if "://" in target.partition(" ")[0]:
-                return desk.servers.add(name, target, credentials=credentials)
-            return desk.servers.add(name, command=target, credentials=credentials)
+                return desk.servers.add(name, target, credentials=credentials, connection=connection)
+            return desk.servers.add(name, command=target, credentials=credentials, connection=connection)
 
         server = await Form("New MCP server", entries, add, note=note).show()
     if server:

@@ -70,7 +70,8 @@ class ApprovalBox(VerticalGroup):
         return self._words.get(typed.strip().lower())
 
     def compose(self) -> ComposeResult:
-        needs = f"{self.approval.subject.get('tool', 'The tool')} needs the credential {self.credential}."
+        subject = self.approval.subject
+        needs = subject.get("need") or f"{subject.get('tool', 'The tool')} needs the credential {self.credential}."
         yield Static(prose(needs if self.credential else self.approval.text))
         yield HorizontalGroup(*self._buttons.values())
 

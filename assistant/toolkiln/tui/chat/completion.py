@@ -29,8 +29,8 @@ PURPOSES = {
     "export": "Write its file and tests to a folder.",
     "agents": "List your agents.",
     "agent": "Manage an agent.",
-    "connect": "Set up or check an API or a database",
-    "connections": "List the connections",
+    "connect": "Set up or check an API or a database.",
+    "connections": "List the connections.",
     "retry": "Go on with an interrupted turn.",
     "help": "Say how to ask.",
 }

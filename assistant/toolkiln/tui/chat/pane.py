@@ -150,7 +150,8 @@ class ChatPane(Horizontal):
         if self._is_taking_credential:
             return
         self._is_taking_credential = True
-        stored = await credential_form(self._shop, box.credential or "", pasted).show()
+        need = box.approval.subject.get("need", "")
+        stored = await credential_form(self._shop, box.credential or "", pasted, need=need).show()
         self._is_taking_credential = False
         if stored:
             self._start(self._shop.chat.decide(box.approval.id, True), f"[{stored.name}]")

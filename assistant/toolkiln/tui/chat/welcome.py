@@ -18,7 +18,7 @@ def to_toolkiln(model_name: str) -> Content:
     return Content.assemble(
         ("Describe a tool, and give an example.\n", "bold"),
         "toolkiln drafts it, screens it and tests it in a sandbox, then asks before it publishes. "
-        "You can also paste a function or a curl command.\n\n",
+        "You can also paste a function or a curl command. Ctrl+Q quits.\n\n",
         "Press Tab to try one of these, or type / for commands:\n",
         *((f"\n  {request}", "$text-primary") for request in REQUESTS),
         (f"\n\n{_SMALL_MODEL}" if is_embedded(model_name) else "", "dim"),

@@ -33,10 +33,13 @@ class Entry:
     """Values that the arrow keys go through."""
     help: str = ""
     """Shown below the fields while this one has the focus. The hint goes as soon as something is typed."""
+    applies: Callable[[dict[str, str]], bool] = lambda _typed: True
+    """Given all that is typed. While it is false, the field is hidden and its text is not submitted."""
 
 
 class Form(Dialog[T]):
     """`submit` runs in a thread, with each entry's text by name. The form gives what it returns.
+    A form that overrides `submitted` needs none.
 
     Enter goes to the next field, and submits in the last. With `at_once`, it submits in any.
     """
@@ -54,7 +57,7 @@ class Form(Dialog[T]):
         self,
         title: str,
         entries: Sequence[Entry],
-        submit: Callable[[dict[str, str]], T],
+        submit: Callable[[dict[str, str]], T | None] = lambda _values: None,
         *,
         note: str = "",
         at_once: bool = False,
@@ -69,10 +72,11 @@ class Form(Dialog[T]):
 
     @property
     def values(self) -> dict[str, str]:
-        return {entry.name: field.value for entry, field in self._fields.items()}
+        typed = {entry.name: field.value for entry, field in self._fields.items()}
+        return {entry.name: typed[entry.name] for entry in self._fields if entry.applies(typed)}
 
     def body(self) -> ComposeResult:
-        width = min(max(len(entry.label) for entry in self._fields), _WIDEST_LABEL) + 2
+        width = min(max((len(entry.label) for entry in self._fields), default=0), _WIDEST_LABEL) + 2
         with VerticalScroll(can_focus=False):
             if self._note:
                 yield Static(plain(self._note), classes="note")
@@ -85,7 +89,14 @@ class Form(Dialog[T]):
             yield self._outcome
 
     def on_mount(self) -> None:
-        self.set_focus(self._first_missing() or next(iter(self._fields.values())))
+        self._show_what_applies()
+        self.set_focus(self._first_missing() or next(iter(self._fields.values()), None))
+
+    @on(TextField.Changed)
+    def _show_what_applies(self) -> None:
+        applying = self.values
+        for entry, row in zip(self._fields, self.query(".entry"), strict=True):
+            row.display = entry.name in applying
 
     def on_descendant_focus(self) -> None:
         if entry := self._focused_entry():
@@ -97,7 +108,12 @@ class Form(Dialog[T]):
         return action != "option" or bool(self._options())
 
     def action_field(self, step: int) -> None:
-        (self.focus_next if step > 0 else self.focus_previous)()
+        self._show_what_applies()
+        # Textual's own focus chain learns of a field that has just appeared only after the next layout.
+        applying = self.values
+        shown = [field for entry, field in self._fields.items() if entry.name in applying]
+        at = next((index for index, field in enumerate(shown) if field is self.focused), 0)
+        self.set_focus(shown[(at + step) % len(shown)])
 
     def action_option(self, step: int) -> None:
         field, options = self.focused, self._options()
@@ -109,7 +125,7 @@ class Form(Dialog[T]):
     @on(Input.Submitted)
     def action_submit(self) -> None:
         if not self._at_once and self.focused is not list(self._fields.values())[-1]:
-            self.focus_next()
+            self.action_field(1)
         elif missing := self._first_missing():
             self.set_focus(missing)
         else:
@@ -133,6 +149,7 @@ class Form(Dialog[T]):
     def tell(self, text: str, style: str = "") -> None:
         self._outcome.update(plain(text, style))
         self._outcome.display = bool(text)
+        self.refresh_bindings()
         self.call_after_refresh(self._outcome.scroll_visible, animate=False)
 
     def _first_missing(self) -> SecretField | TextField | None:

@@ -1,0 +1,1 @@
+"""The connections page, and its dialogs."""
