@@ -32,9 +32,12 @@ RULES = {
         POST /v1/agents/{name}/pause  POST /v1/agents/{name}/resume
         POST /v1/agents/{name}/tools  DELETE /v1/agents/{name}/tools/{tool}
         POST /v1/conversations/{id}/messages  GET /v1/credentials  GET /v1/audit  GET /v1/categories
+        GET /v1/connections  GET /v1/connections/{name}
     """,
     "admin": """
         POST /v1/credentials  DELETE /v1/credentials/{name}
+        PUT /v1/credentials/{name}/hosts  DELETE /v1/credentials/{name}/hosts
+        POST /v1/connections  POST /v1/connections/{name}/check  DELETE /v1/connections/{name}
         GET /v1/tokens  POST /v1/tokens  DELETE /v1/tokens/{name}
         GET /v1/servers  GET /v1/servers/{name}/tools
     """,

@@ -114,6 +114,26 @@ def test_a_credential_goes_in_and_never_comes_out(served):
     assert not files_holding(served.shop.backend.settings.home, secret)
 
 
+def test_a_connection_is_added_checked_and_removed_and_its_secret_bound(served, site):
+    admin, author, key = served.admin, served.author, "correct-horse-staple"
+    site.routes["/me"] = lambda request: (200 if request.headers["X-Key"] == key else 401, {})
+    crm = {"name": "crm", "url": site.url, "auth": "header:X-Key", "credential": "CRM_KEY"}
+    assert body(admin.post("/v1/connections", json=crm), 201) == body(author.get("/v1/connections/crm"))
+    problem(admin.post("/v1/connections", json=crm | {"writeable": True}), 422, "invalid")
+    problem(author.post("/v1/connections", json={"name": "db", "url": "sqlite:///nothing.db"}), 403, "forbidden")
+    stored = body(admin.post("/v1/credentials", json={"name": "CRM_KEY", "value": key, "hosts": ["a.test"]}), 201)
+    assert (stored["hosts"], stored["connections"]) == (["a.test"], ["crm"])
+    failed = body(admin.post("/v1/connections/crm/check"))
+    assert (failed["ok"], "bound to a.test" in failed["found"][0], site.seen) == (False, True, [])
+    body(admin.put("/v1/credentials/CRM_KEY/hosts", json={"hosts": [site.host]}))
+    checked = body(admin.post("/v1/connections/crm/check", json={"path": "me"}))
+    assert (checked["ok"], checked["found"]) == (True, [f"{site.url}/me answered HTTP 200."])
+    assert body(admin.delete("/v1/credentials/CRM_KEY/hosts"))["hosts"] == []
+    body(admin.delete("/v1/connections/crm"))
+    body(admin.delete("/v1/credentials/CRM_KEY"))
+    assert body(author.get("/v1/connections")) == []
+
+
 def test_a_token_made_over_http_works_until_it_is_revoked(served):
     made = body(served.admin.post("/v1/tokens", json={"name": "visitor", "role": "caller"}), 201)
     visitor = served.client(made["token"])

@@ -4,6 +4,7 @@ from toolkiln.http.routes import (
     agents,
     approvals,
     audit,
+    connections,
     conversations,
     credentials,
     examples,
@@ -17,6 +18,6 @@ from toolkiln.http.routes import (
 
 _LIBRARY = (tools, examples, history, agents, servers)
 _CHAT = (conversations, approvals, openai, mcp)
-_OPERATION = (credentials, tokens, audit)
+_OPERATION = (connections, credentials, tokens, audit)
 
 ROUTES = [route for area in (*_LIBRARY, *_CHAT, *_OPERATION) for route in area.router.routes]
