@@ -49,6 +49,40 @@ def test_nothing_typed_at_the_question_for_a_credential_is_recorded(record, mode
     assert "sword" not in path.read_text()
 
 
+FETCH = tool(
+    "return urllib.request.urlopen(os.environ['CRM_URL']).read().decode()",
+    above="import os\nimport urllib.request",
+    header='connections = ["crm"]',
+)
+
+
+def test_a_recording_starts_with_the_connections_of_its_tools(record, shop, site):
+    shop.credentials.set("CRM_KEY", "sword-fish-2")
+    shop.connections.add("crm", site.url, credential="CRM_KEY")
+    shop.connections.add("unrelated", f"{site.url}/other")
+    shop.tools.add(FETCH)
+    path, _ = record("/test probe {}")
+    assert not [word for word in ("sword", "unrelated") if word in path.read_text()]
+    play(path)
+    assert site.seen[-1].headers["Authorization"] == "Bearer fake-crm_key"
+
+
+def test_a_chat_that_sets_up_a_connection_replays(record, model_server, site):
+    reading = {"actions": [{"do": "connect", "connection": {"name": "crm", "url": site.url, "auth": "bearer"}}]}
+    model_server.will_say(reading, fenced(FETCH))
+    path, result = record(f"Our crm is at {site.url}", "yes", "sword-fish-2", "/new greet from the crm; gives hello")
+    assert "Publish probe v1?" in result.output
+    assert "sword" not in path.read_text()
+    assert [event.kind for event in play(path) if event.type == "pending"] == ["connection", "publish"]
+
+
+def test_a_replay_waits_for_no_login(tmp_path, site):
+    crm = {"name": "crm", "url": site.url, "client_id": "kiln", "token_url": site.url, "authorize_url": site.url}
+    turn = {"say": "/connect crm", "expect": [{"status": "failed", "error": "needs a login"}]}
+    (path := tmp_path / "script.yaml").write_text(script.as_yaml({"start": {"connections": [crm]}, "turns": [turn]}))
+    play(path)
+
+
 def test_a_conversation_is_not_recorded_from_its_middle(record):
     assert record("/list", flags=["--conversation", "c"])[1].exit_code == 0
     assert "new conversation" in record("/list", flags=["--conversation", "c"])[1].output

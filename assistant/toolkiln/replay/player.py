@@ -112,11 +112,12 @@ async def _take(step: Step, shop: Workshop) -> list[Event]:
     if step.say is not None and step.to is not None:
         stream = shop.agents.chat(step.to, step.say, f"{_CONVERSATION}-{step.to}")
     elif step.say is not None:
-        stream = shop.chat.send(step.say, _CONVERSATION)
+        # Unattended, or a connection's login would open a browser and wait for a person.
+        stream = shop.chat.send(step.say, _CONVERSATION, unattended=True)
     elif step.approve is not None:
         if not (waiting := shop.approvals.list()):
             raise ToolkilnError("it answers a question, and none is waiting.")
-        stream = shop.chat.decide(waiting[0].id, step.approve)
+        stream = shop.chat.decide(waiting[0].id, step.approve, unattended=True)
     else:
         return []
     return [event async for event in stream if not isinstance(event, Delta)]

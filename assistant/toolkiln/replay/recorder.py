@@ -113,7 +113,9 @@ class Recorder:
             if "say" in turn:
                 turn["say"] = services.secrets.mask(turn["say"])[0]
         start = self._before.named_by(self._words).model_dump(exclude_defaults=True)
-        used = [item for item in self._shop.credentials.list() if item.name in repr([start, turns])]
+        # Chat names a new connection's credentials itself, so no turn need hold those names.
+        implied = [one.credentials for one in services.connections.list() if one.name in self._words]
+        used = [item for item in self._shop.credentials.list() if item.name in repr([start, turns, implied])]
         credentials = {item.name: f"fake-{item.name.lower()}" for item in used if item.value is None}
         settings = {item.name: item.value for item in used if item.value is not None}
         content = {

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import StoredEvent
 from toolkiln.domain.runs import Kind
@@ -117,7 +118,12 @@ class SavedTool(_Part):
         return self
 
 
+class SavedConnection(_Part, ConnectionOptions):
+    pass
+
+
 class Start(_Part):
+    connections: list[SavedConnection] = []
     tools: list[SavedTool] = []
     agents: dict[str, list[str]] = {}
 
