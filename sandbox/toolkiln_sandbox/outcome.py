@@ -24,6 +24,8 @@ class Outcome:
     peak_memory_mb: float | None = None
     contacted: tuple[str, ...] = ()
     blocked: tuple[str, ...] = ()
+    stripped: tuple[str, ...] = ()
+    """The names of the secrets that were taken out of the replies that it got."""
     state: dict[str, Any] | None = None
     """What `ToolContext` held at the end, if the run succeeded and it held anything."""
     is_slip: bool = False

@@ -75,6 +75,7 @@ class Supervisor:
             peak_memory_mb=round(reply.peak_memory / limits.MB, 1) if reply.peak_memory else None,
             contacted=tuple(self._outlet.contacted),
             blocked=tuple(self._switchboard.blocked),
+            stripped=tuple(self._outlet.stripped),
             is_slip=failure == "exception" and (reply.is_slip or bool(faults)),
             state=None if failure else reply.state,
         )

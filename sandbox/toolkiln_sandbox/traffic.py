@@ -1,7 +1,8 @@
 """What a run asks of the world outside, and the mediator that answers it."""
 
 import zlib
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,6 +21,7 @@ _ONE_HOP = {
     *("connection", "keep-alive", "transfer-encoding", "te", "trailer", "upgrade", "expect"),
     *("proxy-authorization", "proxy-authenticate"),
 }
+_COMPRESSIONS = {"gzip", "deflate", "br", "zstd", "compress", "dcb", "dcz", "bzip2", "xz", "lzma", "lz4", "snappy"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,18 @@ class Tls:
     server_name: str | None = None
     authorities: str | None = ""
     """Whom the tool's client trusts, as PEM. Empty: those that the host does. None: it checks nothing."""
+
+
+@dataclass
+class Client:
+    """The tool's end of a relayed request, which gets nothing of the reply until that is whole."""
+
+    timeout: float | None = None
+    """How long it waits for a silent server, if that is known."""
+    reassure: Callable[[], None] = lambda: None
+    """Starts its timeout afresh."""
+    sent_at: float | None = None
+    """When the last of its request left for the server, by the monotonic clock."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,7 @@ class Request:
     headers: Headers
     body: bytes
     tls: Tls | None = None
+    client: Client = field(default_factory=Client, compare=False, repr=False)
 
     @property
     def scheme(self) -> str:
@@ -84,14 +99,18 @@ def end_to_end(headers: Headers, *also_without: str) -> Headers:
     return tuple((key, value) for key, value in headers if key.lower() not in unwanted)
 
 
-def decompressed(response: Response, most_bytes: int) -> Response:
+def compressions(headers: Headers) -> list[str]:
+    """Servers also put other things under Content-Encoding, such as a charset, and clients pass over those."""
+    named = (name.strip().removeprefix("x-") for name in header(headers, "content-encoding").lower().split(","))
+    return [name for name in named if name in _COMPRESSIONS]
+
+
+def decompressed(response: Response, most_bytes: int, *, even_if_stored: bool = False) -> Response:
     """Some servers compress unasked, and that would hide the secrets in a reply."""
-    encoding = header(response.headers, "content-encoding").lower()
     plain = tuple(pair for pair in response.headers if pair[0].lower() != "content-encoding")
-    if encoding == "identity":
-        return replace(response, headers=plain)
     # S3 stores a file with its encoding, and its clients expect the stored bytes.
-    if encoding not in ("gzip", "deflate") or header(response.headers, "x-amz-request-id"):
+    stays = header(response.headers, "x-amz-request-id") and not even_if_stored
+    if stays or compressions(response.headers) not in (["gzip"], ["deflate"]):
         return response
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     try:

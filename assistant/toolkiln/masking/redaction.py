@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -136,12 +136,13 @@ class Redactor:
         finders = (one if isinstance(one, Finder) else Finder(one) for one in secrets)
         self._finders = [finder for finder in finders if finder.parts]
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, mark: Callable[[str], str] = "[{}]".format) -> str:
+        """`mark` turns a secret's name into what takes its place."""
         if not self._finders:
             return text
         kept, done = [], 0
         for start, end, name in _joined(self._spans(text)):
-            kept += [text[done:start], f"[{name}]"]
+            kept += [text[done:start], mark(name)]
             done = end
         return "".join([*kept, text[done:]])
 

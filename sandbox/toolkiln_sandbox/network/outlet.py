@@ -21,6 +21,8 @@ class Outlet:
         self.contacted: dict[str, None] = {}
         self.troubles: dict[str, None] = {}
         """What may explain a failure, since the tool sees only that its request broke or was refused."""
+        self.stripped: dict[str, None] = {}
+        """The names of the secrets that were taken out of replies."""
 
     @property
     def seconds_left(self) -> float:

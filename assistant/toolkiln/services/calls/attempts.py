@@ -49,7 +49,7 @@ class Attempts(Service):
             outcome = replace(outcome, value=None, failure="result", error=error)
         elif around and outcome.state:
             around.state.update(outcome.state)
-        return self._report(revision, case, outcome, redactor)
+        return _with_hint(self._report(revision, case, outcome, redactor), access)
 
     def _policy(self, revision: Revision, access: Access, *, online: bool, is_test: bool) -> Policy:
         grants, settings = revision.grants, self._backend.settings
@@ -76,6 +76,7 @@ class Attempts(Service):
         if outcome.is_slip and case.kind == "error":
             error = f"{error}\n{NO_EXPECTED_ERROR}"
         is_unusable = outcome.failure == "arguments" and problem_with(case.input, limits.INPUT_BYTES)
+        masked = redactor.names_in([None if result is outcome.value else outcome.value, outcome.error, outcome.output])
         return Run(
             tool=revision.name,
             version=revision.version,
@@ -96,7 +97,17 @@ class Attempts(Service):
             hosts=tuple(map(redactor.text, outcome.contacted)),
             blocked=tuple(map(redactor.text, outcome.blocked)),
             sandbox=self._backend.mode,
-            masked=redactor.names_in(
-                [None if result is outcome.value else outcome.value, outcome.error, outcome.output]
-            ),
+            masked=tuple(dict.fromkeys([*masked, *outcome.stripped])),
         )
+
+
+def _with_hint(run: Run, access: Access) -> Run:
+    """Nothing else would show that a tool failed because it holds a placeholder."""
+    if run.failure != "exception" or run.passed or not access.bound:
+        return run
+    commands = " or ".join(f"`toolkiln credentials unbind {name}`" for name in access.bound)
+    hint = (
+        f"The tool holds only a placeholder for {', '.join(access.bound)}. If it needs the value itself, "
+        f"as to split it, sign with it or keep a session's cookies, run {commands}."
+    )
+    return run.model_copy(update={"error": f"{run.error}\n{hint}"})

@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from email.utils import parsedate_to_datetime
+from math import inf
 
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.services.backend import Backend
@@ -15,9 +15,9 @@ from toolkiln.services.connections.stripping import stripped
 from toolkiln.services.connections.urls import base_of
 from toolkiln_sandbox.network.outlet import Outlet
 from toolkiln_sandbox.screen.header import variable_of
-from toolkiln_sandbox.traffic import Request, Response, Unreachable, end_to_end, header
+from toolkiln_sandbox.traffic import Client, Request, Response, Unreachable, header
 
-_MOST_WAITS = 5
+_MOST_WAITS = 4
 _SHORTEST_WAIT, _SPARE_SECONDS = 0.1, 1
 
 
@@ -31,21 +31,21 @@ class Api:
         """`bound` holds the credentials that may replace their placeholders in this request."""
         connection = self._connection
         whose = f"the {connection.name} connection" if connection else ", ".join(bound)
-        request, unswapped = signing.swapped(request, bound), request
-        if request != unswapped or (connection and connection.auth):
+        carries_bound = signing.swapped(request, bound) != request
+        if carries_bound or (connection and connection.auth):
             faults.require_privacy(self._backend.egress, request.origin, whose)
+        response, waited = self._once(request, outlet, bound, is_read), 0.0
         for _ in range(_MOST_WAITS):
-            response = self._once(request, outlet, bound, is_read)
-            if response.status in (400, 401, 403) and request == unswapped and not connection:
-                outlet.note(
-                    f"The tool holds only a placeholder for {whose}, and that was not in its request. If it must "
-                    f"compute with the value, as in signing, run `toolkiln credentials unbind {next(iter(bound))}`."
-                )
             if not is_read or (seconds := _asked_to_wait(response)) is None:
                 break
             outlet.note(f"{request.origin} asked to wait {seconds:g} s (HTTP {response.status}).")
-            if seconds + _SPARE_SECONDS > outlet.seconds_left or outlet.ended.wait(seconds):
+            waited += seconds
+            is_too_long = seconds + _SPARE_SECONDS > outlet.seconds_left or waited >= (request.client.timeout or inf)
+            if is_too_long or not _wait(seconds, request.client, outlet):
                 break
+            response = self._once(request, outlet, bound, is_read)
+        if response.status in (400, 401, 403) and not (carries_bound or connection):
+            outlet.note(f"The placeholder for {whose} was not in the request to {request.origin}, so no secret was.")
         return response
 
     def secret(self, stop: threading.Event, rejected: str | None = None) -> str:
@@ -57,20 +57,26 @@ class Api:
     def _once(self, request: Request, outlet: Outlet, bound: Mapping[str, str], is_read: bool) -> Response:
         # Only a request that can be sent twice goes on a kept connection, which the server may just be closing.
         reuse = is_read and not request.body
+        swapped = signing.swapped(request, bound)
+
+        def mark(name: str) -> str:
+            outlet.stripped[name] = None
+            # The placeholder becomes the value again, so a link that holds it can be followed.
+            return signing.placeholder(name) if name in bound else f"[{name}]"
+
         if not (connection := self._connection):
-            return stripped(outlet.send(request, reuse=reuse), request, bound)
+            return stripped(outlet.send(swapped, reuse=reuse), bound, request, swapped, mark)
         try:
             secret = self.secret(outlet.ended)
-            response = outlet.send(sent := _signed(request, connection, secret), reuse=reuse)
+            response = outlet.send(sent := _signed(swapped, connection, secret), reuse=reuse)
             if response.status == 401 and connection.auth == "oauth":
                 secret = self.secret(outlet.ended, rejected=secret)
-                response = outlet.send(sent := _signed(request, connection, secret), reuse=reuse)
+                response = outlet.send(sent := _signed(swapped, connection, secret), reuse=reuse)
         except Unreachable as error:
             raise faults.unreachable(connection, request.origin, error) from None
-        name = variable_of(connection.name, "TOKEN") if connection.auth == "oauth" else connection.credential
-        # A session cookie would be as good as the secret.
-        response = replace(response, headers=end_to_end(response.headers, "set-cookie" * bool(secret)))
-        response = stripped(response, sent, {**bound, **({name: secret} if name and secret else {})})
+        name = variable_of(connection.name, "TOKEN") if connection.auth == "oauth" else connection.credential or ""
+        outline = signing.signed(request, connection, signing.placeholder(name))
+        response = stripped(response, {**bound, name: secret} if secret else bound, outline, sent, mark)
         _explain(response, connection, outlet)
         return response
 
@@ -96,6 +102,16 @@ def _explain(response: Response, connection: ConnectionOptions, outlet: Outlet) 
         f"The {connection.name} connection got HTTP 403. If its credential or scope should cover that request, "
         f"correct what `toolkiln connections show {connection.name}` shows, or have the service allow it."
     )
+
+
+def _wait(seconds: float, client: Client, outlet: Outlet) -> bool:
+    """False if the run ends first. The client is reassured, since an async one's timeout is not known."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        client.reassure()
+        if outlet.ended.wait(min(left, _SHORTEST_WAIT)):
+            return False
+    return True
 
 
 def _asked_to_wait(response: Response) -> float | None:

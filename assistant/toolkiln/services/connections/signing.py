@@ -63,9 +63,8 @@ def swapped(request: Request, secrets: Mapping[str, str]) -> Request:
         return text
 
     def in_header(value: str) -> str:
-        if value[:6].lower() == "basic ":
-            with suppress(ValueError):
-                return f"Basic {base64.b64encode(put(base64.b64decode(value[6:]).decode()).encode()).decode()}"
+        if login := login_in(value):
+            return f"Basic {base64.b64encode(put(login).encode()).decode()}"
         return put(value, str.strip)
 
     path, mark, query = request.target.partition("?")
@@ -79,6 +78,14 @@ def swapped(request: Request, secrets: Mapping[str, str]) -> Request:
         headers=tuple((name, in_header(value)) for name, value in request.headers),
         body=body,
     )
+
+
+def login_in(header_value: str) -> str | None:
+    """The `user:password` of basic auth."""
+    if header_value[:6].lower() == "basic ":
+        with suppress(ValueError):
+            return base64.b64decode(header_value[6:]).decode()
+    return None
 
 
 def _as_in_body(media_type: str, body: bytes) -> Callable[[str], str]:

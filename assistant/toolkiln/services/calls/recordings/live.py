@@ -14,7 +14,7 @@ from toolkiln.services.calls.recordings.scrubbing import Scrubber
 from toolkiln.services.calls.recordings.tape import Tape, listed
 from toolkiln.services.connections import queries
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.traffic import Request, Response, Withheld, decompressed, header
+from toolkiln_sandbox.traffic import Request, Response, Withheld, compressions, decompressed
 
 # A tool that writes from several tasks at once may reach the agreed request second.
 _WAIT_FOR_AGREED_SECONDS = 1
@@ -109,7 +109,7 @@ class Live(Tape):
         """None if it is too large to keep."""
         exchanges = list(self._exchanges)
         size = sum(len(exchange.body) + len(exchange.request.body) for exchange in exchanges)
-        is_unreadable = any(header(exchange.headers, "content-encoding") and exchange.body for exchange in exchanges)
+        is_unreadable = any(compressions(exchange.headers) and exchange.body for exchange in exchanges)
         if size > limits.RESULT_BYTES or is_unreadable or self.scrubber.is_overwhelmed:
             return None
         cleaned = list(map(self.scrubber.cleaned, exchanges))
