@@ -36,6 +36,8 @@ class Head(BaseModel):
     method: str = Field(pattern=r"^[!-~]+$")
     target: str = Field(pattern=r"^[!-~]+$")
     headers: Headers
+    timeout: float | None = Field(default=None, gt=0)
+    """The client's, if its socket has one."""
 
 
 class Message(BaseModel):

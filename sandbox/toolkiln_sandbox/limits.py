@@ -14,6 +14,8 @@ SCRATCH_BYTES = 128 * MB
 SCRATCH_FILES = 10_000
 THREADS = 128
 OPEN_FILES = 256
+# The tool's process holds both ends of a relayed connection.
+OPEN_FILES_IF_RELAYED = 2 * OPEN_FILES
 CONNECTIONS = 1_000
 RELAYED_BYTES = 128 * MB
 STATE_BYTES = 1 * MB

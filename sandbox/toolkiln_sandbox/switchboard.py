@@ -17,7 +17,10 @@ from toolkiln_sandbox.network import proxies
 from toolkiln_sandbox.network.egress import grants_for
 from toolkiln_sandbox.network.outlet import Outlet
 from toolkiln_sandbox.outcome import RunFailed
-from toolkiln_sandbox.traffic import Blocked, Mediator, Query, Request, end_to_end, origin_of
+from toolkiln_sandbox.traffic import Blocked, Client, Mediator, Query, Request, end_to_end, origin_of
+
+_REASSURE_SECONDS = 0.1
+_ARRIVAL_SECONDS = 0.25
 
 
 class Switchboard:
@@ -27,7 +30,7 @@ class Switchboard:
         self._channel, self._mediator, self.outlet = channel, mediator, outlet
         self._hosts, self._hands_in_sockets = hosts, hands_in_sockets
         self._connections = 0
-        self._threads: list[threading.Thread] = []
+        self._threads: dict[threading.Thread, Client | None] = {}
         self._uploads: dict[int, list[bytes]] = {}
         self._replies: dict[int, io.BytesIO] = {}
         self.blocked: dict[str, str] = {}
@@ -46,7 +49,8 @@ class Switchboard:
             self.outlet.count(len(attached))
             self._uploads.setdefault(id, []).append(attached)
             if question.request:
-                self.answer(id, partial(self._request, id, question.request, b"".join(self._uploads.pop(id))))
+                body, client = b"".join(self._uploads.pop(id)), Client(question.request.timeout, self._reassurer(id))
+                self.answer(id, partial(self._request, id, question.request, body, client), client)
         elif question.more and id in self._replies:
             self.answer(id, partial(self._send_piece, id, {}))
         elif question.query:
@@ -56,19 +60,19 @@ class Switchboard:
         else:
             raise RunFailed("crash", FORGED)
 
-    def answer(self, id: int, work: Callable[[], None]) -> None:
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
+    def answer(self, id: int, work: Callable[[], None], client: Client | None = None) -> None:
+        self._threads = {thread: whose for thread, whose in self._threads.items() if thread.is_alive()}
         if len(self._threads) >= limits.OPEN_FILES:
             raise RunFailed("limit", f"The tool went past the limit of {limits.OPEN_FILES} requests at once.")
         thread = threading.Thread(target=self._attempt, args=(id, work), daemon=True)
         thread.start()
-        self._threads.append(thread)
+        self._threads[thread] = client
 
     def close(self, patience: float) -> None:
         """A request that the tool never waited for gets a moment to arrive, or to be held."""
         deadline = time.monotonic() + patience
-        for thread in self._threads:
-            while thread.is_alive() and not self.stop and time.monotonic() < deadline:
+        for thread, client in self._threads.items():
+            while thread.is_alive() and not (self.stop or _has_arrived(client)) and time.monotonic() < deadline:
                 thread.join(0.02)
         self.outlet.ended.set()
         self._channel.close()
@@ -109,11 +113,23 @@ class Switchboard:
     def _refuse_unreadable(self, wanted: Connect) -> None:
         raise self._mediator.unreadable(str(HostGrant(_known_as(wanted.name), wanted.port)))
 
-    def _request(self, id: int, head: Head, body: bytes) -> None:
+    def _reassurer(self, id: int) -> Callable[[], None]:
+        last = time.monotonic()
+
+        def reassure() -> None:
+            nonlocal last
+            if time.monotonic() - last >= _REASSURE_SECONDS:
+                last = time.monotonic()
+                with suppress(OSError):
+                    self._channel.send({"id": id, "under_way": True})
+
+        return reassure
+
+    def _request(self, id: int, head: Head, body: bytes, client: Client) -> None:
         if not head.port:
             raise OSError(errno.EINVAL, "0 is not a port")
         origin = origin_of("https" if head.tls else "http", _known_as(head.name), head.port)
-        request = Request(head.method, origin, head.target, head.headers, body, head.tls)
+        request = Request(head.method, origin, head.target, head.headers, body, head.tls, client)
         try:
             response = self._mediator.request(request, self.outlet)
         except OSError as error:
@@ -134,6 +150,10 @@ class Switchboard:
 
     def _query(self, id: int, query: Query) -> None:
         self._channel.send({"id": id} | self._mediator.query(query, self.outlet))
+
+
+def _has_arrived(client: Client | None) -> bool:
+    return bool(client and client.sent_at and time.monotonic() - client.sent_at > _ARRIVAL_SECONDS)
 
 
 def _known_as(name: str) -> str:

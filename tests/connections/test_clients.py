@@ -1,6 +1,8 @@
 """Unmodified clients work through a connection."""
 
 import hashlib
+import threading
+import time
 
 import pytest
 
@@ -95,3 +97,68 @@ def test_an_endless_reply_is_stopped(kiln, add, name, site):
     kiln.connections.add(name, site.url)
     add("return _ask('/')")
     assert "limit of 128 MB" in kiln.tools.test(name).error
+
+
+IMPATIENT = {
+    "urllib": "return urllib.request.urlopen(url, timeout=0.6).read().decode()",
+    "requests": "return requests.get(url, timeout=0.6).text",
+    "httpx": "return httpx.get(url, timeout=0.6).text",
+    "httpx async": "return asyncio.run(httpx.AsyncClient(timeout=0.6).get(url)).text",
+}
+
+
+@pytest.fixture
+def impatient(kiln, add, name, site):
+    """Publishes a tool whose client gives up on a silent server."""
+
+    def impatient(client):
+        kiln.connections.add(name, site.url, credential="API_KEY")
+        imports = {"urllib": "", "httpx async": "import asyncio, httpx"}.get(client, f"import {client}")
+        add(f"url = os.environ[VARIABLE] + '/'\n{IMPATIENT[client]}", above=imports, publish_on={})
+
+    return impatient
+
+
+@pytest.mark.parametrize("client", IMPATIENT)
+def test_a_read_timeout_limits_silence_and_not_the_download(kiln, name, site, impatient, client):
+    def slowly():
+        for _ in range(20):
+            site.closing.wait(0.05)
+            yield "."
+
+    impatient(client)
+    site.routes["/"] = lambda request: (200, slowly())
+    run = kiln.tools.call(name)
+    assert (run.error, run.result) == (None, "." * 20)
+
+
+def test_a_request_that_timed_out_is_not_waited_for_again(kiln, name, site, impatient):
+    impatient("urllib")
+    site.routes["/"] = lambda request: site.closing.wait() and (200, "")
+    began = time.monotonic()
+    run = kiln.tools.call(name)
+    assert "timed out" in run.error
+    assert time.monotonic() - began - run.duration_ms / 1000 < 1.5
+
+
+@pytest.mark.parametrize(("client", "result"), [("requests", "busy"), ("httpx", "busy"), ("httpx async", "hello")])
+def test_a_wait_that_outlasts_the_clients_timeout_is_no_timeout(kiln, name, site, impatient, client, result):
+    impatient(client)
+    replies = [(200, "hello"), (429, "busy", {"Retry-After": "1"})]
+    site.routes["/"] = lambda request: replies.pop()
+    assert kiln.tools.call(name).result == result
+
+
+def test_150_requests_at_once(kiln, add, name, site):
+    body = """
+        async def together():
+            async with httpx.AsyncClient(limits=httpx.Limits(max_connections=None), timeout=20) as client:
+                return await asyncio.gather(*(client.get(os.environ[VARIABLE]) for _ in range(count)))
+        return sum(reply.is_success for reply in asyncio.run(together()))
+    """
+    kiln.connections.add(name, site.url)
+    add(body, "count: int", above="import asyncio, httpx", publish_on={"count": 1})
+    everyone = threading.Barrier(150)
+    site.routes["/"] = lambda request: (200, str(everyone.wait(15)))
+    run = kiln.tools.call(name, {"count": 150})
+    assert (run.error, run.result) == (None, 150)

@@ -21,6 +21,10 @@ class Seen:
     """The client's."""
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 class Site:
     """`routes` maps a path to a function of the request, giving (status, body) or (status, body, headers)."""
 
@@ -63,7 +67,7 @@ class Site:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(address, Handler)
+        self._server = _Server(address, Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port

@@ -66,6 +66,8 @@ def _answer(job: dict[str, Any], folder: str, mapped: int | None) -> None:
     if "TZ" in job["environment"]:
         time.tzset()
     relay = _start_relay(job["memory_mb"]) if job["relayed"] else None
+    if not relay:
+        lower_limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES)
     if mapped is not None:
         lower_limit(resource.RLIMIT_AS, mapped + job["memory_mb"] * limits.MB)
     if job["course"]:

@@ -63,4 +63,4 @@ def listen() -> None:
     assert channel is not None
     message, descriptors = wire.receive(channel, descriptors=1)
     answer = Answer(message, wire.exactly(channel, message.get("attached", 0)), descriptors)
-    _waiting.pop(message["id"])(answer)
+    (_waiting[message["id"]] if "under_way" in message else _waiting.pop(message["id"]))(answer)

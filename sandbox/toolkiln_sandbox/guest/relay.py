@@ -25,6 +25,8 @@ _CHUNK = 256 * limits.KB
 _TLS_HANDSHAKE = b"\x16"
 # A client that stays silent this long is waiting for the server to speak first, which HTTP never does.
 _SILENCE_SECONDS = 5
+# Clients skip an interim reply, and each of its bytes restarts their timeout. So one is drawn out for the wait.
+_INTERIM_START, _INTERIM_MORE, _INTERIM_END = b"HTTP/1.1 100 Continue\r\nX-Wait: .", b".", b"\r\n\r\n"
 
 lines: dict[int, "Line"] = {}
 """By the inode of the client's end, which is the same through every wrapper and copy of it."""
@@ -88,6 +90,7 @@ class Line:
         self._head: dict[str, Any] = {}
         self._id, self._body = 0, bytearray()
         self._outbox, self._has_more = memoryview(b""), False
+        self._is_in_interim = False
         self._next: Callable[[], object] | None = None
         end.setblocking(False)
         lines[number] = self
@@ -160,15 +163,24 @@ class Line:
         message = answer.message
         if "errno" in message:
             return self._close()
+        if "under_way" in message:
+            return self._reassure()
         self._has_more = message["more"]
+        start, self._is_in_interim = _INTERIM_END * self._is_in_interim, False
         try:
             events: list[h11.Event] = [_response(message)] if "status" in message else []
             events += [h11.Data(answer.attached)] if answer.attached else []
             events += [] if self._has_more else [h11.EndOfMessage()]
-            self._outbox = memoryview(b"".join(self._parser.send(event) or b"" for event in events))
+            self._outbox = memoryview(start + b"".join(self._parser.send(event) or b"" for event in events))
         except (h11.LocalProtocolError, ValueError):
             return self._close()
         return self._write()
+
+    def _reassure(self) -> None:
+        if self._wanted["speaks"] == "http":
+            with suppress(OSError):
+                self._end.send(_INTERIM_MORE if self._is_in_interim else _INTERIM_START)
+                self._is_in_interim = True
 
     def _write(self) -> None:
         try:

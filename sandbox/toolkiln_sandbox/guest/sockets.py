@@ -45,7 +45,9 @@ def _connect(self: socket.socket, address: Any) -> None:
     if answer.descriptors:
         [descriptor] = answer.descriptors
     elif _relay:
-        descriptor = _relay.open(wanted, is_signed=answer.message["route"] == "signed")
+        descriptor = _relay.open(
+            wanted | {"timeout": self.gettimeout() or None}, is_signed=answer.message["route"] == "signed"
+        )
     else:
         raise OSError(errno.ENETUNREACH, "the sandbox gave no connection")
     os.dup2(descriptor, self.fileno(), inheritable=False)

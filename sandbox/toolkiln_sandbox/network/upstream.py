@@ -2,6 +2,7 @@
 
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -121,6 +122,8 @@ def _exchange(
         steps.add(step.partition(".")[2])
         if step.endswith("send_request_headers.started"):
             heed(0)
+        elif step.endswith("receive_response_headers.started"):
+            request.client.sent_at = time.monotonic()
 
     timeout = {"connect": min(seconds, CONNECT_SECONDS), "read": seconds, "write": seconds}
     server_name = request.tls and request.tls.server_name
@@ -128,9 +131,11 @@ def _exchange(
     try:
         with closing(pool.handle_request(_written(request, extensions))) as reply:
             steps.add("answered")
+            request.client.reassure()
             pieces = []
             for piece in reply.iter_stream():
                 heed(len(piece))
+                request.client.reassure()
                 pieces.append(piece)
     except _DID_NOT_CONNECT as error:
         raise Unreachable(_why_not(error, proxy)) from None

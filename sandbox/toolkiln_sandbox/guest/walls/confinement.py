@@ -55,7 +55,7 @@ class Confinement:
 
     def seal(self) -> None:
         """The last step, once the child holds only its own descriptors."""
-        lower_limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES)
+        lower_limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES_IF_RELAYED)
         if self._kernel:
             self._filter.install()
 
