@@ -1,8 +1,10 @@
 """Tokens are fetched once, shared, renewed once, and never lost."""
 
 import threading
+import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from starlette.responses import Response
@@ -68,6 +70,50 @@ def test_a_refresh_token_that_works_once_outlives_a_cancelled_call_and_a_new_key
 
     oauth.revoke_logins()
     assert f"toolkiln connections login {name}" in kiln.tools.call(name).error
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [{"refresh_token": None}, {"refresh_token": ""}, {"expires_in": "soon"}, {"expires_in": [1]}, {"error": None}],
+    ids=str,
+)
+def test_a_refresh_token_outlives_an_odd_reply(kiln, name, oauth, connect, odd):
+    connect(as_user=True)
+    kiln.connections.login(name, browser, port=0)
+    usual = oauth.routes["/token"]
+
+    def oddly(request):
+        status, token = usual(request)
+        if "refresh_token" in odd:
+            oauth.keep_valid(oauth.issued[1])
+        return status, token | odd
+
+    oauth.routes["/token"] = oddly
+    for _ in range(2):
+        oauth.valid.clear()
+        kiln.connections.check(name, path="me")
+    assert [seen.path for seen in oauth.seen].count("/token") == 3
+
+
+def test_a_renewal_is_not_repeated_after_a_2xx(kiln, name, oauth, connect):
+    connect()
+    oauth.routes["/token"] = lambda request: (200, {})
+    with pytest.raises(ToolkilnError, match="gave no token"):
+        kiln.connections.check(name)
+    assert len(oauth.seen) == 1
+
+
+def test_a_token_serves_until_it_expires_if_its_early_renewal_fails(kiln, name, oauth, connect, monkeypatch):
+    connect()
+    kiln.connections.check(name)
+    oauth.routes["/token"] = lambda request: (503, "")
+    clock = SimpleNamespace(time=lambda: time.time() + oauth.lifetime - 30, monotonic=time.monotonic)
+    monkeypatch.setattr("toolkiln.services.connections.oauth.time", clock)
+    assert "HTTP 200" in kiln.connections.check(name, path="me")[0]
+    assert [seen.path for seen in oauth.seen[-2:]] == ["/token", "/v2/me"]
+    clock.time = lambda: time.time() + oauth.lifetime
+    with pytest.raises(ToolkilnError, match="HTTP 503"):
+        kiln.connections.check(name, path="me")
 
 
 def test_a_login_needs_its_own_state_and_can_be_pasted(kiln, add, name, oauth, connect):

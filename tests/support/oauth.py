@@ -73,6 +73,9 @@ class OAuthSite(Site):
             return self._codes.pop(form["code"], None) == (proof.rstrip("="), form["redirect_uri"])
         return form["grant_type"] == "client_credentials"
 
+    def keep_valid(self, refresh_token):
+        self._refresh.add(refresh_token)
+
     def revoke_logins(self):
         self._refresh.clear()
         self.valid.clear()

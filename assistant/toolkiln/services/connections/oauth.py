@@ -32,6 +32,7 @@ class Token(Value):
     access: str = Field(min_length=1, repr=False)
     refresh: str | None = Field(default=None, repr=False)
     renew_at: float | None = None
+    expires_at: float | None = None
     method: Method
     secret_digest: str = ""
     """A client's own token is dropped when its secret is set anew."""
@@ -54,24 +55,14 @@ class OAuth:
         self, connection: ConnectionOptions, secret: str | None, stop: threading.Event, rejected: str | None = None
     ) -> str:
         """One that has not expired, and is not the `rejected` one. Raises `Fault`."""
-        key, pause = key_of(connection), _FIRST_WAIT
-        first = stored = self._store.connections.token(key)
-        has_waited = False
-        while True:
-            token = self._read(stored.sealed)
-            if token and token.access != rejected and self._is_good(token, connection, secret):
+        try:
+            return self._fresh(connection, secret, stop, rejected)
+        except faults.Fault:
+            # A renewal starts early, so the token may still have some time.
+            token = self._read(self._store.connections.token(key_of(connection)).sealed)
+            if token and token.access != rejected and _is_good(token, connection, secret, token.expires_at):
                 return token.access
-            if token and has_waited and not stored.holder and not stored.failure and stored.sealed != first.sealed:
-                return token.access
-            if has_waited and stored.failure:
-                raise faults.Fault(stored.failure)
-            if connection.authorize_url and not (token and token.refresh):
-                raise faults.needs_login(connection, "the last one has expired" if token else "nobody has logged in")
-            if renewal := self._begin(connection, stored.sealed, lambda t=token: self._next(connection, secret, t)):  # type: ignore[misc]
-                return renewal.result().access
-            if stop.wait(pause):
-                raise faults.Fault(f"The {connection.name} connection was still waiting for its token. Try again.")
-            stored, has_waited, pause = self._store.connections.token(key), True, min(pause * 2, _LONGEST_WAIT)
+            raise
 
     def held(self, connection: ConnectionOptions) -> dict[str, str]:
         """Its access token, if it has one, under the name that masks it."""
@@ -86,14 +77,32 @@ class OAuth:
     def close(self) -> None:
         self._renewals.shutdown()
 
+    def _fresh(
+        self, connection: ConnectionOptions, secret: str | None, stop: threading.Event, rejected: str | None
+    ) -> str:
+        key, pause = key_of(connection), _FIRST_WAIT
+        first = stored = self._store.connections.token(key)
+        has_waited = False
+        while True:
+            token = self._read(stored.sealed)
+            if token and token.access != rejected and _is_good(token, connection, secret, token.renew_at):
+                return token.access
+            if token and has_waited and not stored.holder and not stored.failure and stored.sealed != first.sealed:
+                return token.access
+            if has_waited and stored.failure:
+                raise faults.Fault(stored.failure)
+            if connection.authorize_url and not (token and token.refresh):
+                raise faults.needs_login(connection, "the last one has expired" if token else "nobody has logged in")
+            if renewal := self._begin(connection, stored.sealed, lambda t=token: self._next(connection, secret, t)):  # type: ignore[misc]
+                return renewal.result().access
+            if stop.wait(pause):
+                raise faults.Fault(f"The {connection.name} connection was still waiting for its token. Try again.")
+            stored, has_waited, pause = self._store.connections.token(key), True, min(pause * 2, _LONGEST_WAIT)
+
     def _read(self, sealed: str) -> Token | None:
         with suppress(Unavailable):  # The vault's key was lost, so a new token is needed.
             return self._opened(sealed) if sealed else None
         return None
-
-    def _is_good(self, token: Token, connection: ConnectionOptions, secret: str | None) -> bool:
-        is_current = bool(connection.authorize_url) or token.secret_digest == digest_of(secret)
-        return is_current and (token.renew_at is None or time.time() < token.renew_at)
 
     def _next(self, connection: ConnectionOptions, secret: str | None, before: Token | None) -> Token:
         from toolkiln.services.connections.token_endpoint import TokenEndpoint
@@ -130,3 +139,8 @@ class OAuth:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(_LONGEST_WAIT)
+
+
+def _is_good(token: Token, connection: ConnectionOptions, secret: str | None, until: float | None) -> bool:
+    is_current = bool(connection.authorize_url) or token.secret_digest == digest_of(secret)
+    return is_current and (until is None or time.time() < until)

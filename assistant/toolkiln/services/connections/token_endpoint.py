@@ -1,7 +1,9 @@
 """Asks an OAuth server for a token. Authlib speaks the protocol, over the same way out as every other request."""
 
+import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -67,7 +69,8 @@ class TokenEndpoint:
                 code = getattr(error, "error", None) if transport.says_error else None
                 words = f"{code}, {getattr(error, 'description', None) or ''}".strip(", ") if code else None
                 refusals.append((transport.status, code, words))
-                if transport.status >= 500 or code not in _ABOUT_THE_CLIENT:
+                # After a 2xx, the code or the refresh token may be used up.
+                if not 300 <= transport.status < 500 or code not in _ABOUT_THE_CLIENT:
                     raise self._fault(*refusals[-1], sent) from None
         raise self._fault(*refusals[0], sent)
 
@@ -97,7 +100,7 @@ class _Transport(httpx2.BaseTransport):
         asked = Request(request.method, origin, target, tuple(request.headers.multi_items()), request.read())
         reply = self._egress.upstream.send(asked, ASK_SECONDS, self._heed, may_be_internal=True, reuse=False)
         self.status, self.says_error = reply.status, b'"error"' in reply.body
-        return httpx2.Response(reply.status, headers=reply.headers, content=reply.body)
+        return _tidied(httpx2.Response(reply.status, headers=reply.headers, content=reply.body))
 
     def _heed(self, size: int) -> None:
         self._size += size
@@ -105,14 +108,31 @@ class _Transport(httpx2.BaseTransport):
             raise OSError("its reply does not end")
 
 
+def _tidied(response: httpx2.Response) -> httpx2.Response:
+    """Authlib would drop a token over an odd field beside it, or take an empty refresh token for the new one."""
+    with suppress(ValueError):
+        if response.is_success and isinstance(reply := response.json(), dict) and reply.get("access_token"):
+            tokens = {name: str(reply[name]) for name in ("access_token", "refresh_token") if reply.get(name)}
+            return httpx2.Response(
+                response.status_code, json=tokens | {"expires_in": _seconds(reply.get("expires_in"))}
+            )
+    return response
+
+
+def _seconds(lifetime: Any) -> float | None:
+    """None if it makes no sense. The token then serves until it is refused."""
+    with suppress(ValueError, TypeError, OverflowError):
+        if 0 <= (seconds := float(lifetime)) < math.inf:
+            return seconds
+    return None
+
+
 def _token(reply: Any, method: Method, asked_at: float) -> Token:
-    seconds = None if reply.get("expires_in") is None else float(reply["expires_in"])
-    return Token(
-        access=reply["access_token"],
-        refresh=reply.get("refresh_token"),
-        renew_at=None if seconds is None else asked_at + seconds - min(seconds / 10, _LONGEST_MARGIN),
-        method=method,
-    )
+    token = Token(access=reply["access_token"], refresh=reply.get("refresh_token"), method=method)
+    if (seconds := reply.get("expires_in")) is None:
+        return token
+    end = asked_at + seconds
+    return token.model_copy(update={"expires_at": end, "renew_at": end - min(seconds / 10, _LONGEST_MARGIN)})
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
