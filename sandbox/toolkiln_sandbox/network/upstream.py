@@ -3,7 +3,7 @@
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from toolkiln_sandbox.network.egress import CONNECT_SECONDS, Egress
 from toolkiln_sandbox.traffic import Request, Response, Unreachable, end_to_end
 
 _IDLE_SECONDS, _MOST_IDLE = 30, 64
+_UPLOAD_PIECE = 64 * 1024
 _DID_NOT_CONNECT = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError)
 _BROKE = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException, httpcore2.UnsupportedProtocol)
 
@@ -160,9 +161,16 @@ def _written(request: Request, extensions: dict[str, Any]) -> httpcore2.Request:
         request.method,
         httpcore2.URL(scheme=request.scheme, host=name, port=port, target=request.target),
         headers=[(key.encode("latin-1", "replace"), value.encode("latin-1", "replace")) for key, value in headers],
-        content=request.body,
+        content=_in_pieces(request),
         extensions=extensions,
     )
+
+
+def _in_pieces(request: Request) -> Iterator[bytes]:
+    """The client has written it all, and is already counting the time to the reply."""
+    for start in range(0, len(request.body), _UPLOAD_PIECE):
+        yield request.body[start : start + _UPLOAD_PIECE]
+        request.client.reassure()
 
 
 def _why_not(error: Exception, proxy: str | None) -> str:
