@@ -8,6 +8,7 @@ from textual.style import Style
 from textual.widget import Widget
 
 _ALWAYS_LAST = ("palette", "close")
+_SHORTER = {"Credentials": "Creds", "Connections": "Conns"}
 
 
 def _clickable(content: Content, action: str) -> Content:
@@ -29,8 +30,9 @@ class TabBar(Widget):
         self.refresh()
 
     def render(self) -> Content:
-        line = Content("")
-        for index, (label, action) in enumerate(self._tabs):
+        line, is_tight = Content(""), sum(len(label) + 2 for label, _ in self._tabs) > self.size.width
+        for index, (whole, action) in enumerate(self._tabs):
+            label = " ".join(_SHORTER.get(word, word) for word in whole.split()) if is_tight else whole
             # A tab is left out before its label is cut. Its last space may go.
             if line.cell_length + len(label) < self.size.width:
                 line += _clickable(Content.styled(f" {label} ", "bold reverse" * (index == self.current)), action)
