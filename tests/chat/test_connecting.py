@@ -106,3 +106,21 @@ def test_what_agrees_in_advance(home, crm, model_server, flags, is_agreed):
     allowed = [f"--allow={flag.format(host=crm.host)}" for flag in flags]
     ended = CliRunner().invoke(main, ["chat", "--yes", *allowed, "-m", f"The CRM is {crm.url}/v2, with CRM_SECRET"])
     assert (ended.exit_code, bool(crm.grants)) == ((0, True) if is_agreed else (3, False)), ended.output
+
+
+async def test_the_flags_of_connect(scripted, crm):
+    talk = Talk(scripted)
+    scripted.credentials.set("CRM_SECRET", crm.secret)
+    oauth = f"--token-url {crm.url}/token --client-id kiln --scope read --scope=write"
+    await talk(f"/connect crm {crm.url}/v2 {oauth} --writable=false")
+    assert ((made := scripted.connections.get("crm")).scope, made.writable) == ("read write", False)
+    await talk("/connect crm --auth none --writable=true")
+    assert ((made := scripted.connections.get("crm")).auth, made.credential, made.writable) == (None, None, True)
+    assert "Write it as" in (await talk("/connect crm --writable=perhaps"))[-1].error
+
+
+async def test_giving_a_secret_agrees_to_nothing_else(scripted, site):
+    talk = Talk(scripted)
+    assert asked(await talk(f"/connect crm {site.url} --auth bearer")) == "credential"
+    await talk("crm-0a1b2c3d4e5f")
+    assert asked(await talk('/new who() gives "Ada"', draft=fenced(WHO))) == "grant"

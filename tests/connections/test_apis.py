@@ -1,6 +1,7 @@
 """Staging, recordings, read-only connections, waiting, and managing connections."""
 
 import json
+import threading
 import time
 from email.utils import formatdate
 
@@ -13,6 +14,9 @@ from toolkiln import ToolkilnError
 from toolkiln.cli import main
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Forbidden
+from toolkiln.services.backend import Job
+
+OAUTH = {"token_url": "https://id.example.com/token", "authorize_url": "https://id.example.com/in", "client_id": "kiln"}
 
 
 def paged(site, base, names):
@@ -57,7 +61,7 @@ def test_a_tool_that_spells_the_real_url_fails_its_test(kiln, add, name, site, o
 def test_a_write_needs_a_writable_connection_and_in_a_test_a_yes(kiln, add, name, site, other):
     for one in (site, other):
         one.routes["/v2/search"] = one.routes["/v2/notes"] = lambda request: (200, {})
-    flags = {"credential": "API_KEY", "test_url": f"{other.url}/v2"}
+    flags = {"credential": "API_KEY", "test_url": f"{other.url}/v2", "test_credential": "API_KEY"}
     kiln.connections.add(name, f"{site.url}/v2", **flags)
     for mark in (f"{name}/search", f"{site.url}/v2/search"):
         add("return _ask(path, {})", "path: str", f'read_posts = ["{mark}"]', publish_on={"path": "/search"})
@@ -86,6 +90,9 @@ def test_retry_after_is_waited_out_on_a_read_if_there_is_time(kiln, add, name, s
     assert "asked to wait 120 s" in kiln.tools.call(name).error
     waits += ["0"]
     assert ("429" in kiln.tools.call(name, {"data": {}}).error, len(site.seen)) == (True, 6)
+    waits += ["3", "0", "0", "0", "0"]
+    run = kiln.tools.call(name)
+    assert ("429" in run.error, "wait 3 s" in run.error, len(site.seen)) == (True, False, 11)
 
 
 def test_a_connection_that_is_not_listed_is_not_reached(kiln, name, site):
@@ -121,6 +128,13 @@ def test_only_an_admin_changes_one_and_an_authors_tool_needs_a_review(kiln, name
         ("https://crm.example.com", {"credential": "A", "scope": "read"}, "goes with --auth oauth"),
         ("https://crm.example.com", {"test_url": "sqlite:///a"}, "--test-url must be"),
         ("https://crm.example.com", {"writeable": True}, "Did you mean writable"),
+        ("https://crm.example.com", {"credential": "A", "auth": "header:Host"}, "cannot carry a secret"),
+        ("https://crm.example.com", {"credential": "A", "auth": "header:a[b]"}, "cannot carry a secret"),
+        ("https://crm.example.com", {"scope": 5}, "`scope` is not valid"),
+        ("https://crm.example.com", {"credential": "A", "test_url": "https://t.example.com"}, "--test-credential A"),
+        ("https://crm.example.com", OAUTH | {"test_url": "https://t.example.com"}, "--test-token-url"),
+        ("https://crm.example.com", OAUTH | {"credential": "A", "test_token_url": "https://t.example.com"}, "--test-c"),
+        ("mysql://ada@db.example.com/a", {"credential": "A", "test_url": "mysql://ada@t.example.com/a"}, "--test-c"),
         ("postgresql://ada@db.example.com/shop", {"auth": "bearer"}, "is for an API"),
     ],
 )
@@ -145,3 +159,36 @@ def test_the_commands(shop, site):
     assert all("probe" in run("connections", *words).stdout for words in (["list"], ["add", "crm", f"{site.url}/v2"]))
     assert "cannot run until it is added again: probe" in run("connections", "remove", "crm").stdout
     assert [entry.action for entry in shop.audit.list()][:2] == ["remove_connection", "replace_connection"]
+
+
+def test_staging_that_refuses_the_real_secret_is_no_reason_to_replace_it(kiln, name, site, other):
+    other.routes["/"] = lambda request: (401, "")
+    kiln.connections.add(name, site.url, credential="API_KEY", test_url=other.url, test_credential="API_KEY")
+    with pytest.raises(ToolkilnError, match="--test-credential") as failure:
+        kiln.connections.check(name)
+    assert ("credentials set API_KEY" in str(failure.value), list(failure.value.refused)) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("path", "words"), [("me", "HTTP 403"), ("a b", "as in a URL"), ("a?b c", "as in a URL"), ("..%2fa", "ambiguous")]
+)
+def test_a_path_that_fails_its_check(kiln, name, site, path, words):
+    site.routes["/"] = site.routes["/me"] = lambda request: (403, "")
+    kiln.connections.add(name, site.url, credential="API_KEY")
+    assert "does not show" in kiln.connections.check(name)[0], "many APIs forbid their root"
+    with pytest.raises(ToolkilnError, match=words):
+        kiln.connections.check(name, path=path)
+
+
+def test_the_case_of_an_escape_does_not_matter(kiln, add, name, site):
+    kiln.connections.add(name, f"{site.url}/caf%c3%a9")
+    site.routes["/caf%C3%A9/me"] = lambda request: (200, {})
+    add(f"return _ask('{site.url}/caf%C3%a9/me')", publish_on={})
+
+
+def test_a_check_can_be_cancelled(kiln, name, site):
+    cancel = threading.Event()
+    site.routes["/"] = lambda request: (cancel.set(), site.closing.wait()) and (200, "")
+    kiln.connections.add(name, site.url)
+    with pytest.raises(ToolkilnError, match="cancelled"):
+        kiln.desk_of(kiln.services.actor, Job(cancel=cancel)).connections.check(name)

@@ -78,9 +78,10 @@ def test_tools_and_connections_go_through_the_proxy(
         monkeypatch.setenv(variable, kind + proxy.place)
         published(kiln, source, {})
         assert kiln.tools.call(name).result == "hello"
-        kiln.connections.add(name, f"{scheme}://{NAME}", credential="API_KEY")
+        is_secure = scheme == "https"
+        kiln.connections.add(name, f"{scheme}://{NAME}", credential="API_KEY" if is_secure else None)
         kiln.connections.check(name)
-        assert proxy.site.seen[-1].headers["Authorization"] == f"Bearer {SECRET}"
+        assert proxy.site.seen[-1].headers["Authorization"] == (f"Bearer {SECRET}" if is_secure else None)
         assert [first_words in asked for asked in proxy.asked] == [True] * 3
         assert all(("YWRhOnBAc3M=" in asked) == ("ada" in kind) for asked in proxy.asked)
 
@@ -90,6 +91,17 @@ def test_tools_and_connections_go_through_the_proxy(
         with pytest.raises(ToolkilnError, match="not known"):
             kiln.connections.check(name)
         assert len(proxy.asked) == 3
+
+
+def test_no_secret_goes_in_the_clear_to_a_name_that_only_the_proxy_knows(kiln, name, proxy, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", proxy.place)
+    kiln.connections.add(name, f"http://{NAME}", credential="API_KEY", writable=True)
+    with Site() as proxy.site:
+        with pytest.raises(ToolkilnError, match="Use https://"):
+            kiln.connections.check(name)
+        with pytest.raises(ToolkilnError, match="Use https://"):
+            kiln.servers.add(name, f"http://{NAME}/mcp", connection=name)
+    assert proxy.asked == []
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,75 @@ def test_a_bound_credential_serves_no_connection_to_another_host(kiln, name, sit
     assert site.seen == []
 
 
-OUTSIDE = ["/v1/me", "/v2x", "/v2/../admin", "/v2/%2e%2E/admin", "/v2/..%2fadmin", "/v2/..;/admin", "/v2/%252e%252e/a", "/v2/..\\admin", "http://a.example/v2/x"]  # fmt: skip
+@pytest.mark.parametrize("is_set_first", [True, False])
+def test_a_connections_secret_is_bound_and_follows_it(shop, is_set_first):
+    steps = [
+        lambda: shop.connections.add("crm", "https://crm.example.com", credential="CRM_KEY"),
+        lambda: shop.credentials.set("CRM_KEY", SECRET),
+    ]
+    for step in steps[:: -1 if is_set_first else 1]:
+        step()
+    published(
+        shop, tool("return os.environ['CRM_KEY'][::-1]", above="import os", header='credentials = ["CRM_KEY"]'), {}
+    )
+    assert SECRET not in shop.tools.call("probe").result[::-1]
+    shop.connections.add("crm", "https://new.example.com", credential="CRM_KEY")
+    assert shop.credentials.list()[0].hosts == ("new.example.com",)
+    shop.credentials.unbind("CRM_KEY")
+    for step in steps:
+        step()
+    assert shop.tools.call("probe").result[::-1] == SECRET
+
+
+def test_a_connection_takes_no_credential_from_a_tool_that_has_it(shop):
+    shop.credentials.set("CRM_KEY", SECRET)
+    shop.tools.add(tool("pass", header='credentials = ["CRM_KEY"]'))
+    shop.connections.add("crm", "https://crm.example.com", credential="CRM_KEY")
+    assert shop.credentials.list()[0].hosts == ()
+
+
+def drafted(shop, body, above=""):
+    source = tool(
+        f"{body}\nurllib.request.urlopen('https://b.example.com')",
+        above=f"import json, os, urllib.request\n{above}",
+        header='hosts = ["b.example.com"]\ncredentials = ["PAY"]',
+    )
+    return shop.services.authoring.prepare(source)
+
+
+@pytest.mark.parametrize("hosts", [("a.example.com",), ()], ids=["bound", "unbound"])
+def test_chat_changes_only_a_binding_of_its_own(shop, hosts):
+    sends, splits = drafted(shop, "print(os.environ['PAY'])"), drafted(shop, "os.environ['PAY'].split(':')")
+    shop.credentials.set("PAY", SECRET)
+    for draft, bound in [(sends, ("b.example.com",)), (splits, ()), (sends, ("b.example.com",))]:
+        shop.credentials.bind_for("PAY", draft)
+        assert shop.credentials.set("PAY", SECRET).hosts == bound
+    shop.credentials.bind("PAY", hosts)
+    for draft in (sends, splits):
+        shop.credentials.bind_for("PAY", draft)
+        assert shop.credentials.set("PAY", SECRET).hosts == hosts
+
+
+@pytest.mark.parametrize(
+    ("above", "body", "is_bound"),
+    [
+        ("", "key = os.environ['PAY'].strip()\nif key:\n    print(f'Bearer {key}'.encode(), {'a': key}['a'])", True),
+        ("", "key = os.environ['PAY']\nprint(key, 'a:b'.split(':'), json.dumps({'key': key}))", True),
+        ("", "key = os.getenv('PAY', '').strip()\nprint(key[-4:])", False),
+        ("KEY = os.environ['PAY']", "print(KEY.rpartition('-'))", False),
+        ("", "print(json.loads(os.environ['PAY']))", False),
+        ("def _region(key):\n    return key.split('-')[1]", "print(_region(os.environ['PAY']))", False),
+        ("def _key():\n    return os.environ['PAY']", "print(_key()[:4])", False),
+    ],
+)
+def test_chat_binds_no_credential_that_is_taken_apart(shop, above, body, is_bound):
+    shop.credentials.set("PAY", SECRET)
+    shop.credentials.bind_for("PAY", drafted(shop, body, above))
+    assert bool(shop.credentials.list()[0].hosts) == is_bound
+
+
+OUTSIDE = ["/v1/me", "/v2x", "/v2/../admin", "/v2/%2e%2E/admin"]
+AMBIGUOUS = ["/v2/..%2fadmin", "/v2/..;/admin", "/v2/%252e%252e/a", "/v2/..\\admin", "http://a.example/v2/x"]
 
 
 def test_only_what_lies_under_the_url_is_sent(kiln, add, name, site):
@@ -151,6 +219,8 @@ def test_only_what_lies_under_the_url_is_sent(kiln, add, name, site):
     add(body, "path: str", publish_on={"path": "/v2"})
     for path in OUTSIDE:
         assert f"is not under {site.url}/v2" in kiln.tools.call(name, {"path": path}).error, path
+    for path in AMBIGUOUS:
+        assert "is ambiguous" in kiln.tools.call(name, {"path": path}).error, path
     assert all(kiln.tools.call(name, {"path": path}).ok for path in ("/x/../v2/a/./b/..", "/v2/a%2Fb"))
     assert [seen.path for seen in site.seen] == ["/v2", "/v2/a/", "/v2/a%2Fb"]
     assert {seen.headers["Host"] for seen in site.seen} == {site.host}
@@ -192,7 +262,7 @@ def test_no_secret_crosses_the_internet_in_the_clear(kiln, name, site, monkeypat
     """Only the check is told of a public address. The URL stays on loopback."""
     kiln.connections.add(name, site.url, credential="API_KEY")
     with monkeypatch.context() as patch:
-        patch.setattr("toolkiln.services.connections.faults.reach", lambda address: "public")
+        patch.setattr("toolkiln_sandbox.network.egress.reach", lambda address: "public")
         with pytest.raises(ToolkilnError, match="Use https://"):
             kiln.connections.check(name)
     assert site.seen == []

@@ -230,6 +230,7 @@ async def test_a_connection_is_added_checked_changed_and_removed(shop, home, sit
         await user.press("enter")
         assert not shop.connections.get("crm").writable
         await user.press("enter", "y", "enter", "escape", "f5", "b")
+        await user.press("ctrl+u")
         await user.send(site.host)
         user.sees(f"Bound to {site.host}", "Connections crm")
         await user.press("f7", "x")

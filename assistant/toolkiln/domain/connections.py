@@ -39,9 +39,16 @@ class ConnectionOptions(Value):
     def credentials(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.credential, self.test_credential))))
 
+    @property
+    def is_test_side(self) -> bool:
+        options = self._test_options()
+        return bool(options) and all(getattr(self, name.removeprefix("test_")) == value for name, value in options)
+
     def for_tests(self) -> Self:
-        """With each test option in place of its own."""
-        return self.model_copy(update={name.removeprefix("test_"): value for name, value in self._test_options()})
+        """With each test option in place of its own. It keeps a `test_credential` only if that is a different one."""
+        options = {name.removeprefix("test_"): value for name, value in self._test_options()}
+        is_shared = self.test_credential == self.credential
+        return self.model_copy(update=options | {"test_credential": None if is_shared else self.test_credential})
 
     def sides(self) -> list[Self]:
         """Where real calls go, and then where tests go, if that differs."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from typing import Literal
 
 from sqlalchemy import Text, cast, delete, insert, select, update
 
@@ -19,6 +20,8 @@ _ROWS = select(credentials.c.name, credentials.c.sealed, credentials.c.plain)
 _HOSTS = select(credentials.c.name, credentials.c.hosts)
 # Every Fernet token starts so, and is found by that wherever a plan or a recording keeps it.
 _TOKEN = "gAAAAA"
+
+Binder = Literal["user", "chat", "connection"]
 
 
 class CredentialStore(Queries):
@@ -45,8 +48,14 @@ class CredentialStore(Queries):
         if not self._db.change(update(credentials).where(credentials.c.name == name).values(values)):
             self._db.change(insert(credentials).values(name=name, **values))
 
-    def bind(self, name: str, hosts: Sequence[str]) -> None:
-        self._db.change(update(credentials).where(credentials.c.name == name).values(hosts=" ".join(hosts)))
+    def bind(self, name: str, hosts: Sequence[str], by: Binder) -> None:
+        self._db.change(
+            update(credentials).where(credentials.c.name == name).values(hosts=" ".join(hosts), bound_by=by)
+        )
+
+    def bound_by(self, name: str) -> Binder | None:
+        """Who last chose its hosts, or chose that it has none."""
+        return next(iter(self._db.column(select(credentials.c.bound_by).where(credentials.c.name == name))), None)
 
     def reseal(self, anew: Callable[[str], str]) -> None:
         for column in (

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from toolkiln_sandbox.hosts import HostGrant
+from toolkiln_sandbox.network import proxies
 from toolkiln_sandbox.policy import Policy
 from toolkiln_sandbox.traffic import Blocked
 
@@ -58,6 +59,14 @@ class Egress:
             return not grant.wildcard and any(reach(found) != "public" for found in self.resolver(grant.name))
         except OSError:
             return False
+
+    def may_be_public(self, name: str, port: int | None) -> bool:
+        """For plain HTTP. A name that only the proxy can look up counts as public, since nothing shows otherwise."""
+        try:
+            return "public" in map(reach, self.resolver(name))
+        except OSError:
+            # With no proxy, connecting says what is wrong.
+            return bool(proxies.for_endpoint("http", name, port))
 
     def addresses(self, name: str, port: int, *, may_be_internal: bool) -> list[str]:
         """The checked addresses of `name`. Connect to these, so that no second look-up can differ."""

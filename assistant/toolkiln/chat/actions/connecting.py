@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING
 
 from toolkiln.chat.reading import context, naming
-from toolkiln.chat.reading.connections import hosts_of, options_meant
+from toolkiln.chat.reading.connections import options_meant
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.connections import Connection, ConnectionOptions
 from toolkiln.domain.errors import CheckFailed, ToolkilnError
 from toolkiln.domain.events import Message
 from toolkiln.domain.grants import Grants
+from toolkiln.services.connections.urls import hosts_of
 
 if TYPE_CHECKING:
     from toolkiln.services.connections.login import Login
@@ -28,7 +29,7 @@ async def connect(turn: Turn) -> None:
     if answer := turn.answer_to():
         if not await turn.settle(answer):
             raise ToolkilnError(f"The {name} connection was not {'changed' if known else 'set up'}.")
-        action.is_agreed = True
+        action.is_agreed |= answer.approval.kind == "connection"
     said = await turn.run(context.users_words, turn)
     wanted = await turn.run(connections.checked, **options_meant(action.connection, known, said))
     is_change = not (known and known.has_options(wanted))
@@ -37,7 +38,6 @@ async def connect(turn: Turn) -> None:
     await _ask_for_secrets(turn, wanted)
     if is_change:
         await turn.run(connections.add, **wanted.model_dump())
-        await turn.run(_bind_secrets, turn, wanted)
         turn.notes.connections += [wanted.name] * (action.is_agreed and wanted.name not in turn.notes.connections)
     await _log_in(turn, wanted)
     await _check(turn, wanted)
@@ -48,7 +48,8 @@ def _question(turn: Turn, wanted: ConnectionOptions, known: Connection | None, s
     facts = "".join(f"  - {label}: {text}\n" for label, text in wanted.facts())
     users = f"It is now {known.in_words()}, and these use it: {known.users}. " if known and known.users else ""
     shown = turn.model_will_see("the result or error of a test that fails")
-    needs = Grants(hosts=hosts_of(wanted), credentials=wanted.credentials)
+    hosts = hosts_of(wanted.url, wanted.token_url, wanted.test_url, wanted.test_token_url)
+    needs = Grants(hosts=hosts, credentials=wanted.credentials)
     return Paused(
         "connection",
         f"{'Change' if known else 'Set up'} the {wanted.name} connection?\n{facts}{users}"
@@ -77,15 +78,6 @@ def _secret_question(turn: Turn, wanted: ConnectionOptions, name: str, needs: st
         credential=name,
         need=need,
     )
-
-
-def _bind_secrets(turn: Turn, wanted: ConnectionOptions) -> None:
-    """So that a tool which lists the credential itself gets only a placeholder."""
-    for credential in turn.services.credentials.list():
-        sides = [side for side in wanted.sides() if side.credential == credential.name]
-        hosts = [host for side in sides for host in hosts_of(side, alone=True)]
-        if hosts and credential.name in turn.notes.credentials and not (credential.plain or credential.tools):
-            turn.services.credentials.bind(credential.name, [*credential.hosts, *hosts])
 
 
 async def _log_in(turn: Turn, wanted: ConnectionOptions) -> None:

@@ -10,7 +10,6 @@ from toolkiln.chat.turn import Paused
 from toolkiln.domain.connections import Connection, ConnectionOptions
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.model.replies import object_of
-from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.screen.header import variable_of
 
 FIELDS = tuple(ConnectionOptions.model_fields)
@@ -19,18 +18,24 @@ USAGE = "/connect NAME [URL] [the flags of `toolkiln connections add`]"
 
 _ADDRESSES = [name for name in FIELDS if name.endswith("url")]
 _NEEDED_FOR_OAUTH = {"token_url": "its token URL", "client_id": "the client id"}
+_FOR_AN_OPEN_SYSTEM = ("name", "url", "auth", "test_url", "spec", "writable")
+_SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def typed(text: str) -> dict[str, Any]:
     """What follows `/connect`."""
-    with suppress(ValueError, StopIteration):
+    with suppress(ValueError, KeyError, StopIteration):
         words, options = iter(shlex.split(text)), dict[str, Any]()
         for word in words:
             flag, has_value, value = word.removeprefix("--").partition("=")
             if not word.startswith("--"):
                 options[next(name for name in ("name", "url") if name not in options)] = word
+            elif flag == "writable":
+                options[flag] = not has_value or _SWITCH[value.lower()]
             else:
-                options[flag.replace("-", "_")] = flag == "writable" or (value if has_value else next(words))
+                value = value if has_value else next(words)
+                is_another_scope = flag == "scope" and flag in options
+                options[flag.replace("-", "_")] = f"{options[flag]} {value}" if is_another_scope else value
         if "name" in options and options.keys() <= set(FIELDS):
             return options
     raise ToolkilnError(f"Write it as: {USAGE}")
@@ -41,6 +46,8 @@ def options_meant(read: dict[str, Any], known: Connection | None, said: str) -> 
     before = known.model_dump(include=set(FIELDS), exclude_none=True) if known else {}
     given = {name: value for name, value in read.items() if value not in ("", None)}
     options = before | given | ({"name": known.name} if known else {})
+    if options.get("auth", "").lower() == "none":
+        options = {field: value for field, value in options.items() if field in _FOR_AN_OPEN_SYSTEM}
     name = options.get("name", "the")
     for field in _ADDRESSES:
         if options.get(field) not in (None, before.get(field)) and not _stands_in(options[field], said):
@@ -50,19 +57,8 @@ def options_meant(read: dict[str, Any], known: Connection | None, said: str) -> 
     is_oauth = "oauth" in options.get("auth", "").lower() or "token_url" in options
     if lacking := [words for field, words in _NEEDED_FOR_OAUTH.items() if is_oauth and field not in options]:
         raise Paused("detail", f"To set up {name} with OAuth, I need {' and '.join(lacking)}. The secret comes later.")
-    return _with_credentials_named(options, is_new_test_side="test_url" in given and "test_url" not in before)
-
-
-def hosts_of(connection: ConnectionOptions, *, alone: bool = False) -> tuple[str, ...]:
-    """Each host that toolkiln sends its secrets to, as a grant. `alone`: without its test side."""
-    urls = [
-        urlsplit(url) for side in connection.sides()[: 1 if alone else 2] for url in (side.url, side.token_url) if url
-    ]
-    usual = {"postgresql": 5432, "mysql": 3306}
-    hosts = (
-        HostGrant.for_endpoint(url.hostname, url.port or usual.get(url.scheme, 443)) for url in urls if url.hostname
-    )
-    return tuple(dict.fromkeys(map(str, hosts)))
+    is_new_test_side = "test_url" in options and not before.keys() >= {"test_url", "credential"}
+    return _with_credentials_named(options, is_new_test_side=is_new_test_side)
 
 
 def _stands_in(url: str, said: str) -> bool:

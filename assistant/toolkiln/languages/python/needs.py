@@ -15,7 +15,7 @@ _CLIENTS = re.compile(r"(requests|httpx|urllib3|boto3|urllib\.request|http\.clie
 _OPENS = re.compile(
     r"builtins\.open|pathlib\.Path|pandas\.read_\w+|numpy\.(load|genfrom)\w*|\w+\.(open|connect)|os\.listdir"
 )
-_SIGNS = re.compile(r"^(hmac|hashlib|jwt|boto3|botocore|smtplib)\b|Digest|NTLM")
+_SIGNS = re.compile(r"^(hmac|hashlib|jwt|boto3|botocore|smtplib|http\.cookiejar)\b|CookieProcessor|Digest|NTLM")
 _URL = re.compile(r"https?://(?:[^/@\s]*@)?([\w.-]+(?::\d+)?|\[[\da-fA-F:]+\](?::\d+)?)(?=$|[/?#])")
 _FILE_NAME = re.compile(r"[^\n\0]{1,300}\.\w{1,8}|[~.]?/[^\n\0]{2,300}|[^\n\0]{1,300}/")
 

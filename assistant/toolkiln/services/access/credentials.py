@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import NotFound, ToolkilnError
 from toolkiln.domain.tools import Credential, Revision
-from toolkiln.languages.python import needs
+from toolkiln.languages.python import inspecting, needs
 from toolkiln.masking.redaction import SHORTEST_SECRET
 from toolkiln.services.backend import Service
+from toolkiln.services.connections.urls import hosts_of
+from toolkiln.store.credentials import Binder
 from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.screen.header import credential_name
 
@@ -38,23 +40,19 @@ class Credentials(Service):
         with self._store.transaction():
             self._remember_mask(name)
             self._store.credentials.put(name, self._backend.vault.seal(value), plain=plain)
-            if hosts := hosts or self._store.credentials.bound().get(name, ()):
+            if hosts:
                 self.bind(name, hosts)
+            elif plain and name in self._store.credentials.bound():
+                raise _cannot_be_both(name)
+            else:
+                self.bind_to_connections(name)
             self._audit("set_credential", detail={"name": name} | ({"plain": True} if plain else {}))
         return self._get(name)
 
     def bind(self, name: str, hosts: Iterable[str]) -> Credential:
         """From now on tools get a placeholder, and only these hosts get the value."""
         self._actor.require("admin", "manage credentials")
-        wanted = tuple(dict.fromkeys(map(_host, [hosts] if isinstance(hosts, str) else hosts)))
-        with self._store.transaction():
-            credential = self._get(name)
-            if credential.plain and wanted:
-                raise ToolkilnError(f"{name} cannot be both a plain setting and bound to hosts. Nothing was changed.")
-            if credential.hosts != wanted:
-                self._store.credentials.bind(name, wanted)
-                self._audit("bind_credential", detail={"name": name, "hosts": wanted})
-        return credential.model_copy(update={"hosts": wanted})
+        return self._bind(name, [hosts] if isinstance(hosts, str) else hosts, "user")
 
     def unbind(self, name: str) -> Credential:
         """From now on the tools that list it get the value itself."""
@@ -62,20 +60,37 @@ class Credentials(Service):
 
     def bind_for(self, name: str, draft: Revision) -> str | None:
         """Keep a new credential from a draft that has been granted it, if that can do without. Says what came of it."""
+        if self._store.credentials.bound_by(name) not in (None, "chat"):
+            return None
         credential = self._get(name)
         is_shared = bool(credential.connections or credential.servers or set(credential.tools) - {draft.name})
         if credential.plain or not self._actor.has("admin") or (is_shared and not credential.hosts):
             return None
         value = self._backend.vault.values((name,))[name]
-        if not draft.grants.hosts or "://" in value or "\n" in value or needs.computes_with_secrets(draft.code):
+        computes = needs.computes_with_secrets(draft.code) or inspecting.looks_into(draft.code, name)
+        if not draft.grants.hosts or "://" in value or "\n" in value or computes:
             if is_shared:
                 return None
-            self.unbind(name)
+            self._bind(name, (), "chat")
             return f"{draft.name} gets the value of {name} itself, since it must compute with it."
         hosts = (*credential.hosts * is_shared, *draft.grants.hosts)
-        if (bound := self.bind(name, hosts)).hosts == credential.hosts:
+        if (bound := self._bind(name, hosts, "chat")).hosts == credential.hosts:
             return None
         return f"{name} is bound to {', '.join(bound.hosts)}, and goes nowhere else. A tool holds only a placeholder."
+
+    def bind_to_connections(self, name: str) -> None:
+        """So that a tool which lists a connection's secret gets only a placeholder.
+
+        One that the user has bound or unbound stays so, and one that is in other use is not taken from that.
+        """
+        self._actor.require("admin", "manage credentials")
+        sides = [side for one in self._store.connections.all() for side in one.sides() if side.credential == name]
+        hosts = hosts_of(*(side.token_url or side.url for side in sides))
+        if not (hosts and name in self._store.credentials.secret_names()):
+            return
+        credential, by = self._get(name), self._store.credentials.bound_by(name)
+        if by == "connection" or not (by == "user" or credential.tools or credential.servers):
+            self._bind(name, hosts, "connection")
 
     def set_new(self, values: dict[str, str]) -> None:
         """Store secrets under names that were free when the user was asked."""
@@ -120,6 +135,17 @@ class Credentials(Service):
         self._backend.vault.rotate(new_key and new_key.strip())
         self._audit("rotate_key")
 
+    def _bind(self, name: str, hosts: Iterable[str], by: Binder) -> Credential:
+        wanted = tuple(dict.fromkeys(map(_host, hosts)))
+        with self._store.transaction():
+            credential = self._get(name)
+            if credential.plain and wanted:
+                raise _cannot_be_both(name)
+            self._store.credentials.bind(name, wanted, by)
+            if credential.hosts != wanted:
+                self._audit("bind_credential", detail={"name": name, "hosts": wanted})
+        return credential.model_copy(update={"hosts": wanted})
+
     def _remember_mask(self, name: str) -> None:
         """Conversations still hold a secret's mask after it has been deleted or made plain."""
         if name in self._store.credentials.secret_names():
@@ -130,6 +156,10 @@ class Credentials(Service):
         if name not in known:
             raise NotFound.among("credential", name, known, "`toolkiln credentials list` shows them all.")
         return known[name]
+
+
+def _cannot_be_both(name: str) -> ToolkilnError:
+    return ToolkilnError(f"{name} cannot be both a plain setting and bound to hosts. Nothing was changed.")
 
 
 def _host(text: str) -> str:

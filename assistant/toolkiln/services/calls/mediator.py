@@ -12,7 +12,7 @@ from toolkiln.services.connections import queries, signing
 from toolkiln.services.connections.access import Access, Link
 from toolkiln.services.connections.api import Api
 from toolkiln.services.connections.faults import Fault
-from toolkiln.services.connections.urls import base_of, normal_path
+from toolkiln.services.connections.urls import AMBIGUOUS, base_of, normal_path
 from toolkiln_sandbox import traffic
 from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.network.egress import grants_for
@@ -101,6 +101,8 @@ class Mediator(traffic.Mediator):
         except Blocked as blocked:
             for link in self._apis:
                 if name in (base_of(url).endpoint[0] for url in (link.connection.url, link.live_url)):
+                    if path and not normal_path(path):
+                        raise Blocked(blocked.what, f"The path {path[:200]} {AMBIGUOUS}.") from None
                     called = link.connection.name
                     raise Blocked(
                         blocked.what,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox.hosts import HostGrant
-from toolkiln_sandbox.network.egress import Egress, reach
+from toolkiln_sandbox.network.egress import Egress
 from toolkiln_sandbox.traffic import Withheld, endpoint_of
 
 
@@ -25,14 +25,19 @@ def unreachable(connection: ConnectionOptions, place: str, reason: object) -> Fa
 
 def refused(connection: ConnectionOptions, by: str, reason: str) -> Fault:
     remedy = f"Give it a credential, with `toolkiln connections add {connection.name} URL --credential NAME`."
-    if connection.credential:
+    credential = connection.credential
+    if connection.is_test_side and not connection.test_credential:
+        # Replacing the secret that it shares would break real calls.
+        flags = "--test-credential NAME" + " and --test-token-url URL" * (connection.auth == "oauth")
+        remedy, credential = f"To give tests a secret of their own, add the connection again with {flags}.", None
+    elif credential:
         remedy = (
-            f"Set the right secret with `toolkiln credentials set {connection.credential}`, "
+            f"Set the right secret with `toolkiln credentials set {credential}`, "
             f"or correct what `toolkiln connections show {connection.name}` shows."
         )
-    return Fault(
-        f"The {connection.name} connection was refused by {by}: {reason.rstrip('.')}. {remedy}", connection.credential
-    )
+        if connection.is_test_side and connection.auth == "oauth" and not connection.test_token_url:
+            remedy += " If tests have an OAuth server of their own, name it with --test-token-url."
+    return Fault(f"The {connection.name} connection was refused by {by}: {reason.rstrip('.')}. {remedy}", credential)
 
 
 def lacks_scope(connection: ConnectionOptions, reason: str) -> Fault:
@@ -45,24 +50,16 @@ def lacks_scope(connection: ConnectionOptions, reason: str) -> Fault:
 
 
 def needs_login(connection: ConnectionOptions, reason: str) -> Fault:
-    is_test_side = bool(connection.test_url) and connection.url == connection.test_url
     return Fault(
         f"The {connection.name} connection needs a login: {reason.rstrip('.')}. "
-        f"Run `toolkiln connections login {connection.name}{' --test' * is_test_side}`."
+        f"Run `toolkiln connections login {connection.name}{' --test' * connection.is_test_side}`."
     )
 
 
 def require_privacy(egress: Egress, origin: str, whose: str) -> None:
     """Before a secret is sent to `origin`."""
-    if origin.startswith("https"):
-        return
-    try:
-        is_public = "public" in map(reach, egress.resolver(endpoint_of(origin)[0]))
-    except OSError:
-        # A proxy may still know the name, and if there is none, connecting says so.
-        return
-    if is_public:
-        raise Fault(f"{origin} is on the internet, where http:// would expose the secret of {whose}. Use https://.")
+    if not origin.startswith("https") and egress.may_be_public(*endpoint_of(origin)):
+        raise Fault(f"{origin} may be on the internet, where http:// would expose the secret of {whose}. Use https://.")
 
 
 def require_binding(credential: str, hosts: Collection[str], endpoint: tuple[str, int], whose: str) -> None:

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.services.connections import databases
-from toolkiln.services.connections.urls import base_of
+from toolkiln.services.connections import databases, signing
+from toolkiln.services.connections.urls import base_of, hosts_of
 from toolkiln_sandbox.screen.header import connection_name, credential_name
 
 _LONGEST = 2000
@@ -28,9 +28,27 @@ def checked(given: ConnectionOptions) -> ConnectionOptions:
             credential_name(credential)
     except ValueError as error:
         raise ToolkilnError(f"That name cannot be used: {error}.") from None
-    if options.url.partition("://")[0].lower() in databases.SCHEMES:
-        return _database(options)
-    return _api(options)
+    options = _database(options) if options.url.partition("://")[0].lower() in databases.SCHEMES else _api(options)
+    _keep_secrets_from_staging(options)
+    return options
+
+
+def _keep_secrets_from_staging(options: ConnectionOptions) -> None:
+    """A host that only tests use gets the secrets of real calls only if that is asked for."""
+    real = hosts_of(options.url, options.token_url)
+    if not (staging := [host for host in hosts_of(options.test_url, options.test_token_url) if host not in real]):
+        return
+    if options.credential and not options.test_credential:
+        raise ToolkilnError(
+            f"Tests would sign in to {staging[0]} with {options.credential}, the secret of real calls. Give them their "
+            f"own with --test-credential NAME, or allow that with --test-credential {options.credential}. "
+            "Nothing was stored."
+        )
+    if options.auth == "oauth" and not (options.test_credential or options.test_token_url or options.test_client_id):
+        raise ToolkilnError(
+            f"Tests would send {staging[0]} the token of real calls. Give them their own with --test-token-url URL, "
+            f"or allow that with --test-token-url {options.token_url}. Nothing was stored."
+        )
 
 
 def _database(options: ConnectionOptions) -> ConnectionOptions:
@@ -65,6 +83,8 @@ def _auth(options: ConnectionOptions) -> str | None:
         return "oauth" if is_oauth else "basic" if options.user else "bearer" if options.credentials else None
     if not (found := _AUTH.fullmatch(options.auth)):
         raise _bad("auth", "must be bearer, basic, header:NAME, query:NAME or oauth")
+    if found[3] and found[2].lower() == "header" and not signing.can_carry_a_secret(found[3]):
+        raise _bad("auth", f"names {found[3]}, which cannot carry a secret. Name a header such as X-API-Key")
     return found[1].lower() if found[1] else f"{found[2].lower()}:{found[3]}"
 
 

@@ -1,8 +1,12 @@
 """`shop.connections`: setting a system up, checking it, and logging in to it."""
 
 import builtins
+import re
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent import futures
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -12,11 +16,12 @@ from toolkiln.domain.connections import Connection, ConnectionOptions
 from toolkiln.domain.errors import CheckFailed, Conflict, Forbidden, NotFound, ToolkilnError
 from toolkiln.masking import secrets
 from toolkiln.services.access import paths
+from toolkiln.services.access.credentials import Credentials
 from toolkiln.services.backend import Service
 from toolkiln.services.connections import databases, faults, oauth, options, queries, signing
 from toolkiln.services.connections.access import Accesses, Link
 from toolkiln.services.connections.api import Api
-from toolkiln.services.connections.urls import base_of, normal_path
+from toolkiln.services.connections.urls import AMBIGUOUS, base_of, normal_path
 from toolkiln_sandbox.network.outlet import Outlet
 from toolkiln_sandbox.outcome import RunFailed
 from toolkiln_sandbox.policy import Policy
@@ -26,7 +31,7 @@ from toolkiln_sandbox.traffic import Blocked, Request
 if TYPE_CHECKING:
     from toolkiln.services.connections.login import Login
 
-_CHECK_SECONDS, _LOGIN_SECONDS = 20, 300
+_CHECK_SECONDS, _LOGIN_SECONDS, _POLL_SECONDS = 20, 300, 0.05
 
 
 class Connections(Service):
@@ -45,6 +50,8 @@ class Connections(Service):
                     raise Conflict(f"That is too like the name of {other.name}. Use that name, or a different one.")
             before = self._store.connections.get(wanted.name)
             self._store.connections.put(wanted, [oauth.key_of(side) for side in wanted.sides()])
+            for credential in wanted.credentials:
+                self._use(Credentials).bind_to_connections(credential)
             added = self.get(wanted.name)
             detail = wanted.model_dump(exclude_none=True) | (
                 {"was": before.url, "tools": added.tools} if before else {}
@@ -56,8 +63,8 @@ class Connections(Service):
         """What `add` would store."""
         if unknown := flags.keys() - ConnectionOptions.model_fields.keys():
             raise NotFound.among("option", min(unknown), ConnectionOptions.model_fields, "See docs/connections.md.")
-        if not isinstance(flags.get("scope"), str | None):
-            flags["scope"] = " ".join(map(str, flags["scope"]))
+        if isinstance(scope := flags.get("scope"), Iterable) and not isinstance(scope, str):
+            flags["scope"] = " ".join(map(str, scope))
         if flags.get("spec") is not None:
             flags["spec"] = str(flags["spec"])
         try:
@@ -107,9 +114,9 @@ class Connections(Service):
         self._actor.require("admin", "check connections")
         connection, found, failures = self.get(name), [], []
         for is_test in (False, True)[: len(connection.sides())]:
+            trial = self._unless_cancelled(partial(self._try, connection, path, is_test=is_test))
             try:
-                link = self._use(Accesses).link(connection, is_test=is_test)
-                found.append(self._try_api(link, path) if connection.is_api else self._try_database(link))
+                found.append(trial.result())
             except (ToolkilnError, RunFailed, Blocked) as error:
                 found.append(str(error))
                 failures.append(error)
@@ -174,6 +181,26 @@ class Connections(Service):
                 raise ToolkilnError(f"{queries.fault_of(error, side)}\nNothing was stored.") from None
             self._job.report(str(queries.fault_of(error, side)))
 
+    def _unless_cancelled(self, work: Callable[[], str]) -> futures.Future[str]:
+        """A silent server cannot be interrupted, so a thread waits for it. A check only reads, and may be left."""
+        done: futures.Future[str] = futures.Future()
+
+        def run() -> None:
+            try:
+                done.set_result(work())
+            except Exception as error:  # noqa: BLE001 - raised again by `result`
+                done.set_exception(error)
+
+        threading.Thread(target=run, name="toolkiln-check", daemon=True).start()
+        while not futures.wait([done], _POLL_SECONDS).done:
+            if self._job.cancel.is_set():
+                raise ToolkilnError("The check was cancelled.")
+        return done
+
+    def _try(self, connection: Connection, path: str, *, is_test: bool) -> str:
+        link = self._use(Accesses).link(connection, is_test=is_test)
+        return self._try_api(link, path) if connection.is_api else self._try_database(link)
+
     def _try_database(self, link: Link) -> str:
         side = link.connection
         try:
@@ -184,19 +211,27 @@ class Connections(Service):
 
     def _try_api(self, link: Link, path: str) -> str:
         side, base = link.connection, base_of(link.connection.url)
+        if not re.fullmatch(r"[!-~]*", path) or "#" in path:
+            raise ToolkilnError("The path must be written as in a URL, such as with %20 for a space.")
         path, mark, query = path.partition("?")
         target = normal_path(f"{base.path}/{path.lstrip('/')}" if path else base.path or "/")
-        if not (target and base.holds(base.origin, target) and f"{target}{query}".isascii()):
-            raise ToolkilnError(f"The path must lie under {base}, and be written as in a URL.")
+        if not target:
+            raise ToolkilnError(f"The path {AMBIGUOUS}.")
+        if not base.holds(base.origin, target):
+            raise ToolkilnError(f"The path must lie under {base}.")
         policy = Policy(_CHECK_SECONDS, hosts=(base.host,), internal_hosts=(base.host,))
         request = signing.pinned(Request("GET", base.origin, target + mark + query, (("User-Agent", "toolkiln"),), b""))
         try:
             outlet = Outlet(self._backend.egress, policy, time.monotonic())
+            outlet.ended = self._job.cancel
             status = Api(self._backend, side, link.secret).send(request, outlet, {}, is_read=True).status
         except OSError as error:
             raise faults.unreachable(side, side.url, error) from None
         if status >= 500:
             raise faults.unreachable(side, side.url, f"it answered HTTP {status}")
+        # Many APIs forbid their root to everyone.
+        if status == 403 and path:
+            raise faults.refused(side, f"{base.origin}{target}", "HTTP 403")
         answered = f"{base.origin}{target} answered HTTP {status}"
         if side.auth == "oauth":
             return f"{side.token_url} gave a token, and {answered}."

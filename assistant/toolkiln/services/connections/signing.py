@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,12 @@ _REROUTING = ("host", "forwarded", "x-forwarded-host", "x-host", "x-original-url
 def placeholder(name: str) -> str:
     """What a tool finds in place of a secret. It needs no escaping anywhere."""
     return digest_of(name)[:32]
+
+
+def can_carry_a_secret(name: str) -> bool:
+    """Whether this is a header's name, and one that gets to the server as it is set."""
+    kept = end_to_end(((name, ""),), *_REROUTING, "content-length", "accept-encoding")
+    return bool(kept and re.fullmatch(r"[\w.$-]+", name, re.ASCII))
 
 
 def pinned(request: Request) -> Request:

@@ -8,10 +8,14 @@ from urllib.parse import quote, unquote, urlsplit
 from toolkiln_sandbox.hosts import HostGrant, normal_name
 from toolkiln_sandbox.traffic import endpoint_of, origin_of
 
+_ESCAPE = re.compile(r"(?i)%[0-9a-f]{2}")
 _HARMLESS_ESCAPE = re.compile(r"(?i)%(?:2[de]|3\d|[46][1-9a-f]|[57][0-9a]|5f|7e)")
 # Some servers also read a backslash, an escaped slash or `..;` as a step up.
 _STEP_UP = re.compile(r"(?:^|[/\\])\.\.[.\s\0]*(?:$|[/\\;?#])")
 _MOST_ESCAPING = 4
+_USUAL_PORTS = {"http": 80, "https": 443, "postgresql": 5432, "mysql": 3306}
+
+AMBIGUOUS = "is ambiguous: servers differ on where it leads. Write it without `..`"
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,22 @@ def base_of(url: str) -> Base:
     return Base(origin_of(parts.scheme, normal_name(parts.hostname), parts.port), path.rstrip("/"))
 
 
+def hosts_of(*urls: str | None) -> tuple[str, ...]:
+    """As grants. A unix socket counts as this machine, and a SQLite file has none."""
+    places = [parts for url in urls if url and (parts := urlsplit(url)).scheme in _USUAL_PORTS]
+    hosts = (
+        HostGrant.for_endpoint(one.hostname or "localhost", one.port or _USUAL_PORTS[one.scheme]) for one in places
+    )
+    return tuple(dict.fromkeys(map(str, hosts)))
+
+
 def normal_path(path: str) -> str | None:
     """With its `.` and `..` resolved. None if servers could disagree about where it leads."""
     if not path.startswith("/") or "#" in path:
         return None
     kept: list[str] = []
-    segments = _HARMLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), path).split("/")[1:]
+    path = _HARMLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), path)
+    segments = _ESCAPE.sub(lambda escape: escape[0].upper(), path).split("/")[1:]
     for segment in segments:
         if segment == "..":
             del kept[-1:]

@@ -12,6 +12,7 @@ credentials = Table(
     moment("updated_at"),
     Column("plain", Boolean, nullable=False, server_default=false()),
     Column("hosts", Text, nullable=False, server_default=""),
+    Column("bound_by", Text),
 )
 
 harmless_values = Table("harmless_values", metadata, Column("digest", Text, primary_key=True))

@@ -100,12 +100,9 @@ def _check_address(endpoint: Endpoint, url: httpx2.URL) -> None:
             "has a link-local address, where clouds serve their own credentials. "
             "Only the operator can allow that, with TOOLKILN_ALLOW_LINK_LOCAL=true"
         )
-    if (
-        "public" in reaches
-        and (endpoint.secrets or endpoint.server.inline or endpoint.connection)
-        and url.scheme == "http"
-    ):
-        raise Trouble("is on the internet, where http:// would expose its credential. Use https://")
+    has_secret = endpoint.secrets or endpoint.server.inline or endpoint.connection
+    if has_secret and url.scheme == "http" and endpoint.egress.may_be_public(url.host, url.port):
+        raise Trouble("may be on the internet, where http:// would expose its credential. Use https://")
 
 
 def _credential(endpoint: Endpoint) -> dict[str, str]:

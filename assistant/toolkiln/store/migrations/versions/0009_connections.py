@@ -9,6 +9,7 @@ down_revision = "0008"
 
 def upgrade() -> None:
     op.add_column("credentials", sa.Column("hosts", sa.Text(), nullable=False, server_default=""))
+    op.add_column("credentials", sa.Column("bound_by", sa.Text()))
     op.create_table(
         "connections",
         sa.Column("name", sa.Text(), primary_key=True),
