@@ -2,7 +2,8 @@
 
 import ssl
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from toolkiln_sandbox.network.egress import CONNECT_SECONDS, Egress
 from toolkiln_sandbox.traffic import Request, Response, Unreachable, end_to_end
 
 _IDLE_SECONDS, _MOST_IDLE = 30, 64
+_UPLOAD_PIECE = 64 * 1024
 _DID_NOT_CONNECT = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError)
 _BROKE = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException, httpcore2.UnsupportedProtocol)
 
@@ -121,6 +123,8 @@ def _exchange(
         steps.add(step.partition(".")[2])
         if step.endswith("send_request_headers.started"):
             heed(0)
+        elif step.endswith("receive_response_headers.started"):
+            request.client.sent_at = time.monotonic()
 
     timeout = {"connect": min(seconds, CONNECT_SECONDS), "read": seconds, "write": seconds}
     server_name = request.tls and request.tls.server_name
@@ -128,9 +132,11 @@ def _exchange(
     try:
         with closing(pool.handle_request(_written(request, extensions))) as reply:
             steps.add("answered")
+            request.client.reassure()
             pieces = []
             for piece in reply.iter_stream():
                 heed(len(piece))
+                request.client.reassure()
                 pieces.append(piece)
     except _DID_NOT_CONNECT as error:
         raise Unreachable(_why_not(error, proxy)) from None
@@ -155,9 +161,16 @@ def _written(request: Request, extensions: dict[str, Any]) -> httpcore2.Request:
         request.method,
         httpcore2.URL(scheme=request.scheme, host=name, port=port, target=request.target),
         headers=[(key.encode("latin-1", "replace"), value.encode("latin-1", "replace")) for key, value in headers],
-        content=request.body,
+        content=_in_pieces(request),
         extensions=extensions,
     )
+
+
+def _in_pieces(request: Request) -> Iterator[bytes]:
+    """The client has written it all, and is already counting the time to the reply."""
+    for start in range(0, len(request.body), _UPLOAD_PIECE):
+        yield request.body[start : start + _UPLOAD_PIECE]
+        request.client.reassure()
 
 
 def _why_not(error: Exception, proxy: str | None) -> str:

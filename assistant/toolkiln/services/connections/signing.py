@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,12 @@ _REROUTING = ("host", "forwarded", "x-forwarded-host", "x-host", "x-original-url
 def placeholder(name: str) -> str:
     """What a tool finds in place of a secret. It needs no escaping anywhere."""
     return digest_of(name)[:32]
+
+
+def can_carry_a_secret(name: str) -> bool:
+    """Whether this is a header's name, and one that gets to the server as it is set."""
+    kept = end_to_end(((name, ""),), *_REROUTING, "content-length", "accept-encoding")
+    return bool(kept and re.fullmatch(r"[\w.$-]+", name, re.ASCII))
 
 
 def pinned(request: Request) -> Request:
@@ -63,9 +70,8 @@ def swapped(request: Request, secrets: Mapping[str, str]) -> Request:
         return text
 
     def in_header(value: str) -> str:
-        if value[:6].lower() == "basic ":
-            with suppress(ValueError):
-                return f"Basic {base64.b64encode(put(base64.b64decode(value[6:]).decode()).encode()).decode()}"
+        if login := login_in(value):
+            return f"Basic {base64.b64encode(put(login).encode()).decode()}"
         return put(value, str.strip)
 
     path, mark, query = request.target.partition("?")
@@ -79,6 +85,14 @@ def swapped(request: Request, secrets: Mapping[str, str]) -> Request:
         headers=tuple((name, in_header(value)) for name, value in request.headers),
         body=body,
     )
+
+
+def login_in(header_value: str) -> str | None:
+    """The `user:password` of basic auth."""
+    if header_value[:6].lower() == "basic ":
+        with suppress(ValueError):
+            return base64.b64decode(header_value[6:]).decode()
+    return None
 
 
 def _as_in_body(media_type: str, body: bytes) -> Callable[[str], str]:
