@@ -8,10 +8,10 @@ from typing import Any
 
 from toolkiln.domain.base import show
 from toolkiln.domain.signatures import Schema, choices
-from toolkiln.services.library.example_files import spelling
-from toolkiln.services.library.example_files.spelling import Ambiguous, Conventions
 from toolkiln.services.library.example_files.types import DECIMAL, Options
 from toolkiln_sandbox import numerals
+from toolkiln_sandbox.sources import spelling
+from toolkiln_sandbox.sources.spelling import Ambiguous, Conventions
 
 _TRUE = ("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "vero", "waar")
 _FALSE = ("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar")

@@ -11,8 +11,8 @@ from typing import Any
 from toolkiln.domain.tools import Revision
 from toolkiln.services.library.example_files import cells
 from toolkiln.services.library.example_files.rows import MOST_ROWS, BadRow, Column, Columns, Row
-from toolkiln.services.library.example_files.spelling import Conventions
 from toolkiln.services.library.example_files.types import Options, of_column
+from toolkiln_sandbox.sources.spelling import Conventions
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_THE_HEADER = 20

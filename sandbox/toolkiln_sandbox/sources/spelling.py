@@ -29,6 +29,8 @@ _MONTHS = "january february march april may june july august september october n
 _NAMED_MONTH = re.compile(r"(\d\d?)[ .-]+([a-z]{3,})[ .,-]+(\d{4})|([a-z]{3,})[ .]+(\d\d?)[ ,]+(\d{4})")
 _ISO = "Write it like 2031-03-27, or 2031-03-27 14:30."
 
+Readings = dict[str, Decimal]
+
 
 class Ambiguous(ValueError):
     pass
@@ -48,7 +50,7 @@ class Conventions:
 
     @classmethod
     def shown_by(cls, numbers: Iterable[str], dates: Iterable[str], delimiter: str) -> "Conventions":
-        marks = {next(iter(found)) for text in numbers if len(found := _readings(text.strip())) == 1}
+        marks = {next(iter(found)) for text in numbers if len(found := readings(text.strip())) == 1}
         orders = set()
         for text in dates:
             if (parts := _YEAR_LAST.match(text.strip())) and max(int(parts[1]), int(parts[3])) > 12:
@@ -61,14 +63,14 @@ class Conventions:
         # Where the comma is the decimal mark, spreadsheets separate cells with something else. But an amount with
         # its currency was formatted for people, and few currencies have three decimal places.
         is_pointed = self.is_comma_separated and "." in text and not _CURRENCY.search(text)
-        exact = self._decimal(text, _readings(text), "." if is_pointed else None)
+        exact = self._decimal(text, readings(text), "." if is_pointed else None)
         return int(exact) if int(exact.as_tuple().exponent) >= 0 else numerals.number(format(exact, "f"))
 
     def whole_number(self, text: str) -> int:
         if re.search(r"[.,]\d+E\+\d\d$", text):
             raise Ambiguous("has been rounded by a spreadsheet. Format the column as text, and type it again.")
         # In a comma-separated file, 1,234 is a whole number only if it is grouped. 1.000 is one either way.
-        exact = self._decimal(text, _readings(text), "." if self.is_comma_separated and "," in text else None)
+        exact = self._decimal(text, readings(text), "." if self.is_comma_separated and "," in text else None)
         if exact != exact.to_integral_value():
             raise ValueError("is not a whole number.")
         return int(exact)
@@ -82,16 +84,16 @@ class Conventions:
     def date_and_time(self, text: str) -> str:
         return self._moment(text).isoformat()
 
-    def _decimal(self, text: str, readings: dict[str, Decimal], likely_mark: str | None) -> Decimal:
+    def _decimal(self, text: str, meanings: Readings, likely_mark: str | None) -> Decimal:
         if text.endswith("%"):
             raise Ambiguous("is a percentage: 19% can mean 19 or 0.19. Write the number that the tool uses.")
-        if not readings:
+        if not meanings:
             raise NotANumber("is not a number.")
-        if len(set(readings.values())) == 1:
-            return next(iter(readings.values()))
+        if len(set(meanings.values())) == 1:
+            return next(iter(meanings.values()))
         if mark := self.decimal_mark or likely_mark:
-            return readings[mark]
-        small, large = sorted(readings.values(), key=abs)
+            return meanings[mark]
+        small, large = sorted(meanings.values(), key=abs)
         raise Ambiguous(f"can mean {large} or {small}. Write {large} with no thousands mark, or {small}0.")
 
     def _moment(self, text: str) -> datetime:
@@ -134,7 +136,7 @@ def time_of_day(text: str) -> str:
     raise ValueError("is not a time of day. Write it like 14:30.")
 
 
-def _readings(text: str) -> dict[str, Decimal]:
+def readings(text: str) -> Readings:
     """What `text` means under each decimal mark that it can have."""
     if len(text) > _LONGEST:
         return {}
