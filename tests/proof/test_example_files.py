@@ -1,8 +1,10 @@
 import json
+from datetime import date
 
 import pytest
 
 from tests.support.tools import ADD, tool
+from tests.support.workbooks import workbook
 from toolkiln import ToolkilnError
 from toolkiln.services.library import example_files
 
@@ -96,6 +98,31 @@ def test_an_ambiguous_or_broken_file_names_the_cause(invoice, data, message):
 def test_expect_takes_the_return_type(invoice, returns, cell, expected):
     revision = invoice.model_copy(update={"code": invoice.code.replace("-> Decimal", f"-> {returns}")})
     assert repr(read(f"{HEADER}1,a,2031-01-01,,{cell}", revision)[0]["expect"]) == repr(expected)
+
+
+def test_a_workbook_gives_the_same_examples_from_whichever_sheet_holds_them(invoice):
+    rows = [
+        ["Cases"],
+        ["Net", "Code", "Due", "Paid", "Expect"],
+        ["1.234,5", "007", date(2031, 3, 27), True, 1234.5],
+        [],
+        [-1.125, "Zoe\u0308", "5.4.2031", None, 1000],
+    ]
+    assert read(workbook(Cover=[["Read me"]], Old=rows[:3], Cases=rows, hidden=["Old"]), invoice) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("net", "options", "message"),
+    [
+        ("=1+1", {}, "sheet 'Cases', row 2, column net: it is a formula with no saved result"),
+        ("1.234", {}, "can mean 1234 or 1.234"),
+        (0.19, {"formats": {"A2": "0%"}}, "percentage"),
+        (1, {"More": [["net", "code", "due", "expect"]]}, "the sheets 'More' and 'Cases' both hold examples"),
+    ],
+)
+def test_a_workbook_that_could_be_misread_names_the_cause(invoice, net, options, message):
+    with pytest.raises(ToolkilnError, match=message):
+        read(workbook(**options, Cases=[["net", "code", "due", "expect"], [net, "a", "2031-01-01", 1.5]]), invoice)
 
 
 def test_a_row_may_expect_an_error(invoice):

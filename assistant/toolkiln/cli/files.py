@@ -19,7 +19,7 @@ examples_option = click.option(
     "--examples",
     type=click.Path(path_type=Path, allow_dash=True),
     metavar="FILE",
-    help="Test and save every example in a JSON, JSON Lines or CSV file; - reads stdin.",
+    help="Test and save every example in a JSON, JSON Lines, CSV or xlsx file; - reads stdin.",
 )
 
 

@@ -3,9 +3,9 @@
 This runs inside the sandbox: it writes nothing, starts no process, and imports a library only when a format needs it.
 """
 
-LIBRARIES = (
+_PACKAGES = (
     "bs4",
-    "charset_normalizer",
+    "chardet",
     "defusedxml",
     "et_xmlfile",
     "jiter",
@@ -16,8 +16,20 @@ LIBRARIES = (
     "typing_extensions",
     "yaml",
 )
-"""Every third-party module that this package needs at run time, directly or not."""
+
+LIBRARIES: tuple[str, ...]
+"""Every third-party module that this package needs at run time, directly or not. Some are files, and not folders."""
 
 
 class Unreadable(Exception):
     """Says what happened, where, and what to do next."""
+
+
+def __getattr__(name: str) -> tuple[str, ...]:
+    if name != "LIBRARIES":
+        raise AttributeError(name)
+    from importlib.metadata import files
+
+    # chardet's compiled code is a top-level module whose name differs from one release to the next.
+    compiled = (file.name.partition(".")[0] for file in files("chardet") or () if "__mypyc." in file.parts[0])
+    return (*_PACKAGES, *compiled)

@@ -10,7 +10,7 @@ from toolkiln_sandbox.sources.tables import UNSAVED, Stored
 _FORM = str.maketrans("23456789", "11111111")
 _DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)([ T,]+\d\d?:.*)?")
 _MARKS = {".": "decimal point", ",": "decimal comma"}
-_KINDS = {"percentage": "number shown as a percentage (0.19 is 19%)", UNSAVED: f"{UNSAVED} (data_only gives None)"}
+_KINDS = {"percentage": "number cells shown as percentages (0.19 is 19%)", UNSAVED: f"{UNSAVED} (data_only gives None)"}
 
 
 def is_value(cell: str) -> bool:
@@ -24,26 +24,36 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return {mark for form in forms if len(found := _meanings(form)) == 1 for mark in found}
 
 
-def described(cells: Sequence[str], marks_elsewhere: set[str]) -> str:
+def described(cells: Sequence[str], marks_elsewhere: set[str], *, is_typed: bool) -> str:
+    """`is_typed` is for a workbook, where a number may be stored as a number or as text."""
     filled = [cell for cell in cells if cell.strip()]
-    texts = list(dict.fromkeys(cell for cell in filled if not isinstance(cell, Stored)))
-    notes = sorted({f"{_KINDS.get(cell.kind, cell.kind)} cells" for cell in filled if isinstance(cell, Stored)})
-    if texts:
-        spelled = _spelled(texts, filled, marks_elsewhere)
-        notes.append(f"also text cells, like {values.listed(values.unlike(texts))}" if notes else "")
-        notes.append(spelled if spelled != "text" or not notes[0] else "")
+    notes = sorted({_KINDS.get(cell.kind, f"{cell.kind} cells") for cell in filled if isinstance(cell, Stored)})
+    if texts := [cell for cell in filled if not isinstance(cell, Stored)]:
+        spelled = _spelled(texts, marks_elsewhere)
+        if notes:
+            notes.append(f"BUT also text cells, like {values.listed(values.unlike(texts))}")
+        if spelled or not notes:
+            notes.append("text that spells a " * bool(is_typed and spelled) + (spelled or "text"))
     if len(filled) < len(cells):
         notes.append(f"{len(cells) - len(filled):,} empty")
-    return ", ".join(filter(None, notes))
+    return ", ".join(notes)
 
 
-def _spelled(texts: list[str], filled: list[str], marks_elsewhere: set[str]) -> str:
+def caution(held: Sequence[object]) -> str:
+    """For formats with types of their own, whose text may still spell a number or a date as a locale does."""
+    spelled = _spelled([value for value in held if isinstance(value, str) and value], set())
+    return f" (spells a {spelled})" if re.search(r"AMBIGUOUS|comma|thousands|%[dm].%[dm].%[yY]", spelled) else ""
+
+
+def _spelled(filled: list[str], marks_elsewhere: set[str]) -> str:
+    """Empty for plain text."""
+    texts = list(dict.fromkeys(filled))
     forms = {text.translate(_FORM): text for text in texts}
     dates = {form for form in forms if _DATE.fullmatch(form)}
     numbers = {form for form in forms if _meanings(form)}
     fitting = max(dates, numbers, key=len)
     if sum(cell.translate(_FORM) in fitting for cell in filled) * 4 < len(filled) or not fitting:
-        return "text"
+        return ""
     if fitting is dates:
         found = _dates(filter(None, map(_DATE.fullmatch, texts)))
     else:
@@ -54,7 +64,7 @@ def _spelled(texts: list[str], filled: list[str], marks_elsewhere: set[str]) -> 
 
 def _numbers(texts: list[str], marks_elsewhere: set[str]) -> str:
     if any(re.fullmatch(r"0\d+", text) for text in texts):
-        return "digits with leading zeros (keep as text)"
+        return "code with leading zeros (keep as text)"
     marks = decimal_marks(texts)
     unsure = next((text for text in texts if len(set(_meanings(text).values())) > 1), None)
     if len(marks) > 1:
@@ -64,14 +74,14 @@ def _numbers(texts: list[str], marks_elsewhere: set[str]) -> str:
         small, large = sorted(_meanings(unsure).values(), key=abs)
         return f"number, AMBIGUOUS: {values.shown(unsure)} can mean {large} or {small}, so ask"
     mark = min(marks or (marks_elsewhere if unsure else ()), default="")
-    notes = ["number" if any(mark in text for text in texts) and mark else "whole number"]
+    notes = ["number" if mark and any(mark in text for text in texts) else "whole number"]
     if mark:
         notes.append(_MARKS[mark] + " (judging only by other columns)" * (not marks))
     if groups := {gap for text in texts for gap in re.findall(r"(?<=\d)[^\w+-](?=\d{3})", text)} - {mark}:
         notes.append(f"thousands mark {' or '.join(map(repr, sorted(groups)))}")
     if signs := {sign for text in texts for sign in re.findall(r"[^-+\d.,\s')eE]|-$", text)}:
         signed = (next(text for text in texts if sign in text.lstrip("-")) for sign in sorted(signs))
-        notes.append(f"with signs as in {values.listed(signed)}")
+        notes.append(f"with signs as in {values.listed(dict.fromkeys(signed))}")
     return ", ".join(notes)
 
 

@@ -12,8 +12,9 @@ LARGEST_DOCUMENT = 24 * MB
 
 _START, _STRETCH, _STRETCHES = 512 * KB, 32 * KB, 16
 _NOT_ASCII = bytes(range(128, 256))
-# Left to choose among all that it knows, the detector takes a short Western file for an Arabic or a Baltic one.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
+# Among all that the detector knows, a short Western file can pass for a Baltic one, and ASCII for an escaped Chinese.
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = [*_UNICODE, "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,14 @@ class Contents:
 
     @classmethod
     def of(cls, file: BinaryIO) -> "Contents":
-        from charset_normalizer import from_bytes
+        from chardet import detect
 
         size = file.seek(0, io.SEEK_END)
         pieces = _sample(file, size)
-        match = from_bytes(b"".join(pieces), cp_isolation=_ENCODINGS, threshold=0.6, preemptive_behaviour=False).best()
-        if match is None or "\0" in str(match):
+        codec = detect(b"".join(pieces), max_bytes=READ_WHOLE, include_encodings=_ENCODINGS)["encoding"]
+        if codec is None:
             raise Unreadable("it is a binary file. Give text, HTML, JSON, YAML, XML, CSV, xlsx or a SQLite file.")
-        codec = "utf-8-sig" if match.bom and match.encoding == "utf_8" else match.encoding.replace("_", "-")
+        codec = "utf-8" if codec == "ascii" else codec.lower()
         start, *later = (piece.decode(codec, "replace") for piece in pieces)
         if not (start.strip() or later):
             raise Unreadable("it is empty. Give one that holds some data.")
@@ -44,7 +45,7 @@ class Contents:
     def encoding(self) -> str:
         if not self.codec.startswith("utf"):
             return f"encoding {self.codec} (a guess, as it is not UTF-8: check that the letters below look right)"
-        return f"encoding {self.codec}"
+        return f"encoding {self.codec}{' (judging by a sample)' * bool(self.later)}"
 
     def whole(self) -> str:
         if self.size > LARGEST_DOCUMENT:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from toolkiln_sandbox.sources import Unreadable, relevance, values
+from toolkiln_sandbox.sources import Unreadable, columns, relevance, values
 from toolkiln_sandbox.sources.catalogs import CATALOGS
 from toolkiln_sandbox.sources.outline import Outline, Piece, brief
 
@@ -25,13 +25,14 @@ class Database:
         out.line(f"{self._catalog.title} database. Tables and views that can be read: {count}.")
         by_name = relevance.scores(about, [table["name"] for table in tables])
         by_field = relevance.scores(about, [f"{table['fields']} {table['note'] or ''}" for table in tables])
-        order = sorted(range(len(tables)), key=lambda index: -2 * by_name[index] - by_field[index])
-        waiting = [tables[index] for index in order]
+        scores = {table["id"]: 2 * one + other for table, one, other in zip(tables, by_name, by_field, strict=True)}
+        waiting = sorted(tables, key=lambda table: -scores[table["id"]])
         for place in range(min(len(tables), _MOST_DESCRIBED)):
-            targets = self._table(out, waiting.pop(0), 1 + place * 0.3, relevance.asked(about))
-            # What the nearest tables refer to is needed for a join, whatever it is called.
-            if place < 2:
-                waiting[1:] = sorted(waiting[1:], key=lambda table: table["name"] not in targets)
+            targets = self._table(out, nearest := waiting.pop(0), 1 + place * 0.3, relevance.asked(about))
+            # What a table refers to is needed for a join, whatever it is called.
+            for table in waiting:
+                scores[table["id"]] += (table["name"] in targets) * scores[nearest["id"]] / 2
+            waiting.sort(key=lambda table: -scores[table["id"]])
         if waiting:
             heading = out.line("Other tables:", 2)
             for place, table in enumerate(waiting):
@@ -41,17 +42,17 @@ class Database:
         """Gives the tables that this one refers to."""
         title = out.line(f"{'View' if table['is_view'] else 'Table'} {self._name(table)}", min(rank, 2))
         try:
-            columns = self._ask(self._catalog.columns, {"id": table["id"]})
+            fields = self._ask(self._catalog.columns, {"id": table["id"]})
             references = {row["name"]: row for row in self._ask(self._catalog.references, {"id": table["id"]})}
         except Unreadable as problem:
             out.append(f": {problem}", rank, title)
             return set()
         # Even one row of a view can take a scan of all that is under it.
-        rows, extent = ([], "not sampled") if table["is_view"] else self._sample(table, columns)
+        rows, extent = ([], "not sampled") if table["is_view"] else self._sample(table, fields)
         out.append(f" ({extent})", rank, title)
         if table["note"]:
             out.line(f"  note: {brief(table['note'], 500)}", rank + 1.5, title)
-        for column in columns:
+        for column in fields:
             line = out.line(f"  {self._column(column, references.get(column['name']))}", rank, title)
             _held(out, line, [row[column["name"]] for row in rows], bool(relevance.words(column["name"]) & wanted))
         for index, row in enumerate(rows[:3]):
@@ -67,11 +68,11 @@ class Database:
             notes.append(f"({brief(column['note'], 150)})")
         return " ".join(filter(None, notes))
 
-    def _sample(self, table: Record, columns: list[Record]) -> tuple[list[Record], str]:
+    def _sample(self, table: Record, fields: list[Record]) -> tuple[list[Record], str]:
         """Rows from both ends where a key leads there, since later rows often have values that early ones lack."""
         source = ".".join(self._quoted(part) for part in (table["space"], table["name"]) if part)
-        select = f"SELECT {', '.join(map(self._cut_short, columns))} FROM {source}"
-        keys = [f"{source}.{self._quoted(column['name'])}" for column in columns if column["is_key"]]
+        select = f"SELECT {', '.join(map(self._cut_short, fields))} FROM {source}"
+        keys = [f"{source}.{self._quoted(column['name'])}" for column in fields if column["is_key"]]
         try:
             rows = self._ask(f"{select} LIMIT {_SAMPLE + 1}")
         except Unreadable:
@@ -80,7 +81,7 @@ class Database:
             except Unreadable as problem:
                 return [], f"no rows are shown, as {problem}"
         if len(rows) <= _SAMPLE:
-            return rows, f"{len(rows):,} rows"
+            return rows, f"{len(rows):,} row{'s' * (len(rows) != 1)}"
         size = table["size"] or 0
         try:
             if self._engine == "sqlite":
@@ -123,6 +124,7 @@ class Database:
 
 
 def _held(out: Outline, line: Piece, held: list[Any], bears: bool) -> None:
+    out.append(columns.caution(held), 0, line)
     nulls = sum(value is None for value in held)
     summary = values.summary(held)
     if notes := [note for note in (summary, f"{nulls:,} null" * bool(nulls)) if note]:

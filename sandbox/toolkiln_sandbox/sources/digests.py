@@ -18,8 +18,8 @@ from toolkiln_sandbox.sources.contents import size_in_words
 from toolkiln_sandbox.sources.databases import Database, Query
 from toolkiln_sandbox.sources.documents import TOO_DEEP
 from toolkiln_sandbox.sources.outline import Outline, brief
+from toolkiln_sandbox.sources.shapes import PAGING_HEADER
 
-_PAGING_HEADER = re.compile(r"^link$|page|pagina|total|cursor|next|content-range", re.IGNORECASE)
 _MOST_FILES, _MOST_FOLDERS, _MOST_OPENED = 2000, 200, 3
 _SQLITE_STEPS = 20_000_000
 
@@ -33,7 +33,7 @@ def of_url(url: str, headers: dict[str, str], about: str, room: int) -> str:
         media = reply.headers.get_content_type()
         out.line(f"GET {web.without_secrets(reply.url)}: {reply.status}, {media}, {size_in_words(len(reply.body))}")
         for name, value in reply.headers.items():
-            if _PAGING_HEADER.search(name) and media != "text/html":
+            if PAGING_HEADER.search(name) and media != "text/html":
                 out.line(f"Reply header {name}: {brief(value, 400)}", 0.5)
         hint = f"{PurePosixPath(urlsplit(reply.url).path).suffix.lower()} {media}"
         formats.describe(out, io.BytesIO(reply.body), hint, reply.url, about)

@@ -20,7 +20,7 @@ def describe(out: Outline, file: BinaryIO, hint: str, url: str, about: str) -> N
     start = contents.start.lstrip()
     if start.startswith(("{", "[")) or "json" in hint:
         try:
-            return _json(out, contents, url, about)
+            return _json(out, contents, hint, url, about)
         except documents.Malformed as problem:
             if "json" in hint and not start.startswith("<"):
                 out.line(f"WARNING: {problem}")
@@ -37,11 +37,13 @@ def describe(out: Outline, file: BinaryIO, hint: str, url: str, about: str) -> N
     return pages.of_text(out, "\n\n".join([contents.start, *contents.later[-1:]]), about)
 
 
-def _json(out: Outline, contents: Contents, url: str, about: str) -> None:
-    lines = [line for text in [contents.start, *contents.later] for line in text.split("\n") if line.strip()]
+def _json(out: Outline, contents: Contents, hint: str, url: str, about: str) -> None:
+    lines = [line for text in [contents.start, *contents.later] for line in re.split(r"[\r\n]", text) if line.strip()]
     records = None
     with suppress(documents.Malformed):
-        records = [documents.from_json(line) for line in lines] if len(lines) > 1 else None
+        records = (
+            [documents.from_json(line) for line in lines] if len(lines) > 1 or re.search("jsonl|ndjson", hint) else None
+        )
     if records:
         out.line(f"JSON Lines, {contents.encoding}. $ is the list of {'a sample of ' * bool(contents.later)}its lines.")
         return shapes.of_data(out, records, about)

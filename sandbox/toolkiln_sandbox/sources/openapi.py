@@ -2,16 +2,16 @@
 
 import math
 import re
-from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from toolkiln_sandbox.sources import relevance, values
 from toolkiln_sandbox.sources.outline import Outline, Piece, brief
+from toolkiln_sandbox.sources.pages import absolute
 from toolkiln_sandbox.sources.schemas import Node, Schemas, mapping, sequence
-from toolkiln_sandbox.sources.shapes import PAGING
+from toolkiln_sandbox.sources.shapes import PAGING_HEADER, is_paging
 
-_MOST_DESCRIBED, _MOST_LISTED = 5, 40
+_MOST_DESCRIBED, _MOST_LISTED = 4, 40
 _VERBS = {
     "get": "",
     "post": "create add send post submit new cancel upload",
@@ -21,23 +21,34 @@ _VERBS = {
     "head": "",
 }
 _PLACEHOLDER = re.compile(r"\{([^}]*)\}")
+_NOT_A_NAME = re.compile(r"\{[^}]*\}|\bjson$|^v\d+$")
+_ASKING = "list get show find count number sum total fetch look name"
 _SPELLINGS = ("style", "explode", "collectionFormat")
 
 
-@dataclass(eq=False)
 class Operation:
-    method: str
-    path: str
-    node: Node
-    shared: Node
-    """The path's own entry."""
-
-    def __post_init__(self) -> None:
+    def __init__(self, method: str, path: str, entry: Node, schemas: Schemas) -> None:
+        self.method, self.path, self.node = method, path, entry[method]
+        self.servers = self.node.get("servers") or entry.get("servers")
         self.summary = brief(self.node.get("summary") or self.node.get("description"), 100)
-        self.title = f"{self.method.upper()} {self.path}{' (deprecated)' * bool(self.node.get('deprecated'))}"
-        self.named = relevance.words(f"{_PLACEHOLDER.sub('', self.path)} {self.summary}")
-        details = (self.node.get(key) for key in ("operationId", "tags", "description"))
-        self.mentioned = self.named | relevance.words(" ".join([self.path, *(brief(one, 300) for one in details)]))
+        self.title = f"{method.upper()} {path}{' (deprecated)' * bool(self.node.get('deprecated'))}"
+        given = map(schemas.resolved, sequence(entry.get("parameters")) + sequence(self.node.get("parameters")))
+        self.parameters = list({f"{one.get('in')} {one.get('name')}": one for one in given}.values())
+        replies = mapping(self.node.get("responses"))
+        self.status = min((code for code in replies if code.startswith("2")), default="default")
+        self.reply = schemas.resolved(replies.get(self.status))
+
+        steps = [words for step in path.split("/") if (words := relevance.words(_NOT_A_NAME.sub("", step)))]
+        self.path_words = set[str]().union(*steps)
+        fields = [str(one.get("name")) for one in self.parameters] + schemas.names(_content(self.reply)[1])
+        details = " ".join(brief(self.node.get(key), 300) for key in ("operationId", "tags", "description"))
+        self.words = (
+            dict.fromkeys(relevance.words(details), 0.25)
+            | dict.fromkeys(relevance.words(" ".join(fields)), 0.4)
+            | dict.fromkeys(self.path_words | relevance.words(self.summary), 0.7)
+            | dict.fromkeys(steps[-1] if steps else (), 1.0)
+        )
+        """How much each says about what the operation is for."""
 
 
 def is_description(data: Any) -> bool:
@@ -49,117 +60,116 @@ def of_description(out: Outline, document: Node, url: str, about: str) -> None:
     schemas = Schemas(document, wanted)
     entries = {path: schemas.resolved(entry) for path, entry in document["paths"].items()}
     operations = [
-        Operation(method, path, entry[method], entry)
+        Operation(method, path, entry, schemas)
         for path, entry in entries.items()
         for method in _VERBS
         if isinstance(entry.get(method), dict)
     ]
     version = f"OpenAPI {document['openapi']}" if "openapi" in document else "Swagger 2"
     out.line(f"{brief(version, 20)}: {brief(info.get('title'), 80)}, {len(operations):,} operations. * means required.")
-    out.line(f"Base URL: {_servers(document, url)}")
+    base = _servers(document, url)
+    out.line(f"Base URL: {base}")
     _auth(out, document, schemas)
     if introduction := brief(info.get("description"), 500):
         out.line(introduction, 3.5)
-    for operation in operations:
-        operation.mentioned |= relevance.words(" ".join(_names(operation, schemas)))
-    ranked, chosen = _ranked(operations, wanted)
+    ranked, chosen = _ranked(operations, about)
     if not chosen:
         out.line("No operation matches the request's words. These are the first:")
     chosen = chosen or ranked[:3]
     for place, operation in enumerate(chosen):
-        title = out.line(f"\n{operation.title}: {operation.summary}", 1 + place * 0.45)
-        _operation(out, title, operation, schemas, wanted)
-        if own := operation.node.get("servers") or operation.shared.get("servers"):
-            out.line(f"  base URL: {_servers({'openapi': 3, 'servers': own}, url)}", 0, title)
+        title = out.line(f"\n{operation.title}: {operation.summary}", 1 + place * 0.6)
+        if operation.servers and (own := _servers({"openapi": 3, "servers": operation.servers}, url)) != base:
+            out.line(f"  base URL: {own}", 0, title)
+        if operation.node.get("security", document.get("security")) != document.get("security"):
+            out.line(f"  auth: {_needed(operation.node['security'])}", title.rank + 0.5, title)
+        _request(out, title, operation, schemas, wanted)
+        _reply(out, title, operation, schemas)
     if others := [operation for operation in ranked if operation not in chosen]:
         heading = out.line(f"\nOther operations ({len(others):,}), the nearest first:", 2.5)
         for place, operation in enumerate(others[:_MOST_LISTED]):
-            out.line(f"{operation.title}: {brief(operation.summary, 60)}", 2.5 + place * 0.25, heading)
+            out.line(f"{operation.title}: {brief(operation.summary, 60)}", 2.5 + place * 0.2, heading)
 
 
-def _ranked(operations: list[Operation], wanted: set[str]) -> tuple[list[Operation], list[Operation]]:
+def _ranked(operations: list[Operation], about: str) -> tuple[list[Operation], list[Operation]]:
     """All of them, the nearest first, and the few that cover the request between them."""
-    weight = relevance.weights(wanted, [operation.mentioned for operation in operations])
-    methods = {"get"} | {method for method, verbs in _VERBS.items() if relevance.words(verbs) & wanted}
+    wanted = relevance.asked(about)
+    in_paths = set[str]().union(*(operation.path_words for operation in operations))
+    # Paths say repos and orgs where people say repository and organization.
+    wanted |= {word[:length] for word in wanted for length in range(3, len(word) - 3)} & in_paths
+    weight = relevance.weights(wanted, [set(operation.words) for operation in operations])
+    for word in weight.keys() & relevance.words(_ASKING):
+        weight[word] *= 0.3
+    methods = {method for method, verbs in _VERBS.items() if relevance.words(verbs) & wanted}
+
+    reads = {re.sub(r"[./]json$|(?<=.)/$", "", one.path): one for one in operations if one.method == "get"}
 
     def score(one: Operation) -> float:
-        shared = math.fsum(weight[word] * (1 if word in one.named else 0.3) for word in weight.keys() & one.mentioned)
-        fit = (1 if one.method in methods else 0.4) * (0.5 if one.node.get("deprecated") else 1)
-        return shared * fit / (1 + 0.25 * len(one.named - wanted))
+        shared = math.fsum(weight[word] * one.words[word] for word in weight.keys() & one.words)
+        # An action such as restart is often the last step of a path that takes a POST.
+        is_asked = one.method in methods or (
+            one.method == "post" and one.path.rpartition("/")[2] in about.lower().split() and one.path not in reads
+        )
+        fit = 1 if is_asked else 0.8 if one.method == "get" else 0.45
+        beside_the_point = len(one.path_words - wanted) + one.path.count("{") / 4 + 3 * bool(one.node.get("deprecated"))
+        return shared * fit / (1 + 0.3 * beside_the_point)
 
     ranked = sorted(operations, key=lambda one: (-score(one), one.method != "get"))
     least = 0.25 * max(map(score, ranked[:1]), default=0)
     candidates = [one for one in ranked[:200] if score(one) > least]
-    reads = {one.path.rstrip("/"): one for one in operations if one.method == "get"}
     chosen: list[Operation] = []
     while candidates and len(chosen) < _MOST_DESCRIBED:
         chosen.append(best := max(candidates, key=score))
         # An id in a path has to be found first, and usually in the list above it.
-        if (listing := reads.get(best.path.rpartition("/{")[0])) and listing not in chosen:
+        listing = reads.get(best.path.rpartition("/{")[0])
+        if listing and listing not in chosen and (listing.path_words & wanted or len(operations) <= _MOST_LISTED):
             chosen.append(listing)
-        for word in weight.keys() & best.named:
-            weight[word] *= 0.7
+        for word in weight.keys() & best.words:
+            weight[word] *= 1 - 0.4 * best.words[word]
         candidates = [one for one in candidates if one not in chosen]
     return ranked, chosen
 
 
-def _parameters(operation: Operation, schemas: Schemas) -> list[Node]:
-    given = map(
-        schemas.resolved, sequence(operation.shared.get("parameters")) + sequence(operation.node.get("parameters"))
-    )
-    return list({f"{one.get('in')} {one.get('name')}": one for one in given}.values())
-
-
-def _names(operation: Operation, schemas: Schemas) -> list[str]:
-    return [str(one.get("name")) for one in _parameters(operation, schemas)]
-
-
-def _operation(out: Outline, title: Piece, operation: Operation, schemas: Schemas, wanted: set[str]) -> None:
-    rank, parameters = title.rank, _parameters(operation, schemas)
+def _request(out: Outline, title: Piece, operation: Operation, schemas: Schemas, wanted: set[str]) -> None:
+    rank = title.rank
     if (more := brief(operation.node.get("description"), 300)) and more != operation.summary:
         out.line(f"  {more}", rank + 1.6, title)
-    if "security" in operation.node:
-        out.line(f"  auth: {_needed(operation.node['security'])}", rank + 0.5, title)
-    for one in parameters:
+    for index, one in enumerate(operation.parameters):
         name, schema = str(one.get("name", one.get("type"))), one.get("schema", one)
         if one.get("in") == "body":
             schemas.outline(out, "body", schema, title, rank)
             continue
-        bears = one.get("required") or PAGING.search(name) or relevance.words(name) & wanted
         kind = schemas.kind(schema)
         if kind.startswith(("[", "object")):
             kind += "".join(f", {key} {one[key]}" for key in _SPELLINGS if key in one)
-        kind += f" {{{', '.join(inner)}}}" if (inner := mapping(schemas.flat(schema).get("properties"))) else ""
-        line = out.line(
-            f"  {one.get('in')} {name}{'*' * bool(one.get('required'))}: {kind}", rank + 0.4 * (not bears), title
-        )
-        if about := brief(one.get("description"), 160):
-            out.append(f" ({about})", line.rank + (2.5 if one.get("in") == "path" else 1.2), line)
+            kind += f" {{{', '.join(inner)}}}" if (inner := schemas.names(schema)) else ""
+        bears = one.get("required") or is_paging(name) or relevance.words(name) & wanted
+        # The title already shows a path's parameters.
+        lag = 1 if (one.get("in"), kind) == ("path", "string") else 0 if bears or "|" in kind else 0.4 + index / 30
+        line = out.line(f"  {one.get('in')} {name}{'*' * bool(one.get('required'))}: {kind}", rank + lag, title)
+        if about := brief(one.get("description"), 200):
+            out.append(f" ({about})", line.rank + 1.2, line)
     media, body = _content(schemas.resolved(operation.node.get("requestBody")))
-    if body and (schemas.fields(body)[1].get("properties") or operation.method != "get"):
+    if body and (schemas.names(body) or operation.method != "get"):
         schemas.outline(out, f"body{media}", body, title, rank)
-    _reply(out, title, operation, schemas, [str(one.get("name")) for one in parameters if one.get("in") != "path"])
 
 
-def _reply(out: Outline, title: Piece, operation: Operation, schemas: Schemas, parameters: list[str]) -> None:
-    replies = mapping(operation.node.get("responses"))
-    status = min((code for code in replies if code.startswith("2")), default="default")
-    reply = schemas.resolved(replies.get(status))
+def _reply(out: Outline, title: Piece, operation: Operation, schemas: Schemas) -> None:
+    reply = operation.reply
     media, schema = _content(reply)
-    hints = {
-        "parameters": [name for name in parameters if PAGING.search(name)],
-        "reply fields": [name for name in mapping(schemas.flat(schema).get("properties")) if PAGING.search(name)],
-        "reply headers": [
-            name for name in mapping(reply.get("headers")) if re.search("(?i)link|page|total|next", name)
-        ],
+    names = {
+        "parameters": [str(one.get("name")) for one in operation.parameters if one.get("in") != "path"],
+        "reply fields": list(mapping(schemas.flat(schema).get("properties"))),
     }
+    hints = {where: list(filter(is_paging, found)) for where, found in names.items()}
+    hints["reply headers"] = list(filter(PAGING_HEADER.search, mapping(reply.get("headers"))))
     if hints["parameters"] or hints["reply headers"]:
-        found = "; ".join(f"{where} {', '.join(names)}" for where, names in hints.items() if names)
+        found = "; ".join(f"{where} {', '.join(paging)}" for where, paging in hints.items() if paging)
         out.line(f"  paging, by the names: {found}", 0, title)
     if schema:
         schemas.outline(out, f"reply{media}", schema, title, title.rank + 0.05)
     else:
-        out.line(f"  reply {status}{media}: {brief(reply.get('description'), 200) or 'not described'}", 0, title)
+        said = brief(reply.get("description"), 200) or "not described"
+        out.line(f"  reply {operation.status}{media}: {said}", 0, title)
     examples = [mapping(one).get("example") for one in mapping(reply.get("content")).values()]
     for example in filter(None, [*examples, *mapping(reply.get("examples")).values()]):
         out.line(f"  example: {values.shown(example, 400)}", title.rank + (4 if schema else 0.5), title)
@@ -181,7 +191,7 @@ def _servers(document: Node, url: str) -> str:
         schemes = sequence(document.get("schemes")) or [urlsplit(url).scheme or "https"]
         origin = f"{'https' if 'https' in schemes else schemes[0]}://{document['host']}" if "host" in document else ""
         servers = [f"{origin}{document.get('basePath', '/')}"]
-    found = [urljoin(url, server) for server in servers]
+    found = [absolute(url, server) for server in servers]
     return " or ".join(one.rstrip("/") if "://" in one else f"{one} on a host that is not stated" for one in found)
 
 

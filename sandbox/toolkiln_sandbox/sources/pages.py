@@ -24,11 +24,11 @@ def of_html(out: Outline, html: str, url: str, about: str) -> None:
     title = brief(page.title and page.title.get_text(), 150)
     asks_for_password = page.select_one("input[type=password i]")
     descriptions = _DESCRIPTION.findall(" ".join(map(str, page.select("script, redoc, rapi-doc"))))
-    for unwanted in page.select("head, script, style, svg, noscript, template, img"):
+    for unwanted in page.select("title, script, style, svg, noscript, template, img"):
         unwanted.extract()
     for link in page.select("a[href]"):
         target = str(link["href"])
-        link.attrs = {} if target.startswith(("#", "javascript:")) else {"href": _absolute(url, target)}
+        link.attrs = {} if target.startswith(("#", "javascript:")) else {"href": absolute(url, target)}
     menus = [menu.extract() for menu in page.select("nav, footer")]
     converter = MarkdownConverter(
         heading_style="atx", escape_underscores=False, escape_asterisks=False, table_infer_header=True
@@ -39,7 +39,7 @@ def of_html(out: Outline, html: str, url: str, about: str) -> None:
         raise Unreadable("it is a login page. Name a credential for it, or save the page as a file and give that.")
     out.line(f"Web page: {title}")
     for description in list(dict.fromkeys(descriptions))[:3]:
-        out.line(f"It loads an API description, which is the thing to look at: {_absolute(url, description)}")
+        out.line(f"It loads an API description, which is the thing to look at: {absolute(url, description)}")
     if len(text.strip()) < 50:
         out.line("It has almost no text. If scripts draw it, look at the data that they load, or at a saved copy.")
     of_text(out, text, about)
@@ -82,7 +82,7 @@ def _passages(text: str) -> list[str]:
     return passages
 
 
-def _absolute(url: str, target: str) -> str:
+def absolute(url: str, target: str) -> str:
     with suppress(ValueError):
         return urljoin(url, target)
     return target

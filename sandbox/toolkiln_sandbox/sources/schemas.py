@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from toolkiln_sandbox.sources import relevance, values
-from toolkiln_sandbox.sources.outline import Outline, Piece, brief
-from toolkiln_sandbox.sources.shapes import PAGING
+from toolkiln_sandbox.sources.outline import Outline, Piece, brief, clip
+from toolkiln_sandbox.sources.shapes import is_paging
 
 Node = dict[str, Any]
 
@@ -25,10 +25,10 @@ def sequence(value: Any) -> list[Any]:
 class Schemas:
     def __init__(self, document: Node, wanted: set[str]) -> None:
         self._document, self._wanted = document, wanted
-        self._flat: dict[int, Node] = {}
+        self._flat: dict[int, tuple[Node, Node]] = {}
 
-    def resolved(self, node: Any) -> Node:
-        node, seen = mapping(node), set()
+    def resolved(self, given: Any) -> Node:
+        node, seen = mapping(given), set()
         while isinstance(reference := node.get("$ref"), str) and reference not in seen:
             seen.add(reference)
             target: Any = self._document if reference.startswith("#/") else None
@@ -45,19 +45,23 @@ class Schemas:
         if not isinstance(node, dict):
             return {}
         if id(node) not in self._flat:
-            # A cycle finds this, and ends.
-            self._flat[id(node)] = {}
+            # A cycle finds this, and ends. The node is held so that no other gets its id.
+            self._flat[id(node)] = node, {}
             merged = self.resolved(node)
             for keyword in ("allOf", "anyOf", "oneOf"):
                 for member in sequence(merged.get(keyword)):
                     merged = _merged(merged, self.flat(member), is_choice=keyword != "allOf")
-            self._flat[id(node)] = merged
-        return self._flat[id(node)]
+            self._flat[id(node)] = node, merged
+        return self._flat[id(node)][1]
 
     def kind(self, node: Any, depth: int = 0) -> str:
         schema = self.flat(node)
         if choices := sequence(schema.get("enum")) or [schema[key] for key in ("const",) if key in schema]:
-            kind = "|".join(map(values.shown, choices[:_MOST_CHOICES])) + "|…" * (len(choices) > _MOST_CHOICES)
+            if len(choices) > _MOST_CHOICES:
+                choices = sorted(choices[:2000], key=lambda one: -len(relevance.words(str(one)[:60]) & self._wanted))
+            kind = clip("|".join(map(values.shown, choices[:_MOST_CHOICES])), 240) + "|…" * (
+                len(choices) > _MOST_CHOICES
+            )
         elif "items" in schema and depth < _DEEPEST:
             kind = f"[{self.kind(schema['items'], depth + 1)}]"
         else:
@@ -76,6 +80,12 @@ class Schemas:
                 step, schema = f"{step}.*", self.flat(schema["additionalProperties"])
         return step, schema
 
+    def names(self, node: Any) -> list[str]:
+        """Of the outermost fields, and of those in an envelope."""
+        properties = mapping(self.fields(node)[1].get("properties"))
+        held = [self.fields(field)[1] for field in properties.values() if self._is_payload(field, properties)]
+        return [*properties, *(name for schema in held for name in mapping(schema.get("properties")))]
+
     def outline(self, out: Outline, label: str, node: Any, under: Piece, rank: float) -> None:
         """A line for each object, the outermost first."""
         queue = [(label, node, under, rank, 0)]
@@ -84,28 +94,31 @@ class Schemas:
             step, schema = self.fields(inner)
             properties = mapping(schema.get("properties"))
             if not properties or id(properties) in seen:
-                out.line(
-                    f"  {path}{step}: {f'as {seen[id(properties)]}' if properties else self.kind(schema)}",
-                    level,
-                    parent,
-                )
+                kind = f"as {seen[id(properties)]}" if properties else self.kind(inner)
+                out.line(f"  {path}{step * bool(properties)}: {kind}", level, parent)
                 continue
             seen[id(properties)] = path + step
-            line = out.line(f"  {path}{step}:", level, parent)
+            count = f" (of {len(properties)} fields)" * (len(properties) > 8)
+            line = out.line(f"  {path}{step}{count}:", level, parent)
             for index, (name, field) in enumerate(list(properties.items())[:_MOST_FIELDS]):
-                bears = bool(relevance.words(name) & self._wanted or PAGING.search(name) or name in ("id", "name"))
+                is_payload = not depth and self._is_payload(field, properties)
                 is_required = label.startswith("body") and name in sequence(schema.get("required"))
-                own = level + (0 if bears or is_required else 0.3 + index / 25)
+                bears = bool(relevance.words(name) & self._wanted) or ("[]" not in path + step and is_paging(name))
+                is_vital = bears or is_required or is_payload or name.lower() in ("id", "name")
+                own = level + (0 if is_vital else 1.5 if name.endswith("url") else 0.3 + index / 60)
                 piece = out.append(f" {name}{'*' * is_required} {self.kind(field)}", own, line)
                 if about := brief(self.flat(field).get("description"), 120):
-                    out.append(f" ({about})", own + (1 if bears else 2 if len(properties) < 15 else 6), piece)
-                out.append(";", own, piece)
-                inner_step, held = self.fields(field)
-                if held.get("properties") and depth < _DEEPEST and len(queue) < _MOST_OBJECTS:
-                    # A small object at the top is an envelope, and what it holds is the real reply.
-                    is_payload = not depth and len(properties) <= 8 and (inner_step or len(properties) <= 4)
-                    below = level + (0.1 if is_payload else 1.5 if bears else 4)
+                    out.append(f" ({about})", own + (1.5 if bears else 2 if len(properties) < 15 else 6), piece)
+                out.append(";", 0, piece)
+                if self.fields(field)[1].get("properties") and depth < _DEEPEST and len(queue) < _MOST_OBJECTS:
+                    below = level + (
+                        0.1 if is_payload else 4 if not bears else 0.6 if len(relevance.words(name)) == 1 else 1.8
+                    )
                     queue.append((f"{path}{step}.{name}", field, piece, below, depth + 1))
+
+    def _is_payload(self, field: Any, siblings: Node) -> bool:
+        """A small object at the top is an envelope, and what it holds is the real reply."""
+        return len(siblings) <= 4 or (len(siblings) <= 10 and "items" in self.flat(field))
 
 
 def _types(schema: Node) -> list[str]:

@@ -8,14 +8,19 @@ from itertools import islice
 from typing import Any
 
 from toolkiln_sandbox.limits import NESTING
-from toolkiln_sandbox.sources import Unreadable, relevance, values
+from toolkiln_sandbox.sources import Unreadable, columns, relevance, values
 from toolkiln_sandbox.sources.documents import TOO_DEEP, Malformed
 from toolkiln_sandbox.sources.outline import Outline, clip
 
-PAGING = re.compile(r"page|cursor|offset|limit|next|has_?more|after|before|skip|^total|continuation", re.IGNORECASE)
+PAGING_HEADER = re.compile(r"^link$|page|pagina|total|cursor|next|content-range", re.IGNORECASE)
 
+_PAGING = relevance.words("page paging pagination cursor offset limit next more after skip total continuation marker")
 _MOST_ITEMS, _MOST_PATHS, _MOST_ELEMENTS = 5000, 600, 50_000
 _TYPES = {dict: "object", list: "list", str: "text", int: "integer", float: "number", bool: "boolean"}
+
+
+def is_paging(name: str) -> bool:
+    return bool(relevance.words(name) & _PAGING) or name in ("start", "startAt", "maxResults", "$top", "links")
 
 
 def of_data(out: Outline, data: Any, about: str) -> None:
@@ -30,12 +35,14 @@ def of_data(out: Outline, data: Any, about: str) -> None:
             queue += [((*steps, step), inner, among) for step, inner, among in _inside(found)]
     order = {steps: index for index, (steps, _, _) in enumerate(queue)}
     for steps, found, possible in sorted(queue, key=lambda one: [order[one[0][: n + 1]] for n in range(len(one[0]))]):
-        bears = relevance.words(steps[-1]) & wanted or PAGING.search(steps[-1])
+        bears = relevance.words(steps[-1]) & wanted or is_paging(steps[-1])
         rank = 1 + len(steps) / (100 if bears else 10)
         kinds = " or ".join(dict.fromkeys(_TYPES.get(type(value), "null") for value in found))
         sizes = [len(value) for value in found if isinstance(value, list)]
         kinds += f" ({' to '.join(f'{size:,}' for size in sorted({min(sizes), max(sizes)}))} items)" if sizes else ""
-        line = out.line(f"{''.join(steps)}: {kinds}{', sometimes missing' * (len(found) < possible)}", rank)
+        line = out.line(
+            f"{''.join(steps)}: {kinds}{', sometimes missing' * (len(found) < possible)}{columns.caution(found)}", rank
+        )
         if summary := values.summary([value for value in found if not isinstance(value, list | dict)]):
             out.append(f"; {summary}", rank + (0.15 if bears or summary.startswith("values") else 1), line)
     if any(len(found) >= _MOST_ITEMS for _, found, _ in queue):
@@ -88,7 +95,7 @@ def of_xml(out: Outline, text: str, about: str, *, is_cut: bool) -> None:
     wanted = relevance.asked(about)
     for path, count in islice(counts.items(), _MOST_PATHS):
         rank = 1 + path.count("/") / (100 if relevance.words(path.rpartition("/")[2]) & wanted else 10)
-        line = out.line(f"{path} ({count:,})", rank)
+        line = out.line(f"{path} ({count:,}){columns.caution(found[path])}", rank)
         if summary := values.summary(found[path]):
             out.append(f": {summary}", rank + 0.15, line)
     out.line(f"It begins: {text[:600]}", 4)

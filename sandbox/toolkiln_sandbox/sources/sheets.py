@@ -35,7 +35,8 @@ def separator(text: str) -> tuple[str, float]:
 def of_delimited(out: Outline, contents: Contents, about: str) -> None:
     delimiter, _ = separator(contents.start)
     title = out.line(f"Delimited text: separator {delimiter!r}, {contents.encoding}.")
-    if re.search(rf"{re.escape(delimiter)} .*{re.escape(delimiter)} | {re.escape(delimiter)}", contents.start[:200]):
+    unquoted = re.sub(r'"[^"]*"', "", contents.start[:5000])
+    if f"{delimiter} " in unquoted or f" {delimiter}" in unquoted:
         out.line("Some cells have spaces around them: use skipinitialspace, and strip them.", 1)
     try:
         rows = list(tables.delimited(contents.start, delimiter, strict=not contents.later))
@@ -88,23 +89,25 @@ def _table(out: Outline, title: Piece, rows: list[Row], unit: str, extent: str |
     position = _header_position(rows)
     header, body = rows[position], rows[position + 1 :]
     data, others = _sorted_out(header, body, unit)
-    count = extent or f"{len(data):,} rows of data"
-    out.line(f"The header is {unit} {header.number}, counting from 1 with empty {unit}s; then {count}.", 0, title)
+    count = extent or f"rows of data: {len(data):,}"
+    out.line(f"The header is {unit} {header.number}, counting from 1 with empty {unit}s; {count}.", 0, title)
     if any(map(columns.is_value, header.cells)):
         out.line(f"AMBIGUOUS: that {unit} holds numbers or dates, so it may be data, with no header at all.", 0, title)
     for index, row in enumerate(rows[:position]):
         out.line(f"Above the header, {unit} {row.number}: {_shown(row)}", title.rank + 2 + index, title)
     if blank := body and not extent and body[-1].number - header.number - len(body):
-        out.line(f"{blank:,} {unit}s among the data are empty{', or continue a cell' * (unit == 'line')}.", 1, title)
+        out.line(
+            f"Empty {unit}s among the data{', or ones that continue a cell' * (unit == 'line')}: {blank:,}.", 1, title
+        )
     for kind, found in others.items():
         where = f"{unit} {found[-1].number}" if found[-1].number else "late in the file"
         out.line(f"NOTE: {kind} ({len(found):,}), as {where}: {_shown(found[-1])}", title.rank + 0.5, title)
-    _columns(out, title, header, data, about)
+    _columns(out, title, header, data, about, is_typed=unit == "row")
     for index, row in enumerate(data[:3]):
         out.line(f"{unit.title()} {row.number}: {_shown(row, 400)}", title.rank + 2.5 + index, title)
 
 
-def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: str) -> None:
+def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: str, *, is_typed: bool) -> None:
     width = max(len(row.cells) for row in [header, *data])
     headings, *body = (row.cells + [""] * (width - len(row.cells)) for row in [header, *data])
     table = [[cells[index] for cells in body] for index in range(width)]
@@ -114,7 +117,9 @@ def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: st
             continue
         rank = title.rank + (1 if relevance.words(heading) & wanted else 1.4)
         place = f" (column {index + 1})" * (not heading or headings.count(heading) > 1)
-        line = out.line(f"- {values.shown(heading, 120)}{place}: {columns.described(cells, marks)}", rank, title)
+        line = out.line(
+            f"- {values.shown(heading, 120)}{place}: {columns.described(cells, marks, is_typed=is_typed)}", rank, title
+        )
         if summary := values.summary([cell for cell in cells if cell.strip()]):
             out.append(f"; {summary}", rank + (0.6 if summary.startswith("values") else 2), line)
 

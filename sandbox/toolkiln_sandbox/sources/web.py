@@ -3,13 +3,14 @@
 import gzip
 import io
 import re
-import time
 import urllib.error
 import urllib.request
 import zlib
+from contextlib import closing
 from dataclasses import dataclass
 from email.message import Message
 from http.client import HTTPException
+from time import monotonic
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -65,13 +66,13 @@ def without_secrets(url: str) -> str:
 def get(url: str, headers: dict[str, str]) -> Reply:
     if not re.match(r"https?://[^/@]+(/|$)", url, re.IGNORECASE):
         raise Unreadable("it is not a plain web address. Give one that starts with https:// and holds no password.")
-    deadline = time.monotonic() + SECONDS
+    deadline = monotonic() + SECONDS
     try:
         request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=_HEADERS | headers)
         with urllib.request.build_opener(_SameHost).open(request, timeout=SECONDS) as response:
             return Reply(response.url, response.status, response.headers, _body(response, deadline))
     except urllib.error.HTTPError as error:
-        with error:
+        with closing(error):
             raise Unreadable(_refusal(error)) from None
     except (OSError, HTTPException, EOFError, zlib.error) as error:
         cause = brief(getattr(error, "reason", error), 300)
@@ -90,7 +91,7 @@ def _body(response: Any, deadline: float) -> bytes:
     while piece := response.read1(256 * KB):
         if body.write(piece) and body.tell() > LARGEST_DOCUMENT:
             raise Unreadable(_TOO_LARGE)
-        if time.monotonic() > deadline:
+        if monotonic() > deadline:
             raise Unreadable(
                 f"its reply had not ended after the limit of {SECONDS} s. Give an address whose reply ends."
             )

@@ -60,7 +60,7 @@ async def list_examples(visit: Visit, name: str, page: Page) -> list[Example]:
 
 @router.post("/{name}/examples", openapi_extra=needs("author") | {"requestBody": _FILE})
 async def test_examples(visit: Visit, name: str) -> list[Run]:
-    """Test and save every example in the body: a CSV, JSON or JSON Lines file. With a bad row, none is saved."""
+    """Test and save every example in the body: a CSV, xlsx, JSON or JSON Lines file. With a bad row, none is saved."""
     return await visit.run(visit.desk.tools.test_examples, name, await visit.body())
 
 

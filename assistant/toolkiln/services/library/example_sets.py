@@ -62,7 +62,11 @@ def _label(source: Source) -> str:
 
 
 def _contents(source: Source) -> str | bytes:
-    if isinstance(source, str) and "\n" not in source and source.lower().endswith((".csv", ".tsv", ".json", ".jsonl")):
+    if (
+        isinstance(source, str)
+        and "\n" not in source
+        and source.lower().endswith((".csv", ".tsv", ".xlsx", ".json", ".jsonl"))
+    ):
         raise ToolkilnError(f"{source[:100]!r} was taken as the examples' own text. Pass a file as a pathlib.Path.")
     if not isinstance(source, Path):
         return source
@@ -71,5 +75,5 @@ def _contents(source: Source) -> str | bytes:
             return file.read(example_files.LARGEST_FILE + 1)
     except OSError as error:
         raise ToolkilnError(
-            f"Could not read {source}: {error.strerror}. Give a JSON, JSON Lines or CSV file."
+            f"Could not read {source}: {error.strerror}. Give a JSON, JSON Lines, CSV or xlsx file."
         ) from None

@@ -113,7 +113,7 @@ class Tools(Service):
         return self._use(Proof).test(head, self._as_saved(head, case), network)
 
     def test_examples(self, name: str, examples: Path | str | bytes | None = None) -> builtins.list[Run]:
-        """Test and save every example in a JSON, JSON Lines or CSV file, or in such text. By default, the saved ones.
+        """Test and save every example in a JSON, JSON Lines, CSV or xlsx file, or in text. By default, the saved ones.
 
         A bad row raises, and then none is saved. A mismatch is a run that has not `passed`.
         """

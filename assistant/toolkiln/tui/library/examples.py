@@ -10,12 +10,12 @@ from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, Viewer
 from toolkiln.tui.fields import typed_path
 from toolkiln.tui.page import Page, stoppable
 
-_SUFFIXES = (".csv", ".json", ".jsonl")
+_SUFFIXES = (".csv", ".xlsx", ".json", ".jsonl")
 
 
 async def import_file(page: Page, tool: Tool) -> None:
     columns = ", ".join([*tool.input_schema["properties"], "expect"])
-    note = f"CSV, JSON or JSON Lines, with these columns: {columns}."
+    note = f"CSV, xlsx, JSON or JSON Lines, with these columns: {columns}."
     nearby = await asyncio.to_thread(_nearby_files)
     hint = "A path; ↑↓ goes through the files in this folder" if nearby else "A path, or drag the file here"
     entries = [Entry("file", "File", hint=hint, required=True, options=nearby)]

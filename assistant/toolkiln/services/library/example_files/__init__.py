@@ -1,15 +1,17 @@
-"""Reads examples from JSON, JSON Lines or CSV, for one revision's signature."""
+"""Reads examples from JSON, JSON Lines, CSV or xlsx, for one revision's signature."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import PurePath
 
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.tools import Revision
-from toolkiln.services.library.example_files import from_csv, from_json
+from toolkiln.services.library.example_files import from_json, from_table
 from toolkiln.services.library.example_files.rows import MOST_ROWS, BadRow, Row
 from toolkiln_sandbox import limits
+from toolkiln_sandbox.sources import tables
 
 __all__ = ["LARGEST_FILE", "Row", "read", "refusal"]
 
@@ -17,17 +19,12 @@ LARGEST_FILE = 8 * limits.MB
 
 _IS_JSON = {".json": True, ".jsonl": True, ".ndjson": True, ".csv": False, ".tsv": False}
 _FENCED = re.compile(r"(\s*)```\w*(.*)```\s*", re.DOTALL)
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read(data: str | bytes, revision: Revision, label: str, *, verbatim: bool = False) -> list[Row]:
     """Each example once. `label` names the file in errors. `verbatim` leaves JSON's text values as they are."""
     try:
-        # macOS may store an accent apart from its letter, which looks the same and matches nothing.
-        text = _text(data) if verbatim else unicodedata.normalize("NFC", _text(data))
-        is_json = _IS_JSON.get(PurePath(label).suffix.lower(), from_json.begins(text))
-        found = from_json.read(text, revision, verbatim) if is_json else from_csv.read(text, revision)
-        rows = list(islice(found, MOST_ROWS + 1))
+        rows = list(islice(_rows(data, revision, label, verbatim), MOST_ROWS + 1))
         if len(rows) > MOST_ROWS:
             raise BadRow(None, f"it is past the limit of {MOST_ROWS:,} examples. Keep the ones that matter.")
         return _distinct(rows)
@@ -39,11 +36,19 @@ def refusal(label: str, where: str | None, problem: str) -> ToolkilnError:
     return ToolkilnError(f"{label}{f', {where}' if where else ''}: {problem} Nothing was imported.")
 
 
-def _text(data: str | bytes) -> str:
+def _rows(data: str | bytes, revision: Revision, label: str, verbatim: bool) -> Iterable[Row]:
     if len(data) > LARGEST_FILE:
         raise BadRow(None, f"it is past the size limit of {LARGEST_FILE // limits.MB} MB.")
-    if isinstance(data, bytes) and data.startswith(_WORKBOOKS):
-        raise BadRow(None, 'this is a workbook or an archive. Save the sheet as "CSV UTF-8".')
+    if isinstance(data, bytes) and data.startswith(tables.WORKBOOK_STARTS):
+        return from_table.read_workbook(data, revision)
+    # macOS may store an accent apart from its letter, which looks the same and matches nothing.
+    text = _text(data) if verbatim else unicodedata.normalize("NFC", _text(data))
+    is_json = _IS_JSON.get(PurePath(label).suffix.lower(), from_json.begins(text))
+    return from_json.read(text, revision, verbatim) if is_json else from_table.read_text(text, revision)
+
+
+def _text(data: str | bytes) -> str:
+    # A look may guess at an encoding, and say so. Here a wrong guess would be saved as the expected result.
     try:
         text = data.decode("utf-8-sig") if isinstance(data, bytes) else data.removeprefix("\ufeff")
     except UnicodeDecodeError:
