@@ -106,7 +106,7 @@ def test_a_workbook_gives_the_same_examples_from_whichever_sheet_holds_them(invo
         ["Net", "Code", "Due", "Paid", "Expect"],
         ["1.234,5", "007", date(2031, 3, 27), True, 1234.5],
         [],
-        [-1.125, "Zoe\u0308", "5.4.2031", None, 1000],
+        [-1.125, " Zoe\u0308 ", "5.4.2031", None, 1000],
     ]
     assert read(workbook(Cover=[["Read me"]], Old=rows[:3], Cases=rows, hidden=["Old"]), invoice) == CLEAN
 

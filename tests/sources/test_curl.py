@@ -34,6 +34,10 @@ def test_several_commands_are_described():
     assert second.describe() == f"POST {URL}/b\nHeader Content-Type: {FORM['Content-Type']}\nBody: x=1"
 
 
+def test_a_description_holds_no_encoded_password():
+    assert curl.find(f"curl -u ada:pw {URL}")[0].describe() == f"GET {URL}\nHeader Authorization: Basic …"
+
+
 @pytest.mark.parametrize("text", ["I use curl for this", f"libcurl {URL}", "curl -s", "curl 'never closed", "curl -H " * 5000])  # fmt: skip
 def test_other_text_is_no_command(text):
     assert curl.find(text) == []

@@ -48,7 +48,7 @@ def test_utf_8_is_never_taken_for_another_encoding(look, name):
         ("1,x\n2,y", "may be data, with no header"),
         ("a,b\nx,1\ny,1,5\nz,2", "more cells than the header, left out below (1), as line 3"),
         ("a,b\nx,1\na,b\ny,2", "the header is repeated"),
-        ('a,b\nx,"1\ny,2', "quotes at line 2 are broken"),
+        ('a,b\nx,"1\ny,2', "line 2 has broken quotes"),
         ("sep=|\na|b\nx|1", "header is line 2"),
         ("Exported,2031-01-01\na,b,c\nx,1,2\ny,3,4", "header is line 2"),
         (",a,b\n0,x,1\n1,y,2", "header is line 1"),

@@ -11,6 +11,7 @@ _START = re.compile(r"(?<![\w/.-])curl(?:\.exe)?(?=\s)")
 _GAP = re.compile(r"(?:[ \t\xa0]|[\\^`][ \t]*\r?\n|\r?\n[ \t]*(?=--?[A-Za-z]))+")
 _WORD = re.compile(r"""(?:\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\\S|[^\s'"\\`|;>])++""", re.DOTALL)
 _URL = re.compile(r"https?://|\$\{?\w|(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/|$)", re.IGNORECASE)
+_BASIC = re.compile(r"^basic \S+$", re.IGNORECASE)
 _TYPOGRAPHIC = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _SHORT = {"X": "request", "H": "header", "d": "data", "u": "user", "F": "form", "A": "user-agent", "b": "cookie"}
 _SHORT |= {"e": "referer", "G": "get", "I": "head", "T": "upload-file"} | dict.fromkeys("omwxcEKDrUCyYz", "output")
@@ -35,8 +36,9 @@ class Curl:
     """As it stood in the message."""
 
     def describe(self) -> str:
-        """With every value that the command holds, so mask it as you would the message."""
-        headers = [f"Header {name}: {value}" for name, value in self.headers.items()]
+        """It quotes the command's values, so mask it as you would the message."""
+        # Masking would not know a password once it is in base64.
+        headers = [f"Header {name}: {_BASIC.sub('Basic …', value)}" for name, value in self.headers.items()]
         return "\n".join([f"{self.method} {self.url}", *headers, *[f"Body: {self.body}"] * (self.body is not None)])
 
 

@@ -8,6 +8,7 @@ from toolkiln_sandbox.sources import documents, openapi, pages, shapes, sheets, 
 from toolkiln_sandbox.sources.contents import LARGEST_DOCUMENT, READ_WHOLE, Contents
 from toolkiln_sandbox.sources.outline import Outline
 
+_MOST_TAGS, _MOST_CONTAINERS = 50_000, 1_000_000
 _HTML = re.compile(r"<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 _DESCRIPTION = re.compile(r"""^["']?(openapi|swagger)["']?: *["']?[23]""", re.MULTILINE)
 
@@ -47,12 +48,13 @@ def _json(out: Outline, contents: Contents, hint: str, url: str, about: str) -> 
     if records:
         out.line(f"JSON Lines, {contents.encoding}. $ is the list of {'a sample of ' * bool(contents.later)}its lines.")
         return shapes.of_data(out, records, about)
-    is_cut = contents.size > LARGEST_DOCUMENT
-    data = documents.from_json(contents.start if is_cut else contents.whole(), is_cut=is_cut)
-    if is_cut:
-        out.line(
-            "Only its start was read, so lists are longer, there may be more keys, and the last item is cut short."
-        )
+    text = contents.whole() if contents.size <= LARGEST_DOCUMENT else None
+    # Memory goes by the number of lists and objects more than by bytes.
+    if text is None or text.count("{") + text.count("[") > _MOST_CONTAINERS:
+        data = documents.from_json(contents.start, is_cut=True)
+        out.line("Only its start was read, so lists are longer, there may be more keys, and the last item is cut.")
+    else:
+        data = documents.from_json(text)
     return _data(out, data, f"JSON, {contents.encoding}.", url, about)
 
 
@@ -79,6 +81,8 @@ def _xml(out: Outline, contents: Contents, about: str) -> None:
 
 def _page(out: Outline, contents: Contents, url: str, about: str) -> None:
     contents.file.seek(0)
-    pages.of_html(out, contents.file.read(READ_WHOLE).decode(contents.codec, "replace"), url, about)
-    if contents.later:
+    html = contents.file.read(READ_WHOLE).decode(contents.codec, "replace")
+    kept = "<".join(html.split("<", _MOST_TAGS)[:_MOST_TAGS])
+    pages.of_html(out, kept, url, about)
+    if contents.later or len(kept) < len(html):
         out.line("The page is very long, and only its start was read.")

@@ -13,6 +13,7 @@ from toolkiln_sandbox.sources.outline import Outline, Piece
 from toolkiln_sandbox.sources.tables import Row
 
 _WORKBOOK_CELLS, _LEAST_CELLS_A_SHEET, _MOST_SHEETS = 60_000, 2_000, 100
+_MOST_CELLS = 1_000_000
 _TOTAL = re.compile(
     r"\W*(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt\w*|zwischensumme|somme|suma|合計)\b", re.IGNORECASE
 )
@@ -41,8 +42,10 @@ def of_delimited(out: Outline, contents: Contents, about: str) -> None:
     try:
         rows = list(tables.delimited(contents.start, delimiter, strict=not contents.later))
     except tables.BadLine as problem:
-        out.line(f"WARNING: the quotes at line {problem.number} are broken, so rows from there on may be misread.")
-        rows = list(tables.delimited(contents.start, delimiter, strict=False))
+        out.line(f"WARNING: line {problem.number} has broken quotes or a huge cell, so later rows may be misread.")
+        rows = []
+        with suppress(tables.BadLine):
+            rows.extend(tables.delimited(contents.start, delimiter, strict=False))
     extent = None
     if contents.later and rows:
         estimate = float(f"{len(rows) * contents.size / len(contents.start.encode(contents.codec, 'replace')):.2g}")
@@ -109,6 +112,9 @@ def _table(out: Outline, title: Piece, rows: list[Row], unit: str, extent: str |
 
 def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: str, *, is_typed: bool) -> None:
     width = max(len(row.cells) for row in [header, *data])
+    if width * len(data) > _MOST_CELLS:
+        data = data[:: width * len(data) // _MOST_CELLS + 1]
+        out.line(f"The columns are described from a sample of {len(data):,} rows.", 0, title)
     headings, *body = (row.cells + [""] * (width - len(row.cells)) for row in [header, *data])
     table = [[cells[index] for cells in body] for index in range(width)]
     marks, wanted = columns.decimal_marks(cell for cells in table for cell in cells), relevance.asked(about)

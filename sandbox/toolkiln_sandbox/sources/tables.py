@@ -26,6 +26,7 @@ UNSAVED = "formula with no saved result"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 # Sheets are streamed, and the other parts are held in memory.
 _MOST_UNPACKED, _MOST_HELD, _MOST_PACKING = 512 * MB, 24 * MB, 100
+_MOST_CELLS = 2_000_000
 _SAVE_AGAIN = 'Save it as .xlsx with no password, or as "CSV UTF-8".'
 
 
@@ -126,8 +127,11 @@ def _rows(values: Any, formulas: Any) -> Iterator[Row]:
     # Some programs state a wrong size, and openpyxl would drop the rest.
     values.reset_dimensions()
     formulas.reset_dimensions()
+    scanned = 0
     with _refusing_damage():
         for number, pair in enumerate(islice(zip(values.rows, formulas.rows, strict=True), MOST_LINES + 1), 1):
+            if (scanned := scanned + len(pair[0])) > _MOST_CELLS:
+                raise Unreadable(f"a sheet has over {_MOST_CELLS:,} cells. Delete its unused rows and columns.")
             cells = list(islice(map(_cell, *pair), MOST_COLUMNS))
             if any(map(str.strip, cells)):
                 yield Row(number, cells)

@@ -60,8 +60,12 @@ def _lines(sheet: tables.Sheet) -> Iterator[Line]:
     for number, values in sheet.rows():
         if number > tables.MOST_LINES:
             raise BadRow(None, _TOO_LONG)
-        composed = [one if isinstance(one, tables.Stored) else unicodedata.normalize("NFC", one) for one in values]
-        yield f"sheet {sheet.name!r}, row {number}", composed
+        yield f"sheet {sheet.name!r}, row {number}", list(map(_as_seen, values))
+
+
+def _as_seen(cell: str) -> str:
+    """A spreadsheet shows neither the spaces around text nor how an accent is stored."""
+    return cell if isinstance(cell, tables.Stored) else unicodedata.normalize("NFC", cell).strip()
 
 
 def _examples(lines: Iterator[Line], delimiter: str, revision: Revision) -> Iterator[Row]:
