@@ -113,3 +113,10 @@ def test_a_database_that_cannot_be_asked_says_why():
 
     with pytest.raises(Unreadable, match=r"the database: a query failed \(no route\)"):
         digests.of_database(query, "mysql", "", 1600)
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_a_file_says_when_it_keeps_a_log(tmp_path, mode):
+    path = made(tmp_path / "a.db", f"PRAGMA journal_mode = {mode}", *SHOP)
+    assert digests.is_wal(path) == ("WAL mode" in digests.of_path(path, "", 1600)) == (mode == "wal")
+    assert not any(map(digests.is_wal, [tmp_path, tmp_path / "gone", __file__]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from toolkiln_sandbox.sources import Unreadable, columns, relevance, values
+from toolkiln_sandbox.sources import Unreadable, columns, hiding, relevance, values
 from toolkiln_sandbox.sources.catalogs import CATALOGS
 from toolkiln_sandbox.sources.outline import Outline, Piece, brief
 
@@ -49,6 +49,7 @@ class Database:
             return set()
         # Even one row of a view can take a scan of all that is under it.
         rows, extent = ([], "not sampled") if table["is_view"] else self._sample(table, fields)
+        rows = list(map(hiding.in_record, rows))
         out.append(f" ({extent})", rank, title)
         if table["note"]:
             out.line(f"  note: {brief(table['note'], 500)}", rank + 1.5, title)
@@ -120,7 +121,9 @@ class Database:
         try:
             return self._query(sql, parameters)
         except Exception as error:  # The caller's function may raise anything.
-            raise Unreadable(f"a query failed ({brief(error, 300)}). Check that it may be read.") from error
+            raise Unreadable(
+                f"a query failed ({brief(hiding.hidden(str(error)), 300)}). Check that it may be read."
+            ) from error
 
 
 def _held(out: Outline, line: Piece, held: list[Any], bears: bool) -> None:

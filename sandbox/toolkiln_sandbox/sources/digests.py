@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from toolkiln_sandbox.sources import Unreadable, formats, relevance
+from toolkiln_sandbox.sources import Unreadable, formats, hiding, relevance
 from toolkiln_sandbox.sources.contents import size_in_words
 from toolkiln_sandbox.sources.databases import Database, Query
 from toolkiln_sandbox.sources.documents import TOO_DEEP
@@ -22,6 +22,7 @@ from toolkiln_sandbox.sources.shapes import PAGING_HEADER
 
 _MOST_FILES, _MOST_FOLDERS, _MOST_OPENED = 2000, 200, 3
 _SQLITE_STEPS = 20_000_000
+_SQLITE_START = b"SQLite format 3\0"
 
 
 def of_url(url: str, headers: dict[str, str], about: str, room: int) -> str:
@@ -34,7 +35,7 @@ def of_url(url: str, headers: dict[str, str], about: str, room: int) -> str:
         out.line(f"GET {web.without_secrets(reply.url)}: {reply.status}, {media}, {size_in_words(len(reply.body))}")
         for name, value in reply.headers.items():
             if PAGING_HEADER.search(name) and media != "text/html":
-                out.line(f"Reply header {name}: {brief(value, 400)}", 0.5)
+                out.line(f"Reply header {brief(hiding.hidden(f'{name}: {value}'), 450)}", 0.5)
         hint = f"{PurePosixPath(urlsplit(reply.url).path).suffix.lower()} {media}"
         formats.describe(out, io.BytesIO(reply.body), hint, reply.url, about)
     return out.fitted(room)
@@ -66,13 +67,23 @@ def of_database(query: Query, engine: str, about: str, room: int) -> str:
 
 
 def is_sqlite(path: str | os.PathLike[str]) -> bool:
+    return _header(path).startswith(_SQLITE_START)
+
+
+def is_wal(path: str | os.PathLike[str]) -> bool:
+    """By the file's header, which says so even while no log is beside it."""
+    header = _header(path)
+    return header.startswith(_SQLITE_START) and header[18:20] == b"\2\2"
+
+
+def _header(path: str | os.PathLike[str]) -> bytes:
     try:
         if not Path(path).is_file():
-            return False
+            return b""
         with Path(path).open("rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
+            return file.read(20)
     except OSError:
-        return False
+        return b""
 
 
 @contextmanager
@@ -92,6 +103,8 @@ def _naming(where: str) -> Iterator[None]:
 def _sqlite(out: Outline, path: Path, about: str) -> None:
     import sqlite3
 
+    if is_wal(path):
+        out.line("It is in WAL mode: recent changes may be in a -wal file beside it, and a reader needs that and -shm.")
     # Even a reader makes files beside a database in WAL mode. With no log or journal, the file itself has everything.
     is_in_use = any(Path(f"{path.resolve()}-{suffix}").exists() for suffix in ("wal", "journal"))
     uri = f"{path.resolve().as_uri()}?mode=ro{'' if is_in_use else '&immutable=1'}"

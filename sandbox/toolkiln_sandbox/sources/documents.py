@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolkiln_sandbox.limits import NESTING
-from toolkiln_sandbox.sources import Unreadable
+from toolkiln_sandbox.sources import Unreadable, hiding
 
 TOO_DEEP = f"it is nested past {NESTING} levels. Give a flatter one."
 
@@ -46,7 +46,8 @@ class Yaml:
             starts = (event for event in iter(self._loader.get_event, None) if type(event) is yaml.DocumentStartEvent)
             self.documents = [self._value(self._loader.get_event(), 0) for _ in starts]
         except yaml.YAMLError as error:
-            raise Malformed(f"it is not valid YAML ({' '.join(str(error).split())[:200]}). Correct that.") from None
+            problem = " ".join(hiding.hidden(str(error)).split())[:200]
+            raise Malformed(f"it is not valid YAML ({problem}). Correct that.") from None
 
     def _value(self, event: Any, depth: int) -> Any:
         before, kind = self._count, type(event).__name__

@@ -10,6 +10,8 @@ from toolkiln_sandbox.sources.outline import Outline
 
 _MOST_TAGS, _MOST_CONTAINERS = 50_000, 1_000_000
 _HTML = re.compile(r"<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+# Settings whose values hold commas would pass for a table, and be cut off from their names.
+_NO_TABLE = re.compile(r"[{\[]|(#.*\s+)*+(export )?[\w.-]+ *(=(?![,;\t|])|: )")
 _DESCRIPTION = re.compile(r"""^["']?(openapi|swagger)["']?: *["']?[23]""", re.MULTILINE)
 
 
@@ -30,9 +32,7 @@ def describe(out: Outline, file: BinaryIO, hint: str, url: str, about: str) -> N
         return _page(out, contents, url, about) if is_page else _xml(out, contents, about)
     if re.search("ya?ml", hint) or any(map(_DESCRIPTION.search, [start, *contents.later])):
         return _yaml(out, contents, url, about)
-    if re.search("[ct]sv|tab-separated", hint) or (
-        sheets.separator(start)[1] > 0.8 and not start.startswith(("{", "["))
-    ):
+    if re.search("[ct]sv|tab-separated", hint) or (sheets.separator(start)[1] > 0.8 and not _NO_TABLE.match(start)):
         return sheets.of_delimited(out, contents, about)
     out.line(f"Text, {contents.encoding}{'. Only its start and its end were read' * bool(contents.later)}:")
     return pages.of_text(out, "\n\n".join([contents.start, *contents.later[-1:]]), about)
@@ -64,7 +64,9 @@ def _yaml(out: Outline, contents: Contents, url: str, about: str) -> None:
     if len(read.documents) != 1:
         title += " $ is the list of its documents, as yaml.safe_load_all gives them."
     for kind, text in read.surprises.items():
-        title += f" yaml.safe_load gives a {kind}, not text, for a value like {text[:40]}."
+        # Only its form is shown, as it may be a PIN.
+        form = re.sub("[1-9]", "1", text[:40])
+        title += f" yaml.safe_load gives a {kind}, not text, for a value like {form}."
     _data(out, read.documents[0] if len(read.documents) == 1 else read.documents, title, url, about)
 
 

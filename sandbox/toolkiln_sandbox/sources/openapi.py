@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from toolkiln_sandbox.sources import relevance, values
+from toolkiln_sandbox.sources import hiding, relevance, values
 from toolkiln_sandbox.sources.outline import Outline, Piece, brief
 from toolkiln_sandbox.sources.pages import absolute
 from toolkiln_sandbox.sources.schemas import Node, Schemas, mapping, sequence
@@ -172,7 +172,7 @@ def _reply(out: Outline, title: Piece, operation: Operation, schemas: Schemas) -
         out.line(f"  reply {operation.status}{media}: {said}", 0, title)
     examples = [mapping(one).get("example") for one in mapping(reply.get("content")).values()]
     for example in filter(None, [*examples, *mapping(reply.get("examples")).values()]):
-        out.line(f"  example: {values.shown(example, 400)}", title.rank + (4 if schema else 0.5), title)
+        out.line(f"  example: {values.shown(hiding.in_data(example), 400)}", title.rank + (4 if schema else 0.5), title)
 
 
 def _content(node: Node) -> tuple[str, Any]:

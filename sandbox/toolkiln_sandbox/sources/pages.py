@@ -5,7 +5,7 @@ import warnings
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from toolkiln_sandbox.sources import Unreadable, relevance
+from toolkiln_sandbox.sources import Unreadable, hiding, relevance
 from toolkiln_sandbox.sources.outline import Outline, brief
 
 _PASSAGE = 700
@@ -45,11 +45,11 @@ def of_html(out: Outline, html: str, url: str, about: str) -> None:
     of_text(out, text, about)
     for menu in menus:
         for link in menu.select("a[href]")[:100]:
-            out.line(f"Menu link: [{brief(link.get_text(), 60)}]({link['href']})", 3)
+            out.line(hiding.hidden(f"Menu link: [{brief(link.get_text(), 60)}]({link['href']})"), 3)
 
 
 def of_text(out: Outline, text: str, about: str) -> None:
-    passages, headings, heading = _passages(text), [], ""
+    passages, headings, heading = _passages(hiding.hidden(text)), [], ""
     for passage in passages:
         heading = passage if re.match(r"#+ ", passage) else heading
         headings.append(heading)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from toolkiln_sandbox.limits import NESTING
-from toolkiln_sandbox.sources import Unreadable, columns, relevance, values
+from toolkiln_sandbox.sources import Unreadable, columns, hiding, relevance, values
 from toolkiln_sandbox.sources.documents import TOO_DEEP, Malformed
 from toolkiln_sandbox.sources.outline import Outline, clip
 
@@ -37,7 +37,7 @@ def of_data(out: Outline, data: Any, about: str) -> None:
     for steps, found, possible in sorted(queue, key=lambda one: [order[one[0][: n + 1]] for n in range(len(one[0]))]):
         bears = relevance.words(steps[-1]) & wanted or is_paging(steps[-1])
         rank = 1 + len(steps) / (100 if bears else 10)
-        kinds = " or ".join(dict.fromkeys(_TYPES.get(type(value), "null") for value in found))
+        kinds = " or ".join(dict.fromkeys(_TYPES.get(_type(value), "null") for value in found))
         sizes = [len(value) for value in found if isinstance(value, list)]
         kinds += f" ({' to '.join(f'{size:,}' for size in sorted({min(sizes), max(sizes)}))} items)" if sizes else ""
         line = out.line(
@@ -49,7 +49,11 @@ def of_data(out: Outline, data: Any, about: str) -> None:
         out.line(f"Values come from a sample of {_MOST_ITEMS:,} items, so there may be others.")
     if len(queue) >= _MOST_PATHS:
         out.line(f"Only the {len(queue):,} outermost paths were read.")
-    out.line(f"Sample, with lists cut short: {values.shown(_shortened(data, 6), 1200)}", 4)
+    out.line(f"Sample, with lists cut short: {values.shown(hiding.in_data(_shortened(data, 6)), 1200)}", 4)
+
+
+def _type(value: Any) -> type:
+    return value.kind if isinstance(value, hiding.Hidden) else type(value)
 
 
 def _inside(found: list[Any]) -> list[tuple[str, list[Any], int]]:
@@ -60,7 +64,7 @@ def _inside(found: list[Any]) -> list[tuple[str, list[Any], int]]:
     objects = [value for value in found if isinstance(value, dict)]
     fields = defaultdict(list)
     for one in objects:
-        for key, value in one.items():
+        for key, value in hiding.in_record(one).items():
             fields[key].append(value)
     is_keyed = len(fields) > 200 or (len(fields) > 3 and all(re.search(r"\d\d|^\d", key) for key in fields))
     if is_keyed:
@@ -95,10 +99,11 @@ def of_xml(out: Outline, text: str, about: str, *, is_cut: bool) -> None:
     wanted = relevance.asked(about)
     for path, count in islice(counts.items(), _MOST_PATHS):
         rank = 1 + path.count("/") / (100 if relevance.words(path.rpartition("/")[2]) & wanted else 10)
-        line = out.line(f"{path} ({count:,}){columns.caution(found[path])}", rank)
-        if summary := values.summary(found[path]):
+        held = hiding.under(path, found[path]) if hiding.is_within(path.split("/")) else found[path]
+        line = out.line(f"{path} ({count:,}){columns.caution(held)}", rank)
+        if summary := values.summary(held):
             out.append(f": {summary}", rank + 0.15, line)
-    out.line(f"It begins: {text[:600]}", 4)
+    out.line(f"It begins: {hiding.hidden(text[:20_000])[:600]}", 4)
 
 
 def _xml_paths(text: str, is_cut: bool) -> tuple[dict[str, int], dict[str, list[str | None]], dict[str, str]]:
@@ -122,11 +127,13 @@ def _xml_paths(text: str, is_cut: bool) -> tuple[dict[str, int], dict[str, list[
                 elif event == "start":
                     paths.append(f"{paths[-1]}/{short(item.tag)}")
                     counts[paths[-1]] += 1
-                    for name, value in item.attrib.items():
+                    for name, value in hiding.in_record(item.attrib).items():
                         counts[path := f"{paths[-1]}/@{short(name)}"] += 1
                         found[path].append(value)
                 else:
-                    found[paths.pop()].append((item.text or "").strip() or None)
+                    # An attribute may name what the element holds.
+                    record = hiding.in_record(item.attrib | {"value": (item.text or "").strip() or None})
+                    found[paths.pop()].append(record["value"])
                 if len(paths) > NESTING:
                     raise Unreadable(TOO_DEEP)
     except DefusedXmlException:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
 
-from toolkiln_sandbox.sources import columns, relevance, tables, values
+from toolkiln_sandbox.sources import columns, hiding, relevance, tables, values
 from toolkiln_sandbox.sources.contents import Contents
 from toolkiln_sandbox.sources.outline import Outline, Piece
 from toolkiln_sandbox.sources.tables import Row
@@ -92,22 +92,25 @@ def _table(out: Outline, title: Piece, rows: list[Row], unit: str, extent: str |
     position = _header_position(rows)
     header, body = rows[position], rows[position + 1 :]
     data, others = _sorted_out(header, body, unit)
+    names = tuple(header.cells)
     count = extent or f"rows of data: {len(data):,}"
     out.line(f"The header is {unit} {header.number}, counting from 1 with empty {unit}s; {count}.", 0, title)
     if any(map(columns.is_value, header.cells)):
         out.line(f"AMBIGUOUS: that {unit} holds numbers or dates, so it may be data, with no header at all.", 0, title)
     for index, row in enumerate(rows[:position]):
-        out.line(f"Above the header, {unit} {row.number}: {_shown(row)}", title.rank + 2 + index, title)
+        out.line(
+            f"Above the header, {unit} {row.number}: {_shown(row, ('', *row.cells))}", title.rank + 2 + index, title
+        )
     if blank := body and not extent and body[-1].number - header.number - len(body):
         out.line(
             f"Empty {unit}s among the data{', or ones that continue a cell' * (unit == 'line')}: {blank:,}.", 1, title
         )
     for kind, found in others.items():
         where = f"{unit} {found[-1].number}" if found[-1].number else "late in the file"
-        out.line(f"NOTE: {kind} ({len(found):,}), as {where}: {_shown(found[-1])}", title.rank + 0.5, title)
+        out.line(f"NOTE: {kind} ({len(found):,}), as {where}: {_shown(found[-1], names)}", title.rank + 0.5, title)
     _columns(out, title, header, data, about, is_typed=unit == "row")
     for index, row in enumerate(data[:3]):
-        out.line(f"{unit.title()} {row.number}: {_shown(row, 400)}", title.rank + 2.5 + index, title)
+        out.line(f"{unit.title()} {row.number}: {_shown(row, names, 400)}", title.rank + 2.5 + index, title)
 
 
 def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: str, *, is_typed: bool) -> None:
@@ -117,16 +120,20 @@ def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: st
         out.line(f"The columns are described from a sample of {len(data):,} rows.", 0, title)
     headings, *body = (row.cells + [""] * (width - len(row.cells)) for row in [header, *data])
     table = [[cells[index] for cells in body] for index in range(width)]
+    names = tuple(headings)
+    safe = [hiding.in_row(names, cells) for cells in body]
     marks, wanted = columns.decimal_marks(cell for cells in table for cell in cells), relevance.asked(about)
     for index, (heading, cells) in enumerate(zip(headings, table, strict=True)):
         if not (heading or any(cells)):
             continue
         rank = title.rank + (1 if relevance.words(heading) & wanted else 1.4)
         place = f" (column {index + 1})" * (not heading or headings.count(heading) > 1)
-        line = out.line(
-            f"- {values.shown(heading, 120)}{place}: {columns.described(cells, marks, is_typed=is_typed)}", rank, title
-        )
-        if summary := values.summary([cell for cell in cells if cell.strip()]):
+        held = [row[index] for row in safe if row[index].strip()]
+        kind = columns.described(cells, marks, is_typed=is_typed)
+        if hiding.HIDDEN in held:
+            kind = kind.partition(", ")[0]  # The rest may quote cells.
+        line = out.line(f"- {values.shown(hiding.hidden(heading), 120)}{place}: {kind}", rank, title)
+        if summary := values.summary(held):
             out.append(f"; {summary}", rank + (0.6 if summary.startswith("values") else 2), line)
 
 
@@ -176,5 +183,10 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row.cells))
 
 
-def _shown(row: Row, most: int = 140) -> str:
-    return values.shown(row.cells, most)
+def _shown(row: Row, names: tuple[str, ...], most: int = 140) -> str:
+    cells = list(names) if tuple(row.cells) == names else hiding.in_row(names, row.cells)
+    if any(cells[len(names) :]):
+        # A stray separator moves a secret into later columns.
+        first = next((place for place, name in enumerate(names) if hiding.is_secret(name)), len(cells))
+        cells[first:] = [hiding.HIDDEN] * len(cells[first:])
+    return values.shown(hiding.in_data(cells), most)

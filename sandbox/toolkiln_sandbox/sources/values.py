@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
+from toolkiln_sandbox.sources import hiding
 from toolkiln_sandbox.sources.outline import clip
 
 _FEW, _SHORT = 20, 40
@@ -22,12 +23,19 @@ def shown(value: Any, most: int = 60) -> str:
 
 
 def listed(values: Iterable[Any]) -> str:
-    return ", ".join(map(shown, values))
+    return ", ".join(shown(hiding.in_data(value)) for value in values)
 
 
 def summary(values: Sequence[Any]) -> str:
     """Every value if they are few and short, the commonest first. Otherwise a range, or some that differ in form."""
-    counts = Counter(shown(value) if isinstance(value, list | dict) else value for value in values if value is not None)
+    if hiding.HIDDEN in values:
+        others = summary([value for value in values if value != hiding.HIDDEN])
+        return f"{others}, and secret ones that are hidden" if others else "values hidden, as they are secret"
+    counts = Counter(
+        shown(hiding.in_data(value)) if isinstance(value, list | dict) else value
+        for value in values
+        if value is not None
+    )
     distinct = [value for value, _ in counts.most_common()]
     if not distinct:
         return ""

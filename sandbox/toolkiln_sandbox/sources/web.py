@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from toolkiln_sandbox.limits import KB, MB
-from toolkiln_sandbox.sources import Unreadable
+from toolkiln_sandbox.sources import Unreadable, hiding
 from toolkiln_sandbox.sources.contents import LARGEST_DOCUMENT
 from toolkiln_sandbox.sources.outline import brief
 
@@ -113,4 +113,6 @@ def _refusal(error: urllib.error.HTTPError) -> str:
     except (OSError, HTTPException):
         said = ""
     advice = _ADVICE.get(error.code, "Check the address and its parameters, or look again later.")
-    return f"it answered HTTP {error.code}. {advice}" + f" It said: {brief(said, 300)}" * bool(said.strip("{} \n"))
+    return f"it answered HTTP {error.code}. {advice}" + f" It said: {brief(hiding.hidden(said), 300)}" * bool(
+        said.strip("{} \n")
+    )
