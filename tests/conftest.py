@@ -71,4 +71,6 @@ def model_server(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "key-for-the-mock")
         monkeypatch.setenv("TOOLKILN_MODEL", "mock")
+        # Its replies are one queue, from which an opinion would take the next turn's.
+        monkeypatch.setenv("TOOLKILN_SECOND_OPINION", "false")
         yield server

@@ -57,6 +57,10 @@ class Settings(BaseSettings):
     model_context: int = Field(default=32_768, ge=2048)
     max_agent_steps: int = Field(default=12, ge=1, le=100)
     max_attempts: int = Field(default=6, ge=1, le=20)
+    look: bool = True
+    max_looks: int = Field(default=12, ge=1, le=100)
+    second_opinion: bool | None = None
+    """By default only a capable model is asked for one."""
 
     sandbox: Annotated[Mode, BeforeValidator(lambda text: str(text).strip().lower())] = "kernel"
     allow_unconfined_interpreter: bool = False

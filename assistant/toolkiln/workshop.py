@@ -49,6 +49,10 @@ class Workshop(Desk):
         """Use this model from now on, also after a restart. The endpoint's `key` is kept in the vault."""
         self.models.switch(self.services.preferences.choose_model(model, endpoint, key))
 
+    def look(self, target: Path | str, about: str | None = None) -> str:
+        """What the author would be shown of a URL, a file, a folder or a connection. `about` says what matters."""
+        return self.services.looks.at(target, about)
+
     def doctor(self, *, use_process_sandbox: bool = False) -> list[Check]:
         """Check this installation with real probes. The flag first makes the process sandbox the setting."""
         if use_process_sandbox:

@@ -42,7 +42,7 @@ async def test_a_plain_yes_publishes_and_confirms_nothing_and_answers_still_coun
     events = await say("make an adder; 1 and 2 gives 3", {"do": "new"}, draft=fenced(ADD))
     assert [event.type for event in events[-3:]] == ["message", "pending", "done"]
     assert "1. add(a=-1, b=2) gives 1" in events[-3].text
-    assert [request.purpose for request in shop.model.requests] == ["understand", "draft"]
+    assert [request.purpose for request in shop.model.requests] == ["understand", "draft", "opinion"]
     await say("yes")
     assert (shop.tools.get("add").status, examples(shop)) == ("published", [(1, 2, "3")])
     await say("1 is right")

@@ -42,7 +42,7 @@ async def test_it_answers_at_once_and_thinks_only_after_a_failure(say, shop, mod
     thoughts = thinks(" sum them.", code_in_thought, "But wh")
     events = await say(NEW, after(OPENING, WRONG), thoughts, after(OPENING, ADD))
     assert (events[-2].kind, shop.tools.get("add").source.strip()) == ("publish", ADD.strip())
-    first, thinking, second, _rival = model_server.requests
+    first, thinking, second = model_server.requests
     assert [one["chat_template_kwargs"]["enable_thinking"] for one in (first, thinking, second)] == [False, True, True]
     assert second["messages"][-1] == {
         "role": "assistant",
@@ -63,10 +63,17 @@ async def test_a_name_that_python_reserves_does_not_start_the_code(say, model_se
     assert model_server.requests[0]["messages"][-1]["content"] == "\n```python\n"
 
 
-async def test_a_second_draft_raises_a_question_where_the_two_disagree(say, shop):
-    events = await say(NEW, after(OPENING, ADD), "\n    return abs(a) + b\n```")
-    assert "add(a=-1, b=2) gives 1 (another draft gives 3)" in events[-3].text
-    assert (shop.tools.get("add").source.strip(), len(shop.tools.examples("add"))) == (ADD.strip(), 1)
+async def test_it_gets_a_short_digest_and_code_tries_the_key_for_it(say, shop, site, model_server):
+    shop.credentials.set("STOCK_KEY", "k-0123456789abcdef")
+    rows = [{"sku": f"A{number}", **dict.fromkeys(map(str, range(300)), "filler")} for number in range(3)]
+    site.routes["/stock"] = lambda seen: (
+        (200, rows) if seen.headers["X-Stock-Key"] == "k-0123456789abcdef" else (401, "")
+    )
+    await say(f"/new count the items at {site.url}/stock, with STOCK_KEY in the X-Stock-Key header")
+    [look] = [event for event in await say("yes") if getattr(event, "seen", None)]
+    assert (look.state, "sku" in look.seen, len(look.seen) <= 1600) == ("passed", True, True)
+    assert look.seen in model_server.requests[0]["messages"][1]["content"]
+    assert "LOOK" not in str(model_server.requests)
 
 
 async def test_its_reading_of_a_failure_ends_with_its_first_paragraph(say, shop):
@@ -83,14 +90,6 @@ async def test_it_reads_by_example_and_only_the_last_message_changes(say, shop, 
     first, second = (request["messages"] for request in model_server.requests)
     assert (first[:-1] == second[:-1], first[-1]["content"]) == (True, "Tools:\nadd(a, b)\nMessage: what is there?")
     assert "user: what is there?" in second[-1]["content"]
-
-
-@pytest.mark.usefixtures("say")
-@pytest.mark.parametrize(("unattended", "requests"), [(False, 2), (True, 1)])
-async def test_no_second_draft_is_written_for_nobody(shop, model_server, unattended, requests):
-    model_server.will_say(after(OPENING, ADD), "\n    return abs(a) + b\n```")
-    assert (await collect(shop.chat.send(NEW, unattended=unattended)))[-2].kind == "publish"
-    assert len(model_server.requests) == requests
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,10 @@ def test_edge_inputs_change_one_parameter_and_take_boundaries_from_the_code(shop
 
 
 def test_the_weightiest_results_come_first_and_nothing_is_saved(shop):
-    one, other = draft(shop, SHIPPING), draft(shop, SHIPPING.replace("> HEAVY", ">= HEAVY"))
-    found = shop.services.proof.try_edges(one, other, cases=[GOOD], most=2)
-    assert [result.in_words() for result in found] == [
-        'probe(weight=20, zone="eu") gives 5.0, but another draft gives 9',
+    found = shop.services.proof.try_edges(draft(shop, SHIPPING), cases=[GOOD], most=2)
+    assert [f"{run.as_call} gives {run.outcome}" for run in found] == [
         'probe(weight=2, zone="") gives error: ZeroDivisionError: division by zero',
+        'probe(weight=20, zone="eu") gives 5.0',
     ]
     assert shop.tools.list() == []
     assert {row.action for row in shop.audit.list(limit=5)} == {"compare"}
@@ -35,8 +34,8 @@ def test_the_weightiest_results_come_first_and_nothing_is_saved(shop):
 def test_a_deliberate_refusal_or_a_settled_input_is_no_question(shop):
     careful = draft(shop, "if not zone:\n    raise ValueError('no zone')\nreturn 5")
     [asked] = shop.services.proof.try_edges(careful, cases=[GOOD])
-    assert (asked.concern, asked.run.input["weight"]) == ("negative", -2)
-    assert shop.services.proof.try_edges(careful, cases=[GOOD, Case.of(asked.run.input, 5)]) == []
+    assert asked.input["weight"] == -2
+    assert shop.services.proof.try_edges(careful, cases=[GOOD, Case.of(asked.input, 5)]) == []
 
 
 LIBRARY = {

@@ -50,7 +50,7 @@ def test_a_script_saved_on_windows_plays(tmp_path, encoding):
         ("turns:\n  - say:\xa0hi\n    model: {}", "line 2 has a no-break space"),
         ("turns:\n  - say: hi\n    say: ho", "`say` is given twice at line 3"),
         ("turns:\n  - {say: hi, never: [{stge: test}]}", "no event has a field 'stge'"),
-        ("turns:\n  - {say: hi, never: [{stage: published}]}", "stage is one of draft"),
+        ("turns:\n  - {say: hi, never: [{stage: published}]}", "stage is one of look, draft"),
         ("start: {tools: [{tested: true}]}\nturns: [{say: hi}]", "start tools 1: a tool needs its source"),
     ],
 )

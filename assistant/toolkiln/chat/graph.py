@@ -12,6 +12,8 @@ from toolkiln.chat.steps.choosing import choose
 from toolkiln.chat.steps.consent import consent
 from toolkiln.chat.steps.drafting import draft
 from toolkiln.chat.steps.inputs import examples
+from toolkiln.chat.steps.looking import look
+from toolkiln.chat.steps.opinion import second_opinion
 from toolkiln.chat.steps.publishing import publish
 from toolkiln.chat.steps.reading import read
 from toolkiln.chat.steps.repairing import repair
@@ -24,15 +26,17 @@ from toolkiln.turns.graph import Graph
 Step = Callable[[Turn], Awaitable[str]]
 
 FLOW: dict[Step, dict[str, Step | None]] = {
-    read: {"planned": choose, "a detail": draft, "approval": screen, "test input": examples, "a write's reply": test},
+    read: {"planned": choose, "a detail": look, "approval": screen, "test input": examples, "a write's reply": test},
     choose: {"code": brief, "publish": publish, "attach": attach, "other": act, "done": choose, "nothing left": None},
-    brief: {"write": draft, "only test": examples, "done": choose},
-    draft: {"written": screen, "unusable": repair},
+    brief: {"write": look, "only test": examples, "done": choose},
+    look: {"seen": draft},
+    draft: {"written": screen, "wants to look": look, "stands by it": test, "unusable": repair},
     screen: {"passed": consent, "refused": repair},
     consent: {"given": examples, "done": choose},
     examples: {"agreed": test, "done": choose},
-    test: {"passed": save, "failed": repair, "done": choose},
-    repair: {"again": draft, "examples changed": test},
+    test: {"passed": second_opinion, "tried": examples, "failed": repair, "done": choose},
+    repair: {"again": draft, "test again": test},
+    second_opinion: {"settled": save, "disagrees": draft},
     save: {"done": choose},
     publish: {"done": choose},
     attach: {"done": choose},

@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict
 
 from toolkiln.chat.reading.examples.given import Given
 from toolkiln.domain.grants import Grants
+from toolkiln.domain.looks import Sight
 from toolkiln.domain.records import PendingKind
-from toolkiln.domain.runs import Run
+from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
 
@@ -53,6 +54,8 @@ class Action(Stored):
     approval: bool = False
     changes_results: bool = False
     """The edit is meant to change what the tool gives, so a saved example may be out of date."""
+    is_self_contained: bool = False
+    """The tool needs no file or system, whatever addresses and names the message mentions."""
     fix: bool = False
     keep: bool = False
     """Keep the failed call as an example."""
@@ -98,6 +101,37 @@ class Sending(Stored):
     answer: Network | None = None
     answered: list[str] = []
     """The inputs whose writes have been sent or given a reply, in any attempt."""
+
+
+class Wish(Stored):
+    """A look that is yet to be taken."""
+
+    text: str
+    is_code: bool = False
+    is_the_authors: bool = False
+    """The author asked for it, perhaps because of something that it has read."""
+
+
+class Looking(Stored):
+    wishes: list[Wish] = []
+    pointers: list[str] = []
+    """What the user's words pointed at so far."""
+    seen: list[Sight] = []
+    seconds: float = 0
+    is_agreed: bool = False
+    is_declined: bool = False
+
+
+class Opinion(Stored):
+    """What a fresh reader expects of the tool. These cases are no examples."""
+
+    cases: list[Case] = []
+    rules: list[str] = []
+    """The rule behind each case."""
+    doubted: str | None = None
+    """The draft that passed the examples, and that the author was asked to reconsider."""
+    is_open: bool = False
+    """The author has yet to answer."""
 
 
 class Work(Stored):
@@ -146,12 +180,27 @@ class Work(Stored):
     drops_approval: bool = False
     contacted: list[str] = []
     sending: Sending = Sending()
+    looking: Looking = Looking()
+    traffic: str = ""
+    """The requests and replies of the test that failed."""
+    trial: Given | None = None
+    """A real input that the author found, to try in place of an example."""
+    tried: Run | None = None
+    """What that gave, until the user has been asked about it."""
+    opinion: Opinion | None = None
 
     @classmethod
     def on(cls, head: Revision, request: str, given: list[Given]) -> "Work":
         """An edit whose first attempt is the tool as it stands, so that only a failure calls for a model."""
         stands = {"name": head.name, "base": head.source, "source": head.source, "head_digest": head.digest}
-        return cls(request=request, given=given, looked_for_examples=True, attempt=1).model_copy(update=stands)
+        work = cls(request=request, given=given, looked_for_examples=True, attempt=1, opinion=Opinion())
+        return work.model_copy(update=stands)
+
+    @property
+    def text(self) -> str:
+        """The request as a model is told it."""
+        gathered = self.brief and self.request and f"Gathered from the conversation: {self.brief.strip()}"
+        return "\n\n".join(filter(None, [self.request, gathered or self.brief]))
 
 
 class Question(Stored):

@@ -136,7 +136,7 @@ class ChatRunner(Runner[Turn]):
             turn.lapsed = "The message with the secret was dropped, and nothing was stored."
             turn.notes.dropped.append(digest_of(plan.message))
             if plan.work:
-                step = "examples" if plan.work.source else "draft"
+                step = "examples" if plan.work.source else "look"
                 turn.interrupted = Plan(step=step, is_heard=True, actions=plan.actions, work=plan.work)
                 turn.lapsed += " /retry goes on with the draft."
         turn.plan.question = Question(kind=kind, text=waiting.text)

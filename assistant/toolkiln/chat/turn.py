@@ -40,6 +40,11 @@ class Turn(turn.Turn):
         assert self.plan.work is not None
         return self.plan.work
 
+    @property
+    def may_look(self) -> bool:
+        """Only an admin can give the leave that a look needs."""
+        return self.settings.look and self.services.actor.has("admin") and not self.work.looking.is_declined
+
     async def current_draft(self) -> Revision:
         """After a pause only the source is at hand, so it is screened and described again."""
         if self.draft is None:

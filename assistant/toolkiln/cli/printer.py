@@ -72,6 +72,11 @@ class EventPrinter:
 def _show_stage(event: Stage) -> None:
     if event.state == "started" and event.stage != "draft":
         return
+    if event.stage == "look":
+        note(f"[look] {event.state}: {event.target}")
+        if event.state == "failed":
+            note(textwrap.indent(event.seen or "", "    "))
+        return
     attempt = f" (attempt {event.attempt})" if event.attempt > 1 else ""
     note(f"[{event.stage}] {event.state}{attempt}")
     if event.source:

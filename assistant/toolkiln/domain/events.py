@@ -9,7 +9,7 @@ from toolkiln.domain.records import PendingKind
 from toolkiln.domain.runs import Run
 from toolkiln_sandbox.findings import Finding
 
-StageName = Literal["draft", "screen", "test", "publish", "attach"]
+StageName = Literal["look", "draft", "screen", "test", "publish", "attach"]
 StageState = Literal["started", "passed", "failed"]
 Status = Literal["ok", "waiting", "failed", "cancelled"]
 
@@ -39,6 +39,10 @@ class Stage(_Stored):
     findings: list[Finding] | None = None
     run: Run | None = None
     agent: str | None = None
+    target: str | None = None
+    """What a look was aimed at."""
+    seen: str | None = None
+    """What the author was shown of it, or why the look failed."""
 
 
 class Message(_Stored):

@@ -1,6 +1,7 @@
 """What a tool may touch."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 
 from pydantic import Field
 
@@ -46,9 +47,12 @@ class Grants(Value):
             internal_hosts=internal,
             credentials=tuple(name for name in self.credentials if name not in granted.credentials),
             connections=tuple(name for name in self.connections if name not in granted.connections),
-            read={written: real for written, real in self.read.items() if real not in granted.read.values()},
+            read={written: real for written, real in self.read.items() if not granted.covers_path(real)},
             read_posts=tuple(place for place in self.read_posts if place not in granted.read_posts),
         )
+
+    def covers_path(self, real: str) -> bool:
+        return any(map(PurePath(real).is_relative_to, self.read.values()))
 
     def in_words(self, connections: Mapping[str, str] | None = None) -> list[str]:
         """`connections` says more about each of them."""

@@ -13,7 +13,7 @@ from toolkiln.settings import Settings
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
 
-Purpose = Literal["understand", "draft", "repair", "rival", "examples", "document", "answer", "agent"]
+Purpose = Literal["understand", "draft", "repair", "opinion", "examples", "document", "answer", "agent"]
 Report = Callable[[str, float | None], None]
 
 

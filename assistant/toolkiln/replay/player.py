@@ -20,6 +20,7 @@ from toolkiln.replay.writes import ScriptedWrites
 from toolkiln.workshop import Workshop
 
 _CONVERSATION = "replay"
+_OF_THE_FLOW = ("max_attempts", "max_looks", "second_opinion")
 _NO_READING = (
     "This turn has no `understand` reply, so its message was taken to describe a new tool. If it asks for something "
     "else, add its reading under `model`, such as `understand: {actions: [{do: rollback, tool: vat, numbers: [1]}]}`."
@@ -33,14 +34,15 @@ class Mismatch(ToolkilnError, AssertionError):
 class ScriptedWorkshop(Workshop):
     """Keeps the user's choice of sandbox and packages, and none of their data."""
 
-    def __init__(self, home: Path, model: Model, max_attempts: int | None = None) -> None:
-        self._max_attempts = max_attempts or configuration.Settings.model_fields["max_attempts"].default
+    def __init__(self, home: Path, model: Model, max_attempts: int | None = None, *, look: bool = False) -> None:
+        self._flow = {name: configuration.Settings.model_fields[name].default for name in _OF_THE_FLOW}
+        self._flow |= {"look": look, "max_attempts": max_attempts or self._flow["max_attempts"]}
         super().__init__(home)
         self.model = model
 
     def _settings(self, home: Path | str | None) -> configuration.Settings:
         own = {"home": Path(home or "").resolve(), "database_url": None, "vault_key": None}
-        return configuration.load().model_copy(update=own | {"max_attempts": self._max_attempts})
+        return configuration.load().model_copy(update=own | self._flow)
 
 
 def play(path: Path | str, variables: Mapping[str, object] | None = None) -> list[Event]:
@@ -58,7 +60,7 @@ def play_in(home: Path, path: Path, variables: Mapping[str, object], model: Scri
 
 async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) -> list[Event]:
     seen: list[Event] = []
-    shop, writes = ScriptedWorkshop(home, model, played.max_attempts), ScriptedWrites()
+    shop, writes = ScriptedWorkshop(home, model, played.max_attempts, look=played.looks), ScriptedWrites()
     try:
         for name, value in played.credentials.items():
             shop.credentials.set(name, value)
@@ -71,9 +73,10 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
         for number, step in enumerate(played.turns, 1):
             if step.restart:
                 shop.close()
-                shop = ScriptedWorkshop(home, model, played.max_attempts)
+                shop = ScriptedWorkshop(home, model, played.max_attempts, look=played.looks)
             for purpose, replies in step.model.items():
-                model.queue(purpose, map(_reply, replies))
+                if purpose != "rival":
+                    model.queue(purpose, map(_reply, replies))
             model.left_out.clear()
             writes.replies.extend(step.writes)
             shop.backend.stand_in = writes.answer

@@ -24,6 +24,7 @@ from toolkiln.workshop import Workshop
 
 # A replay never meets these questions: it needs no download or key, and its secrets are masked and faked.
 _SET_UP = ("download", "key", "sandbox", "secret", "credential")
+_EXPECTED = {"stage", "state", "tool", "attempt", "agent", "target"}
 
 
 class Recorder:
@@ -63,7 +64,7 @@ class Recorder:
         if not isinstance(event, Delta):
             self._note_names(*event.model_dump(include={"tool", "agent", "text", "error"}, exclude_none=True).values())
         if isinstance(event, Stage) and event.state != "started":
-            fields = event.model_dump(include={"stage", "state", "tool", "attempt", "agent"}, exclude_none=True)
+            fields = event.model_dump(include=_EXPECTED, exclude_none=True)
             run = event.run and event.run.model_dump(include={"input", "ok", "matched", "result"})
             expect.append(fields | ({"run": run} if run else {}))
         elif isinstance(event, Pending):
@@ -121,6 +122,7 @@ class Recorder:
         content = {
             "format": 1,
             "max_attempts": services.backend.settings.max_attempts,
+            "look": services.backend.settings.look,
             **({"credentials": credentials} if credentials else {}),
             **({"settings": settings} if settings else {}),
             **({"start": start} if start else {}),

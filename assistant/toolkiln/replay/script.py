@@ -84,7 +84,8 @@ class Step(_Part):
     call: ToolCall | None = None
     """A real call to a published tool, from outside the conversation."""
     restart: Literal[True] | None = None
-    model: dict[Purpose, Replies] = {}
+    model: dict[Purpose | Literal["rival"], Replies] = {}
+    """Format 1 has `rival` replies, which no replay uses."""
     writes: list[Write] = []
     expect: list[Pattern] = []
     never: list[Pattern] = []
@@ -131,12 +132,18 @@ class Start(_Part):
 class Script(_Part):
     format: Literal[1] = 1
     max_attempts: int | None = Field(default=None, ge=1, le=20)
+    look: bool = False
+    """Whether the author looks. A script that expects a look need not say so."""
     variables: dict[str, str] = {}
     credentials: dict[str, str] = {}
     settings: dict[str, str] = {}
     """Credentials that are no secret."""
     start: Start = Start()
     turns: list[Step] = Field(min_length=1)
+
+    @property
+    def looks(self) -> bool:
+        return self.look or any(one.get("stage") == "look" for turn in self.turns for one in turn.expect + turn.never)
 
 
 class _Loader(yaml.SafeLoader):

@@ -9,6 +9,7 @@ from toolkiln.services.access.tokens import Tokens
 from toolkiln.services.agents import Agents
 from toolkiln.services.backend import Backend, Job
 from toolkiln.services.calls.activity import Activity
+from toolkiln.services.calls.recordings import Recordings
 from toolkiln.services.calls.remote.servers import Servers
 from toolkiln.services.calls.route import Calls
 from toolkiln.services.calls.toolbox import Toolbox
@@ -24,6 +25,8 @@ from toolkiln.services.library.exports import Exports
 from toolkiln.services.library.history import History
 from toolkiln.services.library.proof import Proof
 from toolkiln.services.library.tools import Tools
+from toolkiln.services.looks import Looks
+from toolkiln.services.looks.aiming import Aiming
 from toolkiln.services.preferences import Preferences
 
 
@@ -32,6 +35,7 @@ class Services:
         self.backend, self.actor, self._job = backend, actor, job
         self.activity = Activity(backend, actor, job)
         self.agents = Agents(backend, actor, job)
+        self.aiming = Aiming(backend, actor, job)
         self.approvals = Approvals(backend, actor, job)
         self.audit = Audit(backend, actor, job)
         self.authoring = Authoring(backend, actor, job)
@@ -42,12 +46,14 @@ class Services:
         self.credentials = Credentials(backend, actor, job)
         self.doctor = Doctor(backend, actor, job)
         self.examples = Examples(backend, actor, job)
+        self.looks = Looks(backend, actor, job)
         self.memory = Memory(backend, actor, job)
         self.exports = Exports(backend, actor, job)
         self.history = History(backend, actor, job)
         self.preferences = Preferences(backend, actor, job)
         self.proof = Proof(backend, actor, job)
         self.questions = Questions(backend, actor, job)
+        self.recordings = Recordings(backend, actor, job)
         self.secrets = Secrets(backend, actor, job)
         self.servers = Servers(backend, actor, job)
         self.tokens = Tokens(backend, actor, job)

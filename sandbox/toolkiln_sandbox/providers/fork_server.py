@@ -92,7 +92,7 @@ class Child:
 
 
 class ForkServer:
-    def __init__(self, walls: Walls, packages: Path | None) -> None:
+    def __init__(self, walls: Walls, packages: Path | None, *, with_readers: bool = False) -> None:
         self._lock = threading.Lock()
         self._spares: deque[Child] = deque()
         self._imported: set[str] = set()
@@ -100,7 +100,7 @@ class ForkServer:
         """Many runs at once, so that total work matters more than how soon one child is ready."""
         bundles = authorities.bundles(walls.private_ca)
         self._root = Path(tempfile.mkdtemp(prefix="toolkiln-")).resolve()
-        supplied = readable.supplied_modules()
+        supplied = readable.supplied_modules(with_readers=with_readers)
         path = [packages] if packages else []
         paths = [*readable.system_paths(), *supplied.values(), *path]
         environment = dict(_ENVIRONMENT)

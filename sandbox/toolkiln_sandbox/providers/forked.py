@@ -8,7 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from toolkiln_sandbox import sources
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Policy, Program
@@ -18,6 +20,11 @@ from toolkiln_sandbox.providers.fork_server import Child, ForkServer, Walls
 _CROWD = 4
 # The server imports these unconfined, so a tool's choice of any other submodule is left to the child.
 _PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
+
+
+class _Supplies(NamedTuple):
+    packages: tuple[str, ...]
+    with_readers: bool
 
 
 @dataclass
@@ -33,7 +40,7 @@ class Forked:
 
     def __init__(self, walls: Walls, environments: Environments, idle_seconds: float = 300) -> None:
         self._walls, self._environments, self._idle_seconds = walls, environments, idle_seconds
-        self._entries: dict[tuple[str, ...], _Entry] = {}
+        self._entries: dict[_Supplies, _Entry] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._janitor: threading.Thread | None = None
@@ -43,27 +50,27 @@ class Forked:
         preload = [name if name in _PRELOADED_SUBMODULES else name.partition(".")[0] for name in program.imports]
         preload += ["toolkiln_sandbox.guest.tls"] * program.is_relayed
         with (
-            self._server(program.packages) as server,
+            self._server(_Supplies(program.packages, sources.__name__ in program.imports)) as server,
             closing(server.take(preload, policy.read, policy.memory_mb)) as child,
         ):
             yield child
             server.prepare_spares()
 
     @contextmanager
-    def _server(self, packages: tuple[str, ...]) -> Iterator[ForkServer]:
+    def _server(self, supplies: _Supplies) -> Iterator[ForkServer]:
         with self._lock:
-            entry = self._entries.get(packages)
+            entry = self._entries.get(supplies)
             if entry is None or not entry.server.alive:
-                self._retire(packages)
-                entry = self._entries[packages] = self._start_server(packages)
+                self._retire(supplies)
+                entry = self._entries[supplies] = self._start_server(supplies)
             entry.users += 1
             entry.server.is_crowded = entry.users >= _CROWD
         try:
             yield entry.server
         except NotStarted:
             with self._lock:
-                if self._entries.get(packages) is entry:
-                    self._retire(packages)
+                if self._entries.get(supplies) is entry:
+                    self._retire(supplies)
             raise
         finally:
             with self._lock:
@@ -73,15 +80,16 @@ class Forked:
     def close(self) -> None:
         self._closed.set()
         with self._lock:
-            for packages in list(self._entries):
-                self._retire(packages)
+            for supplies in list(self._entries):
+                self._retire(supplies)
 
-    def _start_server(self, packages: tuple[str, ...]) -> _Entry:
+    def _start_server(self, supplies: _Supplies) -> _Entry:
         if self._closed.is_set():
             raise SandboxError("The sandbox has been closed. Open a new one.")
         with ExitStack() as resources:
+            packages = supplies.packages
             folder = resources.enter_context(self._environments.in_use(packages)) if packages else None
-            server = ForkServer(self._walls, folder)
+            server = ForkServer(self._walls, folder, with_readers=supplies.with_readers)
             resources.callback(server.close)
             entry = _Entry(server, resources.pop_all())
         if self._janitor is None:
@@ -89,13 +97,13 @@ class Forked:
             self._janitor.start()
         return entry
 
-    def _retire(self, packages: tuple[str, ...]) -> None:
-        if entry := self._entries.pop(packages, None):
+    def _retire(self, supplies: _Supplies) -> None:
+        if entry := self._entries.pop(supplies, None):
             entry.resources.close()
 
     def _retire_idle(self) -> None:
         while not self._closed.wait(self._idle_seconds / 4):
             with self._lock:
-                for packages, entry in list(self._entries.items()):
+                for supplies, entry in list(self._entries.items()):
                     if not entry.users and time.monotonic() - entry.last_used > self._idle_seconds:
-                        self._retire(packages)
+                        self._retire(supplies)

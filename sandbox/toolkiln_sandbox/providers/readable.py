@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
+from toolkiln_sandbox import sources
 from toolkiln_sandbox.network import authorities
 
 _SUPPLIED = (
@@ -27,10 +28,10 @@ _SYSTEM = (
 )
 
 
-def supplied_modules() -> dict[str, Path]:
-    """Where the host keeps each module that the sandbox lends to tools."""
+def supplied_modules(*, with_readers: bool = False) -> dict[str, Path]:
+    """Where the host keeps each module that the sandbox lends to tools. Only a look gets the readers' libraries."""
     locations = {}
-    for name in _SUPPLIED:
+    for name in (*_SUPPLIED, *(sources.LIBRARIES if with_readers else ())):
         spec = find_spec(name)
         assert spec is not None
         assert spec.origin is not None

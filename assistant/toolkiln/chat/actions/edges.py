@@ -1,10 +1,10 @@
 """Results at the edges, for the user to judge. Nothing here waits for an answer."""
 
-from toolkiln.chat.author import asking
 from toolkiln.chat.plan import Work
+from toolkiln.chat.steps.opinion import disputes
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Turn
-from toolkiln.domain.runs import Case
+from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 
 _MOST_NASTY = 8
@@ -20,9 +20,11 @@ async def ask_about_edges(turn: Turn, head: Revision, work: Work | None, *, is_t
     notes, proof = turn.notes, turn.services.proof
     own = [run for run in notes.runs if run.tool == head.name and run.passed]
     known = [Case.of(run.input) for run in own if run.ok]
-    found = await turn.run(proof.try_edges, head, await _rival(turn, head, work), cases=known)
+    disputed = await disputes(turn, head)
+    found = await turn.run(proof.try_edges, head, cases=known)
     asked = [(run, " (the call that failed)") for run in own if work and work.failure == Case.of(run.input).key]
-    asked += [(one.run, f" (another draft gives {one.other.outcome})" if one.other else "") for one in found]
+    asked += [(_unjudged(run), f" (a second opinion expects {run.expectation})") for run in disputed]
+    asked += [(run, "") for run in found if all(run.input != other.input for other in disputed)]
     if is_thorough:
         seen, nasty = [run.input for run, _ in asked], await turn.run(proof.try_nasty, head, known, _MOST_NASTY)
         asked += [(run, "") for run in nasty if run.input not in seen]
@@ -41,8 +43,6 @@ async def ask_about_edges(turn: Turn, head: Revision, work: Work | None, *, is_t
     await turn.say("\n".join([question, *lines[:_MOST_NASTY], ways]))
 
 
-async def _rival(turn: Turn, head: Revision, work: Work | None) -> Revision | None:
-    """A second draft that passes the examples too. Inputs on which the two disagree make the best questions."""
-    if not (work and head.parameters and not head.grants and (source := await asking.rival(turn, work))):
-        return None
-    return await turn.run(turn.services.proof.rival_of, head, source)
+def _unjudged(run: Run) -> Run:
+    """So that "1 is right" keeps what the tool gave."""
+    return run.model_copy(update={"matched": None, "expect": None, "expect_kind": None})

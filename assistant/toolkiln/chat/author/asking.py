@@ -4,14 +4,13 @@ import re
 from dataclasses import dataclass, field, replace
 from keyword import iskeyword
 
-from toolkiln.chat.author import replies
+from toolkiln.chat.author import evidence, replies
 from toolkiln.chat.author.replies import Reply
 from toolkiln.chat.plan import Work
 from toolkiln.chat.reading import naming
 from toolkiln.chat.reading.examples import literals
 from toolkiln.chat.turn import Turn
-from toolkiln.domain.errors import ModelError
-from toolkiln.languages.python import imports, rewriting, snippets
+from toolkiln.languages.python import snippets
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS, without_thoughts
 from toolkiln_prompts import render
@@ -21,37 +20,23 @@ from toolkiln_sandbox.screen.header import variable_of
 _OUTSIDE = re.compile(r"(?i)https?://|\[[A-Z_]+\d*\]|\b(api|get /|post /|curl|token|files?|csv|environ|requests)\b")
 _FENCE = "```python\n"
 _RETRY_TEMPERATURE = 0.6
-_RIVAL_TEMPERATURE = 0.8
 _THINKING_TOKENS = 450
-_TO_DOCSTRING_END = re.compile(r'(?s).*?""".*?"""')
-_LONGEST_RIVAL = 150
 _MOST_CONNECTIONS = 30
 
 
 async def write(turn: Turn, work: Work) -> Reply:
-    return await _reply(turn, await turn.run(_request, turn, work), shown=True)
-
-
-async def rival(turn: Turn, work: Work) -> str | None:
-    """Another body for the draft that passed. The embedded engine still holds the rest, so this takes seconds."""
-    opening = _TO_DOCSTRING_END.match(work.source or "")
-    if not (turn.model.is_small and opening) or turn.is_unattended or work.base or work.pasted or work.only_test:
-        return None
-    first = await turn.run(_request, turn, work.model_copy(update={"attempt": 1}))
-    request = replace(
-        first, purpose="rival", temperature=_RIVAL_TEMPERATURE, max_tokens=_LONGEST_RIVAL, prefill=_FENCE + opening[0]
-    )
+    request = await turn.run(_request, turn, work)
     try:
-        code = (await _reply(turn, request, shown=False)).code
-    except ModelError:
-        return None
-    return code and imports.completed(rewriting.without_demo(code))
+        return replies.read(without_thoughts(await turn.complete(request, _Listener(turn).hear)))
+    except CutOff:
+        if turn.model.is_small:
+            return Reply(None)
+        raise
 
 
 @dataclass
 class _Listener:
     turn: Turn
-    is_shown: bool
     is_thinking: bool = False
     reply: list[str] = field(default_factory=list)
 
@@ -65,56 +50,59 @@ class _Listener:
             piece = re.sub(r"\n+", "\n# ", piece)
         else:
             self.reply.append(piece)
-        if self.is_shown:
-            self.turn.stream_out(piece, draft=True)
+        self.turn.stream_out(piece, draft=True)
         return self.turn.model.is_small and "`" in piece and snippets.fenced_code("".join(self.reply)) is not None
 
 
-async def _reply(turn: Turn, request: Request, *, shown: bool) -> Reply:
-    try:
-        return replies.read(without_thoughts(await turn.complete(request, _Listener(turn, shown).hear)))
-    except CutOff:
-        if turn.model.is_small:
-            return Reply(None)
-        raise
-
-
 def _request(turn: Turn, work: Work) -> Request:
-    base = work.pasted or work.base
-    gathered = work.brief and work.request and f"Gathered from the conversation: {work.brief.strip()}"
-    text = "\n\n".join(filter(None, [work.request, gathered or work.brief])) or "Make this code work as a tool."
+    base, is_small = work.pasted or work.base, turn.model.is_small
     # The embedded model runs on this machine.
-    sees_values = work.may_show_model or turn.model.is_small
-    if sees_values or not work.failure:
-        name = work.name or "tool"
-        spelled_out = {given.as_call(name) for given in literals.find(text, tool=name) if not given.doubt}
-        sure = [given for given in work.given if not given.doubt or work.looked_for_examples]
-        text += "".join(f"\n{call}" for given in sure if (call := given.as_call(name)) not in spelled_out)
-    linked = _connections(turn, f"{text}\n{base}")
-    is_outside = linked or _OUTSIDE.search(f"{text}\n{base}")
-    outside = render("outside")[0].text if is_outside else ""
+    sees_values = work.may_show_model or is_small
+    text = (work.text or "Make this code work as a tool.") + (examples(work) if sees_values or not work.failure else "")
+    linked = _connections(turn, f"{text}\n{base}\n{' '.join(work.granted.connections)}")
+    seen = evidence.of_looks(turn)
+    is_outside = linked or seen or _OUTSIDE.search(f"{text}\n{base}")
     previous = work.attempt > 1 and (turn.unscreened or work.source)
+    is_doubted = bool(work.opinion and work.opinion.is_open)
     # A small model often clings to a draft that it is shown, so it starts afresh every other time.
-    is_told_first = bool(base or turn.unscreened)
-    is_fresh = turn.model.is_small and not work.pasted and work.attempt % 2 == is_told_first
-    names = ["author_briefly" if turn.model.is_small else "author", "edit" if base else "draft"]
-    names += ["repair"] if previous and not is_fresh else []
-    problems = "\n".join(f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems)
-    packages = ", ".join([*allowlist.PACKAGES, *turn.settings.allowed_packages])
+    is_fresh = is_small and not (work.pasted or is_doubted) and work.attempt % 2 == bool(base or turn.unscreened)
+    names = ["author_briefly" if is_small else "author", "edit" if base else "draft"]
+    names += ["reconsider" if is_doubted else "repair"] if previous and not is_fresh else []
+    problems = [f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems]
     messages = render(
         *names,
-        outside=outside,
-        packages=packages,
-        request=f"{text}\n\n{linked}" if linked else text,
+        outside=render("outside")[0].text if is_outside else "",
+        looking=_how_to_look(turn) if is_outside else "",
+        packages=", ".join([*allowlist.PACKAGES, *turn.settings.allowed_packages]),
+        request="\n\n".join(filter(None, [text, linked, seen and render("seen", seen=seen)[0].text, _left(turn)])),
         source=base,
         attempt=previous,
-        problems=problems,
+        problems="\n".join([*problems, work.traffic]).strip(),
     )
     prefill = _FENCE + ("" if base or is_outside else _opening(work))
     request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=prefill, fixed_messages=1)
     if work.attempt == 1:
         return request
     return replace(request, purpose="repair", temperature=_RETRY_TEMPERATURE, thinking_tokens=_THINKING_TOKENS)
+
+
+def examples(work: Work) -> str:
+    """A line for each that the request does not spell out as a call."""
+    name = work.name or "tool"
+    spelled_out = {given.as_call(name) for given in literals.find(work.text, tool=name) if not given.doubt}
+    sure = [given for given in work.given if not given.doubt or work.looked_for_examples]
+    return "".join(f"\n{call}" for given in sure if (call := given.as_call(name)) not in spelled_out)
+
+
+def _how_to_look(turn: Turn) -> str:
+    return render("looking")[0].text if turn.may_look else ""
+
+
+def _left(turn: Turn) -> str:
+    if turn.model.is_small or not (turn.may_look and turn.work.looking.seen):
+        return ""
+    left = evidence.looks_left(turn)
+    return f"Looks left: {left}." if left else "No looks are left. Write the tool, or ask the user."
 
 
 def _connections(turn: Turn, request: str) -> str:

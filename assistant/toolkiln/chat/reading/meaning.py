@@ -17,7 +17,7 @@ from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
 
 _MOST = 20
-_AUTHORING = ("request", "wrong", "examples", "approval", "draft")
+_AUTHORING = ("request", "wrong", "examples", "approval", "draft", "self_contained")
 # A result counts as confirmed only in words that code reads, so `keep` is not here.
 _FIELDS: dict[Kind, tuple[str, ...]] = {
     "new": ("tool", "agent", *_AUTHORING),
@@ -43,7 +43,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("wrong", "examples"), {"type": "array", "items": _TEXT}),  # noqa: RUF024 - never changed
     "connection": connections.SCHEMA,
     "numbers": {"type": "array", "items": {"type": "integer"}},
-    **dict.fromkeys(("approval", "draft", "changes_results", "fix", "keep"), _FLAG),
+    **dict.fromkeys(("approval", "draft", "changes_results", "self_contained", "fix", "keep"), _FLAG),
 }
 
 
@@ -62,6 +62,7 @@ class _Read(BaseModel):
     approval: bool = False
     draft: bool = False
     changes_results: bool = False
+    self_contained: bool = False
     fix: bool = False
     keep: bool = False
     connection: dict[str, str | bool | None] = {}
@@ -90,6 +91,8 @@ async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
 def _schema(is_small: bool, may_connect: bool) -> dict[str, Any]:
     def action(kinds: list[Kind], fields: tuple[str, ...]) -> dict[str, Any]:
         properties = {"do": {"type": "string", "enum": kinds}} | {name: _TYPES[name] for name in fields}
+        if is_small:
+            properties.pop("self_contained", None)
         return object_of(properties, ["do", "verb"] if kinds == ["agents"] else ["do"])
 
     # A grammar keeps a small model to each action's own fields. Some hosted services refuse such a schema.
@@ -154,6 +157,7 @@ def _action(one: _Read, message: str) -> Action:
         do=one.do,
         text=message,
         holds=one.draft,
+        is_self_contained=one.self_contained,
         **one.model_dump(include=set(Action.model_fields) - {"do", "tool", "agent", "verb", "wrong"}),
     )
     if "agent" in _FIELDS[one.do] and not action.authors:

@@ -62,7 +62,7 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
         linked = {one.name: one.in_words() for one in await turn.run(turn.services.connections.list)}
         wishes = new.in_words(linked) + ["run without asking a person before each call"] * drops_approval
         shows_model = bool(new.read or new.systems)
-        shown = turn.model_will_see("the result or error of a test that fails") * shows_model
+        shown = turn.model_will_see("the result or error of a test that fails, and its replies") * shows_model
         listing = "".join(f"  - {wish}\n" for wish in wishes)
         raise Paused(
             "grant",
@@ -77,17 +77,21 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
 async def _ask_for_credentials(turn: Turn, draft: Revision) -> str:
     if (answer := turn.answer_to("credential")) and not await turn.settle(answer):
         return await keep_untested(turn)
-    if missing := await turn.run(turn.services.calls.missing_credentials, draft):
-        turn.notes.credentials += missing[:1] * (missing[0] not in turn.notes.credentials)
-        raise Paused(
-            "credential",
-            f"{draft.name} needs the credential {missing[0]}, which is not set. "
-            f"Set it with `toolkiln credentials set {missing[0]}`, then say yes to go on. "
-            'If it is a setting and no secret, say "plain VALUE".',
-            tool=draft.name,
-            credential=missing[0],
-        )
+    await ask_for_credential(turn, draft.grants, draft.name)
     for name in (name for name in draft.grants.credentials if name in turn.notes.credentials):
         if news := await turn.run(turn.services.credentials.bind_for, name, draft):
             await turn.tell(news)
     return "given"
+
+
+async def ask_for_credential(turn: Turn, grants: Grants, needed_by: str) -> None:
+    if missing := await turn.run(turn.services.calls.missing_credentials, grants):
+        turn.notes.credentials += missing[:1] * (missing[0] not in turn.notes.credentials)
+        raise Paused(
+            "credential",
+            f"{needed_by} needs the credential {missing[0]}, which is not set. "
+            f"Set it with `toolkiln credentials set {missing[0]}`, then say yes to go on. "
+            'If it is a setting and no secret, say "plain VALUE".',
+            tool=turn.work.name,
+            credential=missing[0],
+        )

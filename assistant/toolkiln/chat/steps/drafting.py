@@ -1,8 +1,12 @@
-"""Getting a draft from the author, who may have a question instead."""
+"""Getting a draft from the author, who may want to look first, or have a question instead."""
 
-from toolkiln.chat.author import asking, mending
+from toolkiln.chat.author import asking, evidence, mending
 from toolkiln.chat.author.replies import Reply
+from toolkiln.chat.reading.examples import literals
+from toolkiln.chat.steps.opinion import go_back
 from toolkiln.chat.turn import Paused, Turn
+from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.looks import SCRATCH
 
 
 async def draft(turn: Turn) -> str:
@@ -19,11 +23,18 @@ async def draft(turn: Turn) -> str:
     except BaseException:
         work.attempt -= 1
         raise
+    if reply.code is None and go_back(turn):
+        work.attempt -= 1
+        await turn.stage("draft", "passed", work.name, source=work.source)
+        return "stands by it"
+    if reply.wishes and turn.may_look:
+        work.attempt -= 1
+        return _plan_looks(turn, reply)
     if reply.contradicts and work.outdated:
         work.may_be_outdated = True
         await turn.stage("draft", "failed", work.name)
         return "unusable"
-    turn.draft, work.source, work.problem_shapes, work.outdated = None, None, None, {}
+    turn.draft, work.source, work.problem_shapes, work.outdated, work.traffic = None, None, None, {}, ""
     if reply.code is None:
         turn.unscreened, work.problems = None, ["The reply held no complete Python function."]
         await turn.stage("draft", "failed", work.name)
@@ -31,5 +42,24 @@ async def draft(turn: Turn) -> str:
     code = reply.code.replace("\r\n", "\n")
     turn.unscreened = code if is_users_own else await turn.run(mending.mended, code, work)
     work.assumed = reply.assumed or work.assumed
+    if reply.trial and any(sight.ok for sight in work.looking.seen) and not work.looked_for_examples:
+        found = literals.find(reply.trial, only_input=True, tool=work.name)
+        work.trial = next((one.model_copy(update={"expect": None, "kind": "value"}) for one in found), None)
+    if work.opinion:
+        work.opinion.is_open = False
     await turn.stage("draft", "passed", work.name)
     return "written"
+
+
+def _plan_looks(turn: Turn, reply: Reply) -> str:
+    looking = turn.work.looking
+    if not (left := evidence.looks_left(turn)):
+        tried = "".join(f"\n- {one.target}{'' if one.ok else f': {one.text[:200]}'}" for one in looking.seen)
+        wanted = ", ".join(SCRATCH if wish.is_code else wish.text[:200] for wish in reply.wishes)
+        raise ToolkilnError(
+            f"The author ran out of looks, so nothing was saved. It had looked at:{tried}\n"
+            f"It still wanted {wanted}. Ask again with what is missing, such as the endpoint or a sample reply, "
+            "or raise TOOLKILN_MAX_LOOKS."
+        )
+    looking.wishes = reply.wishes[:left]
+    return "wants to look"

@@ -3,13 +3,14 @@
 import re
 from typing import NoReturn
 
-from toolkiln.chat.reading import commands
+from toolkiln.chat.reading import commands, verdicts
 from toolkiln.chat.reading.examples import checking, extraction, literals
-from toolkiln.chat.reading.examples.given import Given
+from toolkiln.chat.reading.examples.given import Given, Written
 from toolkiln.chat.steps.reconciling import reconcile
 from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Revision
 
 
@@ -37,14 +38,42 @@ async def _get_input(turn: Turn) -> bool:
         await _take_reply(turn, commands.parse(*command, [tool.name]).text if command else plan.message, tool)
     elif not work.looked_for_examples:
         await _take_request(turn, tool)
+    elif work.tried:
+        _ask_about_the_trial(turn, tool, work.tried)
     work.looked_for_examples = True
     await _ask_in_place_of_masks(turn, tool)
     saved = await turn.run(turn.services.proof.examples, tool.name)
     if not (saved or any(one.kind != "error" for one in work.given) or (work.only_test and work.given)):
-        if tool.parameters:
+        if work.trial and not work.given and work.trial.fits(tool):
+            work.given = [work.trial]
+        elif tool.parameters:
             _ask(turn, tool, "An error alone does not show that the tool works." if work.given else "")
         work.given = work.given or [Given()]
     return True
+
+
+def _ask_about_the_trial(turn: Turn, tool: Revision, run: Run) -> NoReturn:
+    """The author's own input has run. Its result is an example only if a person says so."""
+    turn.work.tried = None
+    raise Paused(
+        "input",
+        f"You gave no example, so I tried a real input that the author found:\n  {run.as_call} gives {run.outcome}\n"
+        f"Is that right? Yes keeps it as an example. Or give your own: {_template(tool)}",
+        tool=tool.name,
+        suggested=[_confirmed(run).model_dump(mode="json")],
+    )
+
+
+def _confirmed(run: Run) -> Given:
+    return Given.of(run.input).model_copy(update={"expect": Written(value=run.result)})
+
+
+def verdict_on_the_trial(turn: Turn) -> list[Given]:
+    """The example that "that's right" or "it should be 5" makes of a result that has just been shown."""
+    is_shown = turn.work.looking.seen and not turn.work.given
+    found = verdicts.read(turn.plan.message, turn.notes) if is_shown else None
+    judged = [one for one in found if one.run.tool == turn.work.name] if isinstance(found, list) else []
+    return [one.instead or _confirmed(one.run) for one in judged if one.instead or one.is_right]
 
 
 async def _ask_in_place_of_masks(turn: Turn, tool: Revision) -> None:
@@ -74,7 +103,8 @@ async def _take_request(turn: Turn, tool: Revision) -> None:
 async def _take_reply(turn: Turn, text: str, tool: Revision) -> None:
     """A reply adds to the examples that were beyond doubt, and corrects any with the same input."""
     kept = _sure(turn.work.given)
-    given = turn.plan.action.given or await turn.run(literals.find, text, only_input=True, tool=tool.name)
+    given = verdict_on_the_trial(turn) or turn.plan.action.given
+    given = given or await turn.run(literals.find, text, only_input=True, tool=tool.name)
     await _confirm_if_unsure(turn, text, tool, given, kept)
     given = given or await _in_plain_words(turn, text, tool, kept)
     turn.plan.is_reply = False

@@ -2,6 +2,7 @@
 
 from toolkiln.chat.actions.edges import ask_about_edges
 from toolkiln.chat.actions.history import show_diff
+from toolkiln.chat.steps.opinion import disputes
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
@@ -37,7 +38,11 @@ async def publish(turn: Turn) -> str:
         reach = f" It may {'; '.join(proven.grants.in_words())}." if proven.grants else ""
         question = f"Publish {tool.name} v{proven.version}?{users}{reach}"
         question += _assumed(turn, tool) + await _caveats(turn, proven)
-        raise Paused("publish", question, tool=tool.name, version=proven.version, digest=proven.digest)
+        disputed = await disputes(turn, proven)
+        for run in disputed:
+            question += f"\nIn dispute: {run.as_call} gives {run.outcome}; a second opinion expects {run.expectation}."
+        about = {"tool": tool.name, "version": proven.version, "digest": proven.digest}
+        raise Paused("publish", question, **about, **({"unsure": True} if disputed else {}))
     await turn.stage("publish", "started", tool.name)
     proven = await turn.run(proof.prove, tool.name, answer.approval.subject["digest"] if answer else None)
     if answer:
@@ -46,6 +51,7 @@ async def publish(turn: Turn) -> str:
         await turn.run(proof.publish, proven)
     await turn.stage("publish", "passed", tool.name)
     turn.notes.drafts.pop(tool.name, None)
+    turn.notes.opinions.pop(tool.name, None)
     await turn.tell(f"Published {tool.name} v{proven.version}.{await _caveats(turn, proven)}")
     return plan.finish()
 

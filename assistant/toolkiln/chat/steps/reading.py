@@ -54,6 +54,8 @@ async def _is_plainly_a_reply(turn: Turn) -> bool:
         return True
     if _asked_for_a_detail(turn.plan):
         return briefing.right_value(turn) is not None
+    if inputs.verdict_on_the_trial(turn):
+        return True
     return await turn.run(inputs.is_plain_input, turn.plan.message, turn.work.name or "")
 
 

@@ -1,5 +1,6 @@
 """After a failed attempt: try again, ask whether the examples are what is wrong, or give up."""
 
+from toolkiln.chat.steps.opinion import go_back
 from toolkiln.chat.steps.saving import give_up
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.base import count
@@ -7,8 +8,8 @@ from toolkiln.domain.base import count
 
 async def repair(turn: Turn) -> str:
     work = turn.work
-    if await _examples_are_outdated(turn):
-        return "examples changed"
+    if go_back(turn) or await _examples_are_outdated(turn):
+        return "test again"
     if work.attempt >= turn.settings.max_attempts:
         await give_up(turn)
     if answer := turn.answer_to("rerun"):

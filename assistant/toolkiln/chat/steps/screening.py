@@ -18,7 +18,9 @@ async def screen(turn: Turn) -> str:
     try:
         authoring, earlier = turn.services.authoring, work.base or work.pasted
         texts = [written.value for given in work.given for written in given.values if isinstance(written.value, str)]
-        source = await turn.run(authoring.with_header, turn.unscreened, earlier, texts, approval=work.approval)
+        source = await turn.run(
+            authoring.with_header, turn.unscreened, earlier, texts, work.granted, approval=work.approval
+        )
         draft = await turn.run(authoring.prepare, source)
         if draft.missing_docs or draft.warnings:
             draft = await documented(turn, draft)

@@ -1,5 +1,6 @@
 """Running a draft on the user's examples."""
 
+from toolkiln.chat.author import evidence
 from toolkiln.chat.plan import Action, Attempt, Work
 from toolkiln.chat.reading.examples.given import Given, Written
 from toolkiln.chat.steps.reconciling import cases_for
@@ -49,9 +50,9 @@ async def test(turn: Turn) -> str:
     if work.only_test:
         return await _report_retest(turn, draft, cases)
     if not work.problems:
-        return "passed"
+        return _passed(work, runs)
     work.outdated = _outdated(cases, runs) if work.base and not is_users_own else {}
-    work.contacted = list(dict.fromkeys(host for run in runs for host in run.hosts))
+    await _note_traffic(turn, draft, cases, runs)
     score = (
         sum(run.passed for run in runs[: len(work.given)]),
         sum(run.passed for run in runs),
@@ -60,6 +61,24 @@ async def test(turn: Turn) -> str:
     if work.closest is None or score >= work.closest.score:
         work.closest = Attempt(source=draft.source, score=score, problems=work.problems)
     return "failed"
+
+
+def _passed(work: Work, runs: list[Run]) -> str:
+    if work.given != [work.trial]:
+        return "passed"
+    work.trial, work.given, work.tried = None, [], runs[0]
+    return "tried"
+
+
+async def _note_traffic(turn: Turn, draft: Revision, cases: list[Case], runs: list[Run]) -> None:
+    """Leave to look there again covers another attempt's reads."""
+    work, has_written = turn.work, any(one.is_write for run in runs for one in run.requests)
+    is_covered = work.looking.is_agreed and not has_written
+    work.contacted = [] if is_covered else list(dict.fromkeys(host for run in runs for host in run.hosts))
+    case, run = next(pair for pair in zip(cases, runs, strict=True) if not pair[1].passed)
+    if run.requests and work.may_show_model and not turn.model.is_small:
+        exchanges = await turn.run(turn.services.recordings.newest, draft, case)
+        work.traffic = await turn.run(turn.services.secrets.scrub_sample, evidence.of_traffic(exchanges))
 
 
 def _now_refuses_the_input(work: Work, runs: list[Run]) -> bool:

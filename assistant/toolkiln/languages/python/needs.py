@@ -4,7 +4,9 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import PurePath
 
+from toolkiln.domain.grants import Grants
 from toolkiln.languages.python.snippets import syntax_tree
 from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.screen import allowlist, drivers, header
@@ -13,19 +15,23 @@ from toolkiln_sandbox.screen.names import Names
 
 _CLIENTS = re.compile(r"(requests|httpx|urllib3|boto3|urllib\.request|http\.client|pandas\.read_\w+)(\.|$)")
 _OPENS = re.compile(
-    r"builtins\.open|pathlib\.Path|pandas\.read_\w+|numpy\.(load|genfrom)\w*|\w+\.(open|connect)|os\.listdir"
+    r"builtins\.open|pathlib\.Path|pandas\.read_\w+|numpy\.(load|genfrom)\w*|\w+\.(open|connect)"
+    r"|os\.(listdir|scandir|walk)|glob\.i?glob|openpyxl\.load_workbook|l?xml\..*\.(iter)?parse|zipfile\.ZipFile"
 )
 _SIGNS = re.compile(r"^(hmac|hashlib|jwt|boto3|botocore|smtplib|http\.cookiejar)\b|CookieProcessor|Digest|NTLM")
 _URL = re.compile(r"https?://(?:[^/@\s]*@)?([\w.-]+(?::\d+)?|\[[\da-fA-F:]+\](?::\d+)?)(?=$|[/?#])")
+# What a SQLite URI or a pattern of file names adds.
+_AROUND_A_PATH = re.compile(r"^file:(?://)?|\?\w+=.*|(?<=/)[^/]*\*.*", re.DOTALL)
 _FILE_NAME = re.compile(r"[^\n\0]{1,300}\.\w{1,8}|[~.]?/[^\n\0]{2,300}|[^\n\0]{1,300}/")
 
 
 def of(
-    source: str, inputs: list[str], is_file: Callable[[str], bool], connections: Mapping[str, bool]
+    source: str, inputs: list[str], is_file: Callable[[str], bool], connections: Mapping[str, bool], agreed: Grants
 ) -> dict[str, list[str]]:
     """Header options. `inputs` are the texts in the user's examples, which may be URLs or paths too.
 
-    `connections` holds those that exist, and whether each is an API.
+    `connections` holds those that exist, and whether each is an API. Code may put an address or a path together
+    from parts, so a mere mention is enough for what has been `agreed` to.
     """
     if (tree := syntax_tree(source)) is None:
         return {}
@@ -41,11 +47,17 @@ def of(
         if (variable_of(name) in texts if is_api else queried and name in texts)
     ]
     linked += [name for name in header.read(source)[0].options.connections if name not in linked]
+    hosts = list(_hosts(texts))
+    hosts += [host for host in agreed.hosts if not hosts and any(host.rsplit(":", 1)[0] in text for text in texts)]
+    variables += [name for name in agreed.credentials if name in texts]
+    places = [_AROUND_A_PATH.sub("", text) for text in texts if opens]
+    read = [place for place in places if _FILE_NAME.fullmatch(place) and is_file(place)]
+    read += [path for path in agreed.read if not read and any(PurePath(path).name in text for text in texts)]
     return {
-        "hosts": list(_hosts(texts)) if connects else [],
+        "hosts": hosts if connects else [],
         "credentials": [name for name in variables if name not in variables_of(linked)],
         "connections": linked,
-        "read": [text for text in texts if opens and _FILE_NAME.fullmatch(text) and is_file(text)],
+        "read": read,
     }
 
 

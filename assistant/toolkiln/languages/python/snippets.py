@@ -73,6 +73,15 @@ def function_in(code: str) -> str:
     return names[-1] if names else "function"
 
 
+def signature(code: str, entry: str) -> str:
+    """The function's first line, with nothing of its docstring or its body."""
+    for node in ast.walk(syntax_tree(code) or ast.Pass()):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == entry:
+            returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+            return f"{entry}({ast.unparse(node.args)}){returns}"
+    return entry
+
+
 def is_python(text: str) -> bool:
     return syntax_tree(text) is not None
 

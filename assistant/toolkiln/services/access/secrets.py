@@ -23,6 +23,7 @@ NOT_KEPT = "Not kept, since the vault could not be opened to redact it."
 _ERROR_KEPT = 500
 _MOST_SECRETS = 20
 _MOST_FINDINGS = 50
+_TELLING_START = 12
 
 
 class Secrets(Service):
@@ -37,6 +38,14 @@ class Secrets(Service):
     def scrub(self, text: str) -> str:
         """Redact every secret in the vault, however short, and whatever looks like one."""
         return self._redactor_for(text).text(text)
+
+    def scrub_sample(self, text: str) -> str:
+        """For data on its way to a model. A sample cuts long values short, so the start of a secret counts too."""
+        text = self.mask_instructions(text)
+        for name, value in self._backend.vault.known().secrets.items():
+            if len(value) > _TELLING_START:
+                text = re.sub(rf"{re.escape(value[:_TELLING_START])}\S*?…", f"[{name}]", text)
+        return text
 
     def for_audit(self, error: str) -> str:
         """An error may quote its arguments, and so hold a secret that the tool was never given."""

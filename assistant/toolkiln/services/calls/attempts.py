@@ -38,7 +38,7 @@ class Attempts(Service):
         online = tape.is_online if tape else not (around and around.only_check)
         program = Program(revision.code, revision.entry, revision.imports, revision.packages)
         policy = self._policy(revision, access, online=online, is_test=is_test)
-        if tape or (online and (access.links or access.bound)):
+        if tape or (online and (access.links or access.bound or access.only_reads)):
             around = replace(around or Surroundings(), mediator=Mediator(self._backend, revision.grants, access, tape))
             around = replace(around, course=tape.course) if tape else around
         with self._backend.sandboxed() as sandbox:

@@ -42,7 +42,7 @@ class Interpreter(Service):
         if not isinstance(code, str) or len(case.input) > 1:
             return self._not_run(agent, {}, "arguments", "Bad arguments: give `code`, as text, and nothing else.")
         try:
-            script = self._screened(code)
+            script = self.screened(code)
         except Refused as refusal:
             return self._not_run(agent, {"code": code[: limits.SOURCE_BYTES]}, "load", str(refusal))
         journal = _Journal(call_tool, consent, tools)
@@ -53,7 +53,7 @@ class Interpreter(Service):
         error = run.error and f"{run.error}\n{calls_made(journal.made)}".strip()
         return run.model_copy(update={"error": error, "masked": tuple(sorted(masked))})
 
-    def _screened(self, code: str) -> Revision:
+    def screened(self, code: str) -> Revision:
         with self._backend.sandboxed():
             needs = screen_script(code, self._backend.settings.allowed_packages)
             packages = self._backend.environments.resolve(needs.requirements, self._job.report, self._job.cancel)

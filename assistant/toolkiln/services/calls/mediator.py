@@ -29,7 +29,7 @@ class Mediator(traffic.Mediator):
         self._backend, self._grants, self._access, self._tape = backend, grants, access, tape
         # The longest first, since one connection's URL may lie under another's.
         self._apis = sorted(access.apis, key=lambda link: -len(link.connection.url))
-        self.relays = bool(self._apis or (grants.hosts and (tape or access.bound)))
+        self.relays = bool(self._apis or (grants.hosts and (tape or access.bound or access.only_reads)))
 
     def route(self, name: str, port: int) -> Route:
         if any(base_of(link.connection.url).endpoint == (name, port) for link in self._apis):
@@ -37,7 +37,9 @@ class Mediator(traffic.Mediator):
         self._require_host(name, port)
         if self._tape and self._tape.allows_direct(str(HostGrant(name, port))):
             return "direct"
-        return "signed" if self._bound_to(name, port) else "relayed" if self._tape else "direct"
+        if self._bound_to(name, port):
+            return "signed"
+        return "relayed" if self._tape or self._access.only_reads else "direct"
 
     def request(self, request: Request, outlet: Outlet) -> Response:
         link, request = self._claimed(request)
@@ -46,6 +48,8 @@ class Mediator(traffic.Mediator):
         if link or bound:
             request = signing.pinned(request)
         writes = is_write(request, self._read_posts(link))
+        if writes and self._access.only_reads:
+            raise Blocked(request.origin, f"A look only reads, so a {request.method[:20]} was not sent.")
         if link and writes and not link.connection.writable:
             path = request.target.partition("?")[0].removeprefix(base_of(link.connection.url).path)
             mark = link.connection.name + path
@@ -64,6 +68,8 @@ class Mediator(traffic.Mediator):
         if connection.is_api:
             advice = f'Send requests to os.environ["{variable_of(connection.name)}"].'
             raise Blocked(connection.name, f"{connection.name} is an API, and takes no SQL. {advice}")
+        if query.writes and self._access.only_reads:
+            raise Blocked(connection.name, "A look only reads, so `execute` was not run.")
         if query.writes and not connection.writable:
             raise _read_only(link, "`execute`", " To read, use `query`.")
         send = partial(queries.send, self._backend, query, connection, link.secret, outlet)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from toolkiln.domain.agents import Consent, NeedsConsent
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
@@ -23,7 +24,7 @@ from toolkiln_sandbox.policy import Surroundings
 if TYPE_CHECKING:
     from toolkiln.services.calls.recordings.tape import Tape
 
-Action = Literal["test", "compare", "call"]
+Action = Literal["look", "test", "compare", "call"]
 
 
 def consent_to(revision: Revision, case: Case) -> Consent:
@@ -42,7 +43,7 @@ class Calls(Service):
         around: Surroundings | None = None,
         network: Network | None = None,
     ) -> Run:
-        """Only a `call` writes unasked. A `test` holds back its writes, and a `compare` only replays.
+        """Only a `call` writes unasked. A `test` holds its writes, a `look` refuses them, and a `compare` only replays.
 
         A call that needs approval raises `NeedsConsent`, once its arguments are known to be good.
         """
@@ -52,11 +53,14 @@ class Calls(Service):
             self._use(Secrets).refuse_masks_in_test(case)
         about = {"tool": revision.name, "version": revision.version, "agent": agent}
         detail = {"digest": revision.digest, "sandbox": self._backend.mode}
+        detail |= {"target": revision.title} if action == "look" else {}
         entry = Entry(self._backend, self._actor, self._job, action, detail=detail, **about)
         activity = self._use(Activity)
         try:
             if action == "call":
                 run = self._call(revision, case, consent, around, entry)
+            elif action == "look":
+                run = self._look(revision, case, entry)
             else:
                 run = self._try(revision, case, network or Network(), entry, may_send=action == "test")
         except NeedsConsent:
@@ -75,9 +79,9 @@ class Calls(Service):
         entry.end(run, activity.keeping(revision, run, case, agent) if action == "call" else None)
         return run
 
-    def missing_credentials(self, revision: Revision) -> list[str]:
+    def missing_credentials(self, grants: Grants) -> list[str]:
         stored = self._store.credentials.sealed()
-        return [name for name in revision.grants.credentials if name not in stored]
+        return [name for name in grants.credentials if name not in stored]
 
     def make_ready(self, revision: Revision, *, is_test: bool = False) -> Access:
         """Check the revision's files and packages, and return its credentials and connections."""
@@ -112,6 +116,14 @@ class Calls(Service):
             around = replace(around or Surroundings(), agreed=agreed)
         run = attempts.run(revision, case, access, around, is_test=False)
         return without_passwords(revision.input_schema, run).with_what_it_reached()
+
+    def _look(self, revision: Revision, case: Case, entry: Entry) -> Run:
+        access = self._use(Accesses).for_look(revision)
+        self._use(Secrets).require_masking()
+        self._check_files_and_packages(revision)
+        if self._can_reach_out(revision):
+            entry.begin()
+        return self._use(Attempts).run(revision, case, access, is_test=False)
 
     def _try(self, revision: Revision, case: Case, network: Network, entry: Entry, *, may_send: bool) -> Run:
         def attempt(access: Access, tape: "Tape | None") -> Run:

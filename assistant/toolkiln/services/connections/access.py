@@ -34,6 +34,7 @@ class Access:
     """As the tool finds them, so with a placeholder for each that is bound."""
     bound: dict[str, Bound] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)
+    only_reads: bool = False
 
     @property
     def apis(self) -> list[Link]:
@@ -66,6 +67,13 @@ class Accesses(Service):
                 "for either. List only one."
             )
         return Access(values | {name: placeholder(name) for name in bound}, bound, links)
+
+    def for_look(self, revision: Revision) -> Access:
+        """It goes where tests go, and holds no secret: one that is bound to no host is bound to those of the look."""
+        access, secret = self.live(revision, is_test=True), self._store.credentials.secret_names()
+        held = {name: value for name, value in access.credentials.items() if name in secret}
+        bound = {name: Bound(revision.grants.hosts, value) for name, value in held.items()} | access.bound
+        return Access(access.credentials | {name: placeholder(name) for name in held}, bound, access.links, True)
 
     def replayed(self, revision: Revision, places: Mapping[str, str]) -> Access:
         """It needs nothing to be set. Each connection points where it did in the recording."""

@@ -49,10 +49,12 @@ class Authoring(Service):
             self._audit("screen", outcome="refused", detail=detail)
             raise
 
-    def with_header(self, source: str, earlier: str | None, inputs: list[str], *, approval: bool = False) -> str:
+    def with_header(
+        self, source: str, earlier: str | None, inputs: list[str], agreed: Grants, *, approval: bool = False
+    ) -> str:
         """Declare what the code needs, and keep what the header of its `earlier` form said.
 
-        `inputs` are the texts in its examples, which may be URLs or paths too.
+        `inputs` are the texts in its examples, which may be URLs or paths too. Of `agreed`, it gets what it mentions.
         """
         source = with_options(source, {"approval": True}) if approval else source
         if earlier:
@@ -60,7 +62,7 @@ class Authoring(Service):
             kept = before.options.model_dump(exclude_unset=True, exclude={"entry"})
             source = with_options(source, kept, before.dependencies)
         connections = {one.name: one.is_api for one in self._store.connections.all()}
-        return with_options(source, needs.of(source, inputs, self._is_file, connections))
+        return with_options(source, needs.of(source, inputs, self._is_file, connections, agreed))
 
     def with_docs(self, draft: Revision, fresh: docstrings.Docs) -> Revision:
         """Fill the gaps in the docstring, and keep the author's own words."""

@@ -14,8 +14,6 @@ _MOST = 24
 _LONGEST = 300
 
 Side = Literal["boundary", "negative", "zero", "empty"]
-Concern = Literal["disagreement", "exception", "boundary", "negative"]
-"""Why a result is worth a question, weightiest first."""
 
 
 class Edge(Value):
@@ -24,18 +22,6 @@ class Edge(Value):
     input: dict[str, Any]
     parameter: str
     side: Side
-
-
-class EdgeResult(Value):
-    concern: Concern
-    parameter: str
-    run: Run
-    other: Run | None = None
-    """What the other draft gave, where the two disagree."""
-
-    def in_words(self) -> str:
-        gives = f"{self.run.as_call} gives {self.run.outcome}"
-        return f"{gives}, but another draft gives {self.other.outcome}" if self.other else gives
 
 
 def inputs(revision: Revision, known: Mapping[str, Any]) -> list[Edge]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from toolkiln.domain.errors import Conflict, Forbidden, Refused, ToolkilnError
+from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
@@ -16,7 +16,6 @@ from toolkiln.services.calls.route import Calls
 from toolkiln.services.calls.trials import NotTried, Trials
 from toolkiln.services.library import edges
 from toolkiln.services.library.authoring import Authoring
-from toolkiln.services.library.edge_inputs import EdgeResult
 from toolkiln.services.library.examples import Examples
 
 _REPORTED_EVERY = 100
@@ -75,30 +74,26 @@ class Proof(Service):
             self._store.tools.note_test(revision, all(run.passed for run in runs))
         return runs
 
-    def try_edges(
-        self, revision: Revision, other: Revision | None = None, *, cases: Sequence[Case] = (), most: int = 3
-    ) -> list[EdgeResult]:
+    def try_edges(self, revision: Revision, *, cases: Sequence[Case] = (), most: int = 3) -> list[Run]:
         """Run edge inputs with no side effects, and return the few whose results matter most. Nothing is saved.
 
-        They vary the first of `cases`, or of the saved examples. `other` is a second draft that passes those too.
+        They vary the first of `cases`, or of the saved examples.
         """
-        trials = self._use(Trials)
-        return edges.worth_asking(trials, revision, other, self._known(revision, cases), most)
+        return edges.worth_asking(self._use(Trials), revision, self._known(revision, cases), most)
 
     def try_nasty(self, revision: Revision, cases: Sequence[Case], most: int) -> list[Run]:
         """Like `try_edges`, with inputs that are meant to break the tool, and with every result."""
-        trials = self._use(Trials)
-        return edges.nasty_runs(trials, revision, self._known(revision, cases), most)
+        return edges.nasty_runs(self._use(Trials), revision, self._known(revision, cases), most)
 
-    def rival_of(self, head: Revision, source: str) -> Revision | None:
-        """`source` as a second draft of `head`, if it needs no grants and passes the same examples."""
-        trials = self._use(Trials)
-        with suppress(Refused, NotTried):
-            rival = self._use(Authoring).prepare(source)
-            is_plain = rival.name == head.name and not rival.grants
-            if is_plain and all(trials.run(rival, example).passed for example in self.examples(head.name)):
-                return rival
-        return None
+    def try_unconfirmed(self, revision: Revision, cases: Sequence[Case]) -> list[tuple[Case, Run]]:
+        """Run cases that no person has confirmed, but for those whose input an example settles. Nothing is saved."""
+        settled = {example.key for example in self.examples(revision.name)} if cases else set()
+        trials, tried = self._use(Trials), []
+        for case in cases:
+            with suppress(NotTried):
+                if case.key not in settled and revision.accepts(list(case.input)):
+                    tried.append((case, trials.run(revision, case)))
+        return tried
 
     def _known(self, revision: Revision, cases: Sequence[Case]) -> list[Case]:
         renames = self._use(Examples).renames(revision)

@@ -1,4 +1,4 @@
-"""What folds away to one line: code, and each attempt at a tool."""
+"""What folds away to one line: code, each look, and each attempt at a tool."""
 
 from collections import Counter
 
@@ -44,6 +44,20 @@ class Fold(VerticalGroup):
             self.set_open(not self.is_open)
 
 
+class Look(Fold):
+    """Open, it shows just what the author saw."""
+
+    def __init__(self) -> None:
+        super().__init__("", Block("", "reply"))
+
+    def show(self, event: Stage) -> None:
+        seen = event.seen or ""
+        titles = {"started": "◐ Looking at {}", "passed": "✓ Looked at {}", "failed": "✗ {}: "}
+        self.set_title(titles[event.state].format(event.target) + seen * (event.state == "failed"))
+        self.set_class(event.state == "failed", "-failed")
+        self.body.set_text("\n".join(filter(None, [event.source, seen])))
+
+
 class Attempt(Fold):
     """A draft and its tests. A failure, or a result that nothing checked, stays in sight until the next draft."""
 
@@ -52,6 +66,7 @@ class Attempt(Fold):
         self._outcomes: Counter[str] = Counter()
         self._problem = ""
         self._tool: str | None = None
+        self.has_result = False
 
     def write(self, piece: str) -> None:
         self.body.append(piece)
@@ -64,6 +79,7 @@ class Attempt(Fold):
 
     def show(self, event: Stage) -> None:
         self._tool = event.tool
+        self.has_result |= event.state != "started"
         if event.source:
             self.body.set_text(event.source)
         if event.findings:

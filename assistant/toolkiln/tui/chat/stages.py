@@ -1,4 +1,4 @@
-"""The strip that shows where a tool stands: Draft, Screen, Test, Publish, Attach."""
+"""The strip that shows where a tool stands: Look, Draft, Screen, Test, Publish, Attach."""
 
 from collections.abc import Iterable
 from typing import get_args

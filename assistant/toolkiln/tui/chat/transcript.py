@@ -13,7 +13,7 @@ from toolkiln.domain.records import Approval
 from toolkiln.tui import runs
 from toolkiln.tui.chat.approval import ApprovalBox
 from toolkiln.tui.chat.blocks import Block, Kind
-from toolkiln.tui.chat.folds import Attempt, Fold
+from toolkiln.tui.chat.folds import Attempt, Fold, Look
 from toolkiln.tui.plain import is_diff
 
 _NUMBERED_RESULT = re.compile(r"^1\. .* gives ", re.MULTILINE)
@@ -28,6 +28,7 @@ class Transcript(VerticalScroll, can_focus=False):
     def _forget(self) -> None:
         self.waiting: ApprovalBox | None = None
         self._attempt: Attempt | None = None
+        self._looking: Look | None = None
         self._reply: Block | None = None
         self._question: Block | None = None
         self._last_words = ""
@@ -199,8 +200,23 @@ class Transcript(VerticalScroll, can_focus=False):
         title = f"{'✓' if run.ok else '✗'} {call.tool}, {run.duration_ms:.0f} ms"
         self.add(runs.describe(run), "passed" if run.ok else "failed", title)
 
+    def _look(self, event: Stage) -> None:
+        if self._attempt and not self._attempt.has_result:
+            # What it streamed was only the wish to look.
+            self._attempt.remove()
+            self._attempt = None
+        if not self._looking:
+            self.mount(look := Look())
+            self._looking = look
+        self._looking.show(event)
+        if event.state != "started":
+            self._looking = None
+
     def _stage(self, event: Stage) -> None:
         if event.stage in ("publish", "attach"):
+            return
+        if event.stage == "look":
+            self._look(event)
             return
         if self._attempt and not self._attempt.takes(event):
             self._attempt.set_class(event.stage == "draft" and self._attempt.has_class("-failed"), "-replaced")

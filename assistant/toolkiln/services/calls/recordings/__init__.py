@@ -10,7 +10,7 @@ from toolkiln.domain.base import count, storable
 from toolkiln.domain.errors import ToolkilnError, without_retry
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
-from toolkiln.domain.traffic import Hold, Network, Recording
+from toolkiln.domain.traffic import Exchange, Hold, Network, Recording
 from toolkiln.services.backend import Service
 from toolkiln.services.connections.access import Access, Accesses
 from toolkiln_sandbox import limits
@@ -94,6 +94,11 @@ class Recordings(Service):
         if run.failure not in ("cancelled", "connection") and (run.passed or run.requests):
             self._keep(revision, key, recording, run)
         return run
+
+    def newest(self, revision: Revision, case: Case) -> tuple[Exchange, ...]:
+        """What passed in the last live test of this input, without its secrets."""
+        _, recording = next(self._stored(revision, case))
+        return recording.exchanges if recording else ()
 
     def unsent(self, name: str) -> list[str]:
         """The writes that have met only made-up replies."""

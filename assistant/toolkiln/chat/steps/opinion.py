@@ -1,0 +1,57 @@
+"""A second opinion on a draft that passed. It can make the author think again and the user be asked, and no more."""
+
+from toolkiln.chat.author import opinion as asking
+from toolkiln.chat.plan import Opinion
+from toolkiln.chat.turn import Turn
+from toolkiln.domain.base import count
+from toolkiln.domain.errors import ModelError
+from toolkiln.domain.runs import Run
+from toolkiln.domain.tools import Revision
+
+
+async def second_opinion(turn: Turn) -> str:
+    work, draft = turn.work, await turn.current_draft()
+    opinion = work.opinion = work.opinion or await _opinion_on(turn, draft)
+    theirs = {given.bind(draft).key for given in work.given if given.has_outcome}
+    rules = {case.key: rule for case, rule in zip(opinion.cases, opinion.rules, strict=True)}
+    cases = [case for case in opinion.cases if case.key not in theirs]
+    tried = await turn.run(turn.services.proof.try_unconfirmed, draft, cases)
+    differing = [(case, run) for case, run in tried if not run.passed]
+    if differing and not opinion.doubted and work.attempt < turn.settings.max_attempts:
+        opinion.doubted, opinion.is_open = draft.source, True
+        work.problems = [f"{run.in_words()} (Their reason: {rules[case.key]})" for case, run in differing]
+        await turn.say(f"A second opinion differs on {count(len(differing), 'case')}, so the author looks again.")
+        return "disagrees"
+    if tried:
+        turn.notes.opinions[draft.name] = [case for case, _ in differing]
+    if tried and not differing:
+        await turn.say(f"A second opinion worked out {count(len(tried), 'more case')}, and the draft agrees.")
+    return "settled"
+
+
+def go_back(turn: Turn) -> bool:
+    """To the draft that passed, if the author stands by it or its second thoughts have failed."""
+    work, opinion = turn.work, turn.work.opinion
+    if not (opinion and opinion.doubted and (opinion.is_open or work.source != opinion.doubted)):
+        return False
+    work.source, opinion.is_open, turn.draft, turn.unscreened = opinion.doubted, False, None, None
+    return True
+
+
+async def disputes(turn: Turn, head: Revision) -> list[Run]:
+    """Where `head` still differs from a second opinion, and no example has settled it."""
+    cases = turn.notes.opinions.get(head.name, [])
+    return [run for _, run in await turn.run(turn.services.proof.try_unconfirmed, head, cases) if not run.passed]
+
+
+async def _opinion_on(turn: Turn, draft: Revision) -> Opinion:
+    work, wanted = turn.work, turn.settings.second_opinion
+    # A reader who has only the request cannot know what a file or a server holds.
+    can_judge = draft.parameters and work.text and not (draft.grants or work.pasted or work.failure)
+    if not can_judge or not (wanted or (wanted is None and not turn.model.is_small)):
+        return Opinion()
+    try:
+        return await asking.ask(turn, draft)
+    except ModelError as error:
+        await turn.say(f"There is no second opinion on this draft. {error}")
+        return Opinion()
