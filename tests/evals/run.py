@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from tests.evals.replies import KeptReplies
 from toolkiln import Refused, Workshop
+from toolkiln.cli.headless import is_covered_by_yes
 from toolkiln.domain.matching import matches
 
 KEPT = Path(__file__).parents[2] / ".eval_cache"
@@ -40,7 +41,7 @@ async def in_process(message, home, model):
         while stream:
             async for event in stream:
                 events.append(event.model_dump(mode="json") | {"at": time.monotonic() - started + model.seconds_saved})
-            agreed = [one for one in shop.approvals.list() if one.kind in ("download", "publish")]
+            agreed = [one for one in shop.approvals.list() if is_covered_by_yes(one)]
             stream = agreed and shop.chat.decide(agreed[0].id, approve=True)
         shop.model = own
     return events
@@ -50,26 +51,35 @@ def passes(run, cases):
     return all((ran := run(case["input"])).ok and matches(ran.result, case["expect"]) for case in cases)
 
 
+def is_right_draft(shop, request, source):
+    try:
+        added = shop.tools.add(source or "").name
+    except Refused:
+        return False
+    return passes(lambda input: shop.tools.test(added, input), request["shown"] + request["hidden"])
+
+
 def judge(request, events, home):
     name, stages = request["name"], [event for event in events if event["type"] == "stage"]
     with Workshop(home) as shop:
         if not any(tool.name == name and tool.live_version for tool in shop.tools.list()):
-            outcome = "not published"
+            outcome = "held up" if "In dispute" in events[-2].get("text", "") else "not published"
         elif not passes(lambda input: shop.tools.call(name, input), request["shown"]):
             outcome = "PUBLISHED, FAILS ITS EXAMPLE"
         else:
             is_right = passes(lambda input: shop.tools.call(name, input), request["hidden"])
             outcome = "right" if is_right else "published, wrong"
-        first = next((event["source"] for event in stages if event["attempt"] == 1 and event["source"]), "")
-        try:
-            added = shop.tools.add(first).name
-            first_is_right = passes(lambda input: shop.tools.test(added, input), request["shown"] + request["hidden"])
-        except Refused:
-            first_is_right = False
+        if outcome == "held up":
+            outcome += ", right" if passes(lambda input: shop.tools.test(name, input), request["hidden"]) else ", wrong"
+        drafts = {event["attempt"]: event["source"] for event in stages if event["stage"] == "screen"}
+        passing = [event["attempt"] for event in stages if (event["stage"], event["state"]) == ("test", "passed")]
+        first_is_right = is_right_draft(shop, request, drafts.get(1))
+        is_wrong_unchecked = bool(passing) and not is_right_draft(shop, request, drafts[passing[0]])
     tested = [event["at"] for event in stages if event["stage"] == "test" and event["state"] != "started"]
     return {
         "outcome": outcome,
         "first_draft": "right" if first_is_right else "wrong",
+        "wrong_unchecked": is_wrong_unchecked,
         "attempts": max((event["attempt"] for event in stages), default=0),
         "tested": (tested or [events[-1]["at"]])[-1],
         "seconds": events[-1]["at"],
@@ -95,6 +105,10 @@ def report(results):
     print(f"\nRight: {outcomes.count('right')} of {total}")
     print(f"Right on the first draft: {sum(result['first_draft'] == 'right' for result in results)} of {total}")
     print(f"Published, but wrong on hidden checks: {outcomes.count('published, wrong')} of {total}")
+    print(f"Wrong when it first passed its example: {sum(result['wrong_unchecked'] for result in results)} of {total}")
+    print(
+        f"Held up by the second opinion: {outcomes.count('held up, right')} right, {outcomes.count('held up, wrong')} wrong"
+    )
     print(f"Published while failing the example: {outcomes.count('PUBLISHED, FAILS ITS EXAMPLE')} of {total}")
     print(f"Median time to the last tested draft: {statistics.median(result['tested'] for result in results):.0f} s")
 

@@ -36,7 +36,7 @@ class Chat:
     ) -> AsyncGenerator[Event, None]:
         """Say something. With no `conversation`, a new one starts; each event names it.
 
-        `unattended` says that nobody will judge results before publishing, so no model is kept busy for that.
+        `unattended` says that nobody is there to log in to a connection.
         """
         actor = self._services.actor
         actor.require("author", "chat about tools")
