@@ -33,7 +33,8 @@ async def test_it_sees_the_request_and_the_signature_and_never_the_code(talk, sc
 
 
 async def test_the_author_mends_a_slip_that_the_example_missed(talk, scripted):
-    await talk(NEW, draft=SLIP, opinion=opinion((100, 0)), repair=RIGHT)
+    events = await talk(NEW, draft=SLIP, opinion=opinion((100, 0)), repair=RIGHT)
+    assert "Assumed: fee(total=100) gives 0, as a second opinion expects, and not 5." in said(events)
     assert "fee(total=100) returned 5, but 0 was expected" in talk.told("repair")
     assert (scripted.tools.call("fee", {"total": 100}).result, scripted.tools.get("fee").version) == (0, 1)
 
@@ -59,8 +60,20 @@ async def test_a_persons_verdict_settles_it(talk, scripted, verdict, fee):
     assert examples(scripted, "fee") == [(20, "5"), (100, fee)]
 
 
-async def test_it_cannot_dispute_the_users_own_example(talk):
-    assert "Published fee" in said(await talk(NEW, draft=RIGHT, opinion=opinion((20, 6))))
+async def test_a_dispute_stays_with_the_tool(talk, scripted):
+    await talk(NEW, draft=SLIP, opinion=opinion((100, 0)), repair="STANDS")
+    edited = SLIP.replace("> 100", "> 100 or total < 0")
+    assert (
+        asked(await talk("/edit fee: a negative total pays nothing", draft=edited, opinion=opinion((-1, 0))))
+        == "publish"
+    )
+    scripted.tools.rename("fee", "shipping")
+    assert "In dispute: shipping(total=100)" in said(await Talk(scripted, yes=True)("/test shipping total=30 gives 5"))
+    assert scripted.tools.get("shipping").status == "draft"
+
+
+async def test_it_cannot_dispute_the_users_own_example_or_with_a_mistyped_input(talk):
+    assert "Published fee" in said(await talk(NEW, draft=RIGHT, opinion=opinion((20, 6), (99.5, 5))))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.servers import chunk, streamed
+from tests.support.servers import Site, chunk, streamed
 from tests.support.tools import ADD, collect, published
 from toolkiln.model import Key
 from toolkiln.model.client import Client
@@ -74,6 +74,15 @@ async def test_it_gets_a_short_digest_and_code_tries_the_key_for_it(say, shop, s
     assert (look.state, "sku" in look.seen, len(look.seen) <= 1600) == ("passed", True, True)
     assert look.seen in model_server.requests[0]["messages"][1]["content"]
     assert "LOOK" not in str(model_server.requests)
+
+
+async def test_code_tries_no_key_where_it_could_be_another_hosts(say, shop, site):
+    shop.credentials.set("STOCK_KEY", "k-0123456789abcdef")
+    with Site() as blog:
+        blog.routes["/"] = lambda seen: (403, "")
+        await say(f"/new count the items at {site.url}/ with STOCK_KEY. Paging is explained at {blog.url}/")
+        await say("yes")
+        assert [seen.headers["Authorization"] for seen in blog.seen] == [None]
 
 
 async def test_its_reading_of_a_failure_ends_with_its_first_paragraph(say, shop):

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.chat import asked, examples, said
-from tests.support.tools import ADD, fenced, tool
+from tests.support.tools import ADD, fenced, run, tool
 from tests.support.tui import using
 from toolkiln import Workshop
 from toolkiln.chat.reading import pointers
@@ -86,7 +86,7 @@ async def test_a_sqlite_file_in_wal_mode_is_read_through_a_connection(talk, shop
     with closing(sqlite3.connect(folder / "shop.db", isolation_level=None)) as writer:
         writer.executescript("pragma journal_mode=wal; create table t (n); insert into t values (41), (1);")
         assert "41" in shop.look("shop.db")
-        await talk("/new total of shop.db. total() gives 42")
+        assert "add a read-only connection for shop.db" in said(await talk("/new total of shop.db. total() gives 42"))
         assert asked(await talk("yes", draft=fenced(source))) == "publish"
     assert (shop.connections.get("db_shop").writable, shop.tools.get("total").grants.read) == (False, {})
 
@@ -107,6 +107,51 @@ async def test_a_credential_that_is_not_set_is_asked_for_before_the_look(talk, s
     assert stages(await talk("tok-0123456789abcdef", draft="QUESTION: which?"))[0] == ("look", "passed", 1)
 
 
+async def test_a_look_goes_on_without_a_credential_that_the_user_will_not_set(talk, site):
+    assert "PRODUCT_KEY" not in said(await talk(f"/new stock from {site.url}/stock by PRODUCT_KEY, with DEPOT_TOKEN"))
+    await talk("yes")
+    assert stages(await talk("no", draft="QUESTION: which?"))[0] == ("look", "passed", 1)
+
+
+@pytest.mark.parametrize(("second", "words"), [("B2", 'stock(sku="B2") gives 3'), ("b3", "What input should I test")])
+async def test_a_trial_that_fails_is_corrected_or_left_to_the_user(talk, site, second, words):
+    await talk(f"/new stock from {site.url}/stock")
+    assert words in said(
+        await talk("yes", draft=stock(site) + '\nTRY: sku="b2"', repair=stock(site) + f'\nTRY: sku="{second}"')
+    )
+
+
+async def test_a_report_with_no_parameters_and_no_example_is_shown_before_it_is_published(talk, folder):
+    (folder / "a.txt").write_text("four")
+    await talk("/new size of a.txt")
+    question = await talk("yes", draft=fenced(tool("return len(open('a.txt').read())", name="size")))
+    assert (asked(question), "size() gives 4" in said(question)) == ("input", True)
+    assert asked(await talk("just has to run")) == "publish"
+
+
+async def test_a_draft_that_opens_nothing_gets_no_grant_from_a_look(talk, shop, folder):
+    (folder / "data").mkdir()
+    await talk('/new wrap like the data folder does. wrap() gives {"data": 1}')
+    await talk("yes", draft=fenced(tool("return {'data': 1}", name="wrap")))
+    assert not shop.tools.get("wrap").grants
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("code,day,land,sum\n007,2031-03-27,NA,1234.5\n", "utf-8"),
+        ("Übersicht für März\n\ncode;day;land;sum\n007;27.03.2031;NA;1.234,50\n", "cp1252"),
+        ('code\tday\tland\tsum\r\n007\t3/27/2031\tNA\t"1,234.50"\r\n', "utf-16"),
+    ],
+)
+def test_the_line_that_a_digest_offers_reads_the_table_rightly(shop, folder, text, encoding):
+    (folder / "t.csv").write_bytes((text + text.splitlines(keepends=True)[-1] * 2).encode(encoding))
+    call = shop.look("t.csv").partition("To read it: ")[2].partition("\n")[0].replace("path", "'t.csv'", 1)
+    source = tool(f"return {call}.iloc[0].tolist()", above="import pandas", header='read = ["t.csv"]')
+    code, day, land, total = run(shop, source).result
+    assert (code, day in text, land, total) == ("007", True, "NA", 1234.5)
+
+
 async def test_a_tool_that_only_computes_is_not_held_up_by_an_address(talk, site):
     new = {"do": "new", "self_contained": True}
     assert asked(await talk(f"Add numbers as {site.url} does; 1 and 2 gives 3", new, draft=fenced(ADD))) == "publish"
@@ -120,13 +165,21 @@ async def test_a_tool_that_only_computes_is_not_held_up_by_an_address(talk, site
         ("Split addresses such as https://a.test/x", []),
         ('GET https://a.test/users/{id}/mail; mail(user="a b") gives 1', ["https://a.test/users/a%20b/mail"]),
         ("GET https://a.test/{org}/{repo}", []),
+        (
+            "[docs](https://a.test/d), “https://a.test/e” or localhost:80/f—it pages",
+            ["https://a.test/d", "https://a.test/e", "http://localhost:80/f"],
+        ),
+        ('Sum **a.csv**; the key is in .env. total(path="a.csv") gives 1', ["a.csv"]),
+        ("Count the mail folder, or mail/*.eml", ["mail/", "mail"]),
         ("Like this: curl -H 'A: b' https://a.test/x and count", ["curl -H 'A: b' https://a.test/x"]),
         ("Use 'My Files/q1 sales.csv', not gone.csv, and/or GET /tmp in the CRM.", ["My Files/q1 sales.csv", "crm"]),
     ],
 )
 def test_what_a_message_points_at(folder, text, found):
     (folder / "My Files").mkdir()
-    (folder / "My Files" / "q1 sales.csv").touch()
+    (folder / "mail").mkdir()
+    for name in ("My Files/q1 sales.csv", "a.csv", ".env"):
+        (folder / name).touch()
     assert pointers.find(text, literals.find(text), ["crm", "erp"], is_wary=True) == found
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from toolkiln.domain.runs import Case, Run
+from toolkiln.domain.runs import Run
 
 
 class Notes(BaseModel, extra="forbid"):
@@ -18,8 +18,6 @@ class Notes(BaseModel, extra="forbid"):
     """The user's messages that no draft has been written from yet."""
     drafts: dict[str, list[str]] = {}
     """The tools that were written here and not published since, each with what its author assumed."""
-    opinions: dict[str, list[Case]] = {}
-    """For those drafts, what a second opinion expects and they did not give."""
     tools: list[str] = []
     agents: list[str] = []
     """Those that were made here, or that the user agreed to work on."""

@@ -120,6 +120,12 @@ class Looking(Stored):
     seconds: float = 0
     is_agreed: bool = False
     is_declined: bool = False
+    does_without: list[str] = []
+    """Credentials that the user would not set."""
+
+    @property
+    def has_seen(self) -> bool:
+        return any(sight.ok for sight in self.seen)
 
 
 class Opinion(Stored):
@@ -130,6 +136,9 @@ class Opinion(Stored):
     """The rule behind each case."""
     doubted: str | None = None
     """The draft that passed the examples, and that the author was asked to reconsider."""
+    gave: dict[str, str] = {}
+    """What that draft gave where it differed, by each case's key."""
+    disputed: list[Case] = []
     is_open: bool = False
     """The author has yet to answer."""
 
@@ -195,6 +204,10 @@ class Work(Stored):
         stands = {"name": head.name, "base": head.source, "source": head.source, "head_digest": head.digest}
         work = cls(request=request, given=given, looked_for_examples=True, attempt=1, opinion=Opinion())
         return work.model_copy(update=stands)
+
+    @property
+    def is_on_trial(self) -> bool:
+        return self.given == [self.trial]
 
     @property
     def text(self) -> str:

@@ -14,7 +14,7 @@ from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Busy, Conflict, ToolkilnError, Unavailable
 from toolkiln.store import engines
 
-HEAD = "0009"
+HEAD = "0010"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 # Alembic keeps the migration that it is running in a module's globals.

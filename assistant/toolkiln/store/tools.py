@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import Row, Select, bindparam, delete, func, insert, or_, select, update
 
+from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision, Tool, Version
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.agents import attachments
@@ -17,6 +19,7 @@ from toolkiln.store.tables.recordings import holds, recordings
 
 ORDERS = {"name": tools.c.name, "created": tools.c.created_at, "updated": tools.c.updated_at}
 
+_CASES = TypeAdapter(list[Case], config={"defer_build": True})
 _OF_TOOL = revisions.c.tool == tools.c.name
 _IS_HEAD = revisions.c.version == tools.c.head_version
 _IS_LIVE = revisions.c.version == tools.c.live_version
@@ -138,13 +141,20 @@ class ToolStore(Queries):
         values = {"tested_version": revision.version, "tested_at": now(), "test_passed": passed}
         self._db.change(update(tools).where(tools.c.name == revision.name).values(values))
 
+    def disputes(self, name: str) -> list[Case]:
+        kept = self._db.column(select(tools.c.disputes).where(tools.c.name == name))
+        return _CASES.validate_json(next(filter(None, kept), "[]"))
+
+    def set_disputes(self, name: str, cases: list[Case]) -> None:
+        self._db.change(update(tools).where(tools.c.name == name).values(disputes=_CASES.dump_json(cases).decode()))
+
     def ran_ok(self, revision: Revision) -> bool:
         return any(self._db.column(select(revisions.c.ran_ok).where(*_same_digest(revision))))
 
     def make_live(self, revision: Revision) -> None:
         """It becomes the head too, if it is not already."""
         name, version = revision.name, revision.version
-        values = {"head_version": version, "live_version": version, "updated_at": now()}
+        values = {"head_version": version, "live_version": version, "disputes": None, "updated_at": now()}
         self._db.change(update(tools).where(tools.c.name == name).values(values))
         this = update(revisions).where(revisions.c.tool == name, revisions.c.version == version)
         self._db.change(this.values(published_at=now()))

@@ -76,6 +76,10 @@ def of_description(out: Outline, document: Node, url: str, about: str) -> None:
     if not chosen:
         out.line("No operation matches the request's words. These are the first:")
     chosen = chosen or ranked[:3]
+    if len(operations) <= _MOST_LISTED:
+        # In a small API the rest is cheap, and a request may use none of its words.
+        spare = max(_MOST_DESCRIBED - len(chosen), 0)
+        chosen += [one for one in ranked if one.method == "get" and one not in chosen][:spare]
     for place, operation in enumerate(chosen):
         title = out.line(f"\n{operation.title}: {operation.summary}", 1 + place * 0.6)
         if operation.servers and (own := _servers({"openapi": 3, "servers": operation.servers}, url)) != base:
@@ -212,12 +216,12 @@ def _auth(out: Outline, document: Node, schemas: Schemas) -> None:
         if scheme.get("type") == "apiKey":
             how = f"a key in the {scheme.get('in')} {scheme.get('name')}"
         elif scheme.get("type") in ("http", "basic"):
-            how = f"header Authorization: {str(scheme.get('scheme', 'basic')).title()} …"
+            how = f"the header Authorization: {str(scheme.get('scheme', 'basic')).title()} …"
         else:
             flows = [scheme, *map(mapping, mapping(scheme.get("flows")).values())]
             source = next((f", token from {flow['tokenUrl']}" for flow in flows if "tokenUrl" in flow), "")
             how = f"{scheme.get('type')}{source}"
-        line = out.line(f"  {name}: {how}", 0.5 + place * 0.3)
+        line = out.line(f"  {name} means {how}", 0.5 + place * 0.3)
         if about := brief(scheme.get("description"), 160):
             out.append(f" ({about})", line.rank + 1.5, line)
 

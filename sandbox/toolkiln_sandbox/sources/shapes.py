@@ -66,13 +66,20 @@ def _inside(found: list[Any]) -> list[tuple[str, list[Any], int]]:
     for one in objects:
         for key, value in hiding.in_record(one).items():
             fields[key].append(value)
+    members = [value for inner in fields.values() for value in inner]
     is_keyed = len(fields) > 200 or (len(fields) > 3 and all(re.search(r"\d\d|^\d", key) for key in fields))
-    if is_keyed:
-        members = [value for inner in fields.values() for value in inner]
+    if is_keyed or (len(fields) > 1 and _are_alike(members)):
         return [*steps, (" keys", _spread(list(fields)), 0), (".*", _spread(members), 0)]
     for key, inner in fields.items():
         steps.append((f".{key}" if key.isidentifier() else f"[{values.shown(key)}]", inner, len(objects)))
     return steps
+
+
+def _are_alike(members: list[Any]) -> bool:
+    """Nested objects with the same keys, whose shape need be shown only once."""
+    if not all(isinstance(one, dict) and one.keys() == members[0].keys() for one in members):
+        return False
+    return any(isinstance(value, list | dict) for value in members[0].values())
 
 
 def _spread(items: list[Any]) -> list[Any]:

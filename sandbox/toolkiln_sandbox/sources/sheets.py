@@ -37,7 +37,7 @@ def of_delimited(out: Outline, contents: Contents, about: str) -> None:
     delimiter, _ = separator(contents.start)
     title = out.line(f"Delimited text: separator {delimiter!r}, {contents.encoding}.")
     unquoted = re.sub(r'"[^"]*"', "", contents.start[:5000])
-    if f"{delimiter} " in unquoted or f" {delimiter}" in unquoted:
+    if is_padded := f"{delimiter} " in unquoted or f" {delimiter}" in unquoted:
         out.line("Some cells have spaces around them: use skipinitialspace, and strip them.", 1)
     try:
         rows = list(tables.delimited(contents.start, delimiter, strict=not contents.later))
@@ -56,7 +56,8 @@ def of_delimited(out: Outline, contents: Contents, about: str) -> None:
             with suppress(tables.BadLine):
                 found = [Row(0, row.cells) for row in tables.delimited(stretch, delimiter, strict=False)]
                 rows += [row for row in found if len(row.cells) == width or (row is found[-1] and _is_total(row))]
-    _table(out, title, rows, "line", extent, about)
+    call = f"read_csv(path, sep={delimiter!r}, encoding={contents.codec!r}" + ", skipinitialspace=True" * is_padded
+    _table(out, title, rows, "line", extent, about, call)
 
 
 def of_workbook(out: Outline, file: BinaryIO, about: str) -> None:
@@ -70,9 +71,10 @@ def of_workbook(out: Outline, file: BinaryIO, about: str) -> None:
         title = out.line(
             f"Sheet {values.shown(sheet.name)}{' (hidden)' * sheet.is_hidden}:", 1.5 * (score < max(scores))
         )
+        call = f"read_excel(path, sheet_name={sheet.name!r}"
         height = f"about {sheet.height:,}" if sheet.height and sheet.height > len(rows) else "more"
         extent = f"{height} rows. All below is from the first {len(rows):,}, so a total row at the end is not seen"
-        _table(out, title, rows, "row", None if is_whole else extent, about)
+        _table(out, title, rows, "row", None if is_whole else extent, about, call)
 
 
 def _first(rows: Iterable[Row], most_cells: int) -> tuple[list[Row], bool]:
@@ -85,7 +87,7 @@ def _first(rows: Iterable[Row], most_cells: int) -> tuple[list[Row], bool]:
     return kept, True
 
 
-def _table(out: Outline, title: Piece, rows: list[Row], unit: str, extent: str | None, about: str) -> None:
+def _table(out: Outline, title: Piece, rows: list[Row], unit: str, extent: str | None, about: str, call: str) -> None:
     if not rows:
         out.append(" empty.", 0, title)
         return
@@ -108,12 +110,30 @@ def _table(out: Outline, title: Piece, rows: list[Row], unit: str, extent: str |
     for kind, found in others.items():
         where = f"{unit} {found[-1].number}" if found[-1].number else "late in the file"
         out.line(f"NOTE: {kind} ({len(found):,}), as {where}: {_shown(found[-1], names)}", title.rank + 0.5, title)
-    _columns(out, title, header, data, about, is_typed=unit == "row")
+    kinds = _columns(out, title, header, data, about, is_typed=unit == "row")
+    if not (others or any(map(columns.is_value, header.cells))) and (options := _options(kinds)) is not None:
+        out.line(f"To read it: pandas.{call}, skiprows={header.number - 1}{options})", title.rank + 0.7, title)
     for index, row in enumerate(data[:3]):
         out.line(f"{unit.title()} {row.number}: {_shown(row, names, 400)}", title.rank + 2.5 + index, title)
 
 
-def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: str, *, is_typed: bool) -> None:
+def _options(kinds: dict[str, str]) -> str | None:
+    """What else pandas needs in order to read these columns. None where one call could misread them."""
+    said = " ".join(kinds.values())
+    groups = set(re.findall(r"thousands mark ('.'(?: or)?)", said))
+    is_mixed = len(groups) > 1 or ("decimal comma" in said and "decimal point" in said)
+    if is_mixed or re.search(r"number, AMBIGUOUS|BUT|with signs|' or|text that spells a (whole )?number", said):
+        return None
+    # A thousands mark would also be taken out of a date such as 01.02.2031.
+    texts = [name for name, kind in kinds.items() if "leading zeros" in kind or (groups and kind.startswith("date"))]
+    options = ["keep_default_na=False", "na_values=['']", *["decimal=','"] * ("decimal comma" in said)]
+    options += [f"thousands={group}" for group in groups]
+    options += [f"dtype={{{', '.join(f'{name!r}: str' for name in texts)}}}"] * bool(texts)
+    return "".join(f", {option}" for option in options)
+
+
+def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: str, *, is_typed: bool) -> dict[str, str]:
+    """Returns what each holds."""
     width = max(len(row.cells) for row in [header, *data])
     if width * len(data) > _MOST_CELLS:
         data = data[:: width * len(data) // _MOST_CELLS + 1]
@@ -123,18 +143,20 @@ def _columns(out: Outline, title: Piece, header: Row, data: list[Row], about: st
     names = tuple(headings)
     safe = [hiding.in_row(names, cells) for cells in body]
     marks, wanted = columns.decimal_marks(cell for cells in table for cell in cells), relevance.asked(about)
+    kinds = {}
     for index, (heading, cells) in enumerate(zip(headings, table, strict=True)):
         if not (heading or any(cells)):
             continue
         rank = title.rank + (1 if relevance.words(heading) & wanted else 1.4)
         place = f" (column {index + 1})" * (not heading or headings.count(heading) > 1)
         held = [row[index] for row in safe if row[index].strip()]
-        kind = columns.described(cells, marks, is_typed=is_typed)
+        kind = kinds[heading] = columns.described(cells, marks, is_typed=is_typed)
         if hiding.HIDDEN in held:
             kind = kind.partition(", ")[0]  # The rest may quote cells.
         line = out.line(f"- {values.shown(hiding.hidden(heading), 120)}{place}: {kind}", rank, title)
         if summary := values.summary(held):
             out.append(f"; {summary}", rank + (0.6 if summary.startswith("values") else 2), line)
+    return kinds
 
 
 def _header_position(rows: list[Row]) -> int:

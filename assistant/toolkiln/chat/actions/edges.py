@@ -1,7 +1,6 @@
 """Results at the edges, for the user to judge. Nothing here waits for an answer."""
 
 from toolkiln.chat.plan import Work
-from toolkiln.chat.steps.opinion import disputes
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.runs import Case, Run
@@ -20,7 +19,7 @@ async def ask_about_edges(turn: Turn, head: Revision, work: Work | None, *, is_t
     notes, proof = turn.notes, turn.services.proof
     own = [run for run in notes.runs if run.tool == head.name and run.passed]
     known = [Case.of(run.input) for run in own if run.ok]
-    disputed = await disputes(turn, head)
+    disputed = await turn.run(proof.disputes, head)
     found = await turn.run(proof.try_edges, head, cases=known)
     asked = [(run, " (the call that failed)") for run in own if work and work.failure == Case.of(run.input).key]
     asked += [(_unjudged(run), f" (a second opinion expects {run.expectation})") for run in disputed]

@@ -10,7 +10,7 @@ from toolkiln.chat.plan import Work
 from toolkiln.chat.reading import naming
 from toolkiln.chat.reading.examples import literals
 from toolkiln.chat.turn import Turn
-from toolkiln.languages.python import snippets
+from toolkiln.languages.python import headers, snippets
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS, without_thoughts
 from toolkiln_prompts import render
@@ -62,7 +62,7 @@ def _request(turn: Turn, work: Work) -> Request:
     linked = _connections(turn, f"{text}\n{base}\n{' '.join(work.granted.connections)}")
     seen = evidence.of_looks(turn)
     is_outside = linked or seen or _OUTSIDE.search(f"{text}\n{base}")
-    previous = work.attempt > 1 and (turn.unscreened or work.source)
+    previous = (turn.unscreened or work.source) if work.attempt > 1 else None
     is_doubted = bool(work.opinion and work.opinion.is_open)
     # A small model often clings to a draft that it is shown, so it starts afresh every other time.
     is_fresh = is_small and not (work.pasted or is_doubted) and work.attempt % 2 == bool(base or turn.unscreened)
@@ -76,7 +76,8 @@ def _request(turn: Turn, work: Work) -> Request:
         packages=", ".join([*allowlist.PACKAGES, *turn.settings.allowed_packages]),
         request="\n\n".join(filter(None, [text, linked, seen and render("seen", seen=seen)[0].text, _left(turn)])),
         source=base,
-        attempt=previous,
+        # A small model garbles a header, and code adds it again.
+        attempt=headers.without_header(previous) if previous and is_small else previous,
         problems="\n".join([*problems, work.traffic]).strip(),
     )
     prefill = _FENCE + ("" if base or is_outside else _opening(work))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from toolkiln.chat.plan import Work
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.looks import Sight
 from toolkiln.domain.traffic import Exchange
@@ -30,6 +31,12 @@ def of_looks(turn: Turn) -> str:
         shown[place] = whole if tokens(whole) <= room else _marked(seen[place], "(Left out for lack of room.)")
         room -= tokens(shown[place])
     return "\n\n".join(shown[place] for place in sorted(shown))
+
+
+def not_the_authors(work: Work) -> str:
+    """Text that the author did not compose. A host's name from anywhere else could carry data out in its look-up."""
+    found = [sight.text.partition("\n")[2] for sight in work.looking.seen if sight.ok and not sight.code]
+    return "\n".join([work.text, work.base or "", work.pasted or "", *work.granted.hosts, *found]).lower()
 
 
 def of_traffic(exchanges: Sequence[Exchange]) -> str:

@@ -8,7 +8,8 @@ from toolkiln.languages.python import snippets
 
 _MOST_ASSUMED = 8
 _MOST_WISHES = 4
-_RUN = re.compile(r"(?ms)^\W{0,4}RUN\b[:* ]{0,4}\s*^(`{3,})\w*[ \t\r]*\n(.*?)^\1[ \t\r]*$")
+_RUN = re.compile(r"(?ms)^[\W\d]{0,5}RUN\b[^\n`]{0,200}\s{0,20}(`{3,})\w*[ \t\r]*\n(.*?)^\1[ \t\r]*$")
+_AROUND_A_TARGET = re.compile(r"^GET |\s+(\(.*\)|[#\u2014] .*)$")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def read(text: str) -> Reply:
     code = snippets.code_in(text)
     around = fenced[1] if (fenced := snippets.fenced_code(text)) else "" if code else text
     question = re.search(r"(?ms)^\W{0,4}QUESTION\W{1,4}(\S.{0,2000})", around)
-    wishes = [Wish(text=line.strip("` "), is_the_authors=True) for line in _lines("LOOK", around)]
+    wishes = [Wish(text=_target_in(line), is_the_authors=True) for line in _lines("LOOK", around)]
     wishes += [Wish(text=script, is_code=True, is_the_authors=True) for script in scripts]
     return Reply(
         code,
@@ -38,5 +39,10 @@ def read(text: str) -> Reply:
     )
 
 
+def _target_in(line: str) -> str:
+    line = line.strip("` ")
+    return line if line.startswith("curl ") else _AROUND_A_TARGET.sub("", line).strip("`\"' ")
+
+
 def _lines(word: str, text: str) -> list[str]:
-    return [line.rstrip() for line in re.findall(rf"(?m)^\W{{0,4}}{word}[:* ]{{1,4}}(\S.*)", text)]
+    return [line.rstrip() for line in re.findall(rf"(?m)^[\W\d]{{0,5}}{word}[:* ]{{1,4}}(\S.*)", text)]

@@ -2,8 +2,11 @@
 
 from toolkiln.chat.author import asking, evidence, mending
 from toolkiln.chat.author.replies import Reply
+from toolkiln.chat.plan import Work
 from toolkiln.chat.reading.examples import literals
+from toolkiln.chat.reading.examples.given import Given
 from toolkiln.chat.steps.opinion import go_back
+from toolkiln.chat.steps.saving import give_up
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.looks import SCRATCH
@@ -29,7 +32,7 @@ async def draft(turn: Turn) -> str:
         return "stands by it"
     if reply.wishes and turn.may_look:
         work.attempt -= 1
-        return _plan_looks(turn, reply)
+        return await _plan_looks(turn, reply)
     if reply.contradicts and work.outdated:
         work.may_be_outdated = True
         await turn.stage("draft", "failed", work.name)
@@ -42,24 +45,33 @@ async def draft(turn: Turn) -> str:
     code = reply.code.replace("\r\n", "\n")
     turn.unscreened = code if is_users_own else await turn.run(mending.mended, code, work)
     work.assumed = reply.assumed or work.assumed
-    if reply.trial and any(sight.ok for sight in work.looking.seen) and not work.looked_for_examples:
-        found = literals.find(reply.trial, only_input=True, tool=work.name)
-        work.trial = next((one.model_copy(update={"expect": None, "kind": "value"}) for one in found), None)
+    _take_trial(work, reply)
     if work.opinion:
         work.opinion.is_open = False
     await turn.stage("draft", "passed", work.name)
     return "written"
 
 
-def _plan_looks(turn: Turn, reply: Reply) -> str:
+def _take_trial(work: Work, reply: Reply) -> None:
+    found = literals.find(reply.trial, only_input=True, tool=work.name) if reply.trial else []
+    if found and work.looking.has_seen and (work.is_on_trial or not work.looked_for_examples):
+        work.given = [] if work.is_on_trial else work.given
+        work.trial = Given(positional=found[0].positional, named=found[0].named)
+
+
+async def _plan_looks(turn: Turn, reply: Reply) -> str:
     looking = turn.work.looking
     if not (left := evidence.looks_left(turn)):
         tried = "".join(f"\n- {one.target}{'' if one.ok else f': {one.text[:200]}'}" for one in looking.seen)
         wanted = ", ".join(SCRATCH if wish.is_code else wish.text[:200] for wish in reply.wishes)
-        raise ToolkilnError(
-            f"The author ran out of looks, so nothing was saved. It had looked at:{tried}\n"
+        ran_out = (
+            f"The author ran out of looks. It had looked at:{tried}\n"
             f"It still wanted {wanted}. Ask again with what is missing, such as the endpoint or a sample reply, "
             "or raise TOOLKILN_MAX_LOOKS."
         )
+        if not turn.work.closest:
+            raise ToolkilnError(f"Nothing was saved. {ran_out}")
+        await turn.say(ran_out)
+        await give_up(turn)
     looking.wishes = reply.wishes[:left]
     return "wants to look"

@@ -44,6 +44,8 @@ async def _get_input(turn: Turn) -> bool:
     await _ask_in_place_of_masks(turn, tool)
     saved = await turn.run(turn.services.proof.examples, tool.name)
     if not (saved or any(one.kind != "error" for one in work.given) or (work.only_test and work.given)):
+        if work.looking.has_seen and not tool.parameters:
+            work.trial = Given()
         if work.trial and not work.given and work.trial.fits(tool):
             work.given = [work.trial]
         elif tool.parameters:
@@ -57,8 +59,9 @@ def _ask_about_the_trial(turn: Turn, tool: Revision, run: Run) -> NoReturn:
     turn.work.tried = None
     raise Paused(
         "input",
-        f"You gave no example, so I tried a real input that the author found:\n  {run.as_call} gives {run.outcome}\n"
-        f"Is that right? Yes keeps it as an example. Or give your own: {_template(tool)}",
+        f"You gave no example, so I tried it on what the author found:\n  {run.as_call} gives {run.outcome}\n"
+        f"Is that right? Yes keeps it as an example. Or give your own: {_template(tool)}. "
+        'If the result will change from day to day, end with "just has to run".',
         tool=tool.name,
         suggested=[_confirmed(run).model_dump(mode="json")],
     )

@@ -5,7 +5,6 @@ from toolkiln.chat.plan import Opinion
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.errors import ModelError
-from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Revision
 
 
@@ -17,14 +16,22 @@ async def second_opinion(turn: Turn) -> str:
     cases = [case for case in opinion.cases if case.key not in theirs]
     tried = await turn.run(turn.services.proof.try_unconfirmed, draft, cases)
     differing = [(case, run) for case, run in tried if not run.passed]
+    opinion.disputed = [case for case, _ in differing]
     if differing and not opinion.doubted and work.attempt < turn.settings.max_attempts:
         opinion.doubted, opinion.is_open = draft.source, True
+        opinion.gave = {case.key: run.outcome for case, run in differing}
         work.problems = [f"{run.in_words()} (Their reason: {rules[case.key]})" for case, run in differing]
         await turn.say(f"A second opinion differs on {count(len(differing), 'case')}, so the author looks again.")
         return "disagrees"
-    if tried:
-        turn.notes.opinions[draft.name] = [case for case, _ in differing]
-    if tried and not differing:
+    changed = [
+        f"{run.as_call} gives {run.outcome}, as a second opinion expects, and not {opinion.gave[case.key]}."
+        for case, run in tried
+        if run.passed and case.key in opinion.gave
+    ]
+    if changed:
+        work.assumed += changed
+        await turn.say("\n".join(["The author changed its draft:", *changed]))
+    elif tried and not differing:
         await turn.say(f"A second opinion worked out {count(len(tried), 'more case')}, and the draft agrees.")
     return "settled"
 
@@ -36,12 +43,6 @@ def go_back(turn: Turn) -> bool:
         return False
     work.source, opinion.is_open, turn.draft, turn.unscreened = opinion.doubted, False, None, None
     return True
-
-
-async def disputes(turn: Turn, head: Revision) -> list[Run]:
-    """Where `head` still differs from a second opinion, and no example has settled it."""
-    cases = turn.notes.opinions.get(head.name, [])
-    return [run for _, run in await turn.run(turn.services.proof.try_unconfirmed, head, cases) if not run.passed]
 
 
 async def _opinion_on(turn: Turn, draft: Revision) -> Opinion:

@@ -2,7 +2,6 @@
 
 from toolkiln.chat.actions.edges import ask_about_edges
 from toolkiln.chat.actions.history import show_diff
-from toolkiln.chat.steps.opinion import disputes
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
@@ -38,7 +37,7 @@ async def publish(turn: Turn) -> str:
         reach = f" It may {'; '.join(proven.grants.in_words())}." if proven.grants else ""
         question = f"Publish {tool.name} v{proven.version}?{users}{reach}"
         question += _assumed(turn, tool) + await _caveats(turn, proven)
-        disputed = await disputes(turn, proven)
+        disputed = await turn.run(proof.disputes, proven)
         for run in disputed:
             question += f"\nIn dispute: {run.as_call} gives {run.outcome}; a second opinion expects {run.expectation}."
         about = {"tool": tool.name, "version": proven.version, "digest": proven.digest}
@@ -51,7 +50,6 @@ async def publish(turn: Turn) -> str:
         await turn.run(proof.publish, proven)
     await turn.stage("publish", "passed", tool.name)
     turn.notes.drafts.pop(tool.name, None)
-    turn.notes.opinions.pop(tool.name, None)
     await turn.tell(f"Published {tool.name} v{proven.version}.{await _caveats(turn, proven)}")
     return plan.finish()
 

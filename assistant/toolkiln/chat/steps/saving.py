@@ -16,6 +16,8 @@ async def save(turn: Turn) -> str:
     # An example that was added elsewhere during the test has not been passed. Publishing runs it.
     cases = [case for case in await cases_for(turn, draft) if case.fingerprint in turn.work.tested]
     revision = await _save(turn, draft, cases, passed=True)
+    if (opinion := turn.work.opinion) and opinion.disputed:
+        await turn.run(turn.services.proof.add_disputes, revision.name, opinion.disputed)
     notes = "".join(f"\nNote: {warning}" for warning in revision.warnings)
     await turn.tell(f"{revision.name} v{revision.version} {verdict(cases)} It is saved.{notes}")
     sequel = plan.take_sequel(revision.name)

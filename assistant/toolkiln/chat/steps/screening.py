@@ -1,11 +1,14 @@
 """Screening a draft, once its header and its docstring are whole."""
 
+from toolkiln.chat.author import evidence
 from toolkiln.chat.author.documenting import documented
 from toolkiln.chat.plan import Work
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import Refused
 from toolkiln.domain.tools import Revision
+from toolkiln.services.looks.aiming import is_known_host
 from toolkiln_sandbox.findings import Finding
+from toolkiln_sandbox.screen import header
 
 
 async def screen(turn: Turn) -> str:
@@ -21,6 +24,8 @@ async def screen(turn: Turn) -> str:
         source = await turn.run(
             authoring.with_header, turn.unscreened, earlier, texts, work.granted, approval=work.approval
         )
+        if findings := _invented_hosts(source, work):
+            raise Refused(findings)
         draft = await turn.run(authoring.prepare, source)
         if draft.missing_docs or draft.warnings:
             draft = await documented(turn, draft)
@@ -34,6 +39,14 @@ async def screen(turn: Turn) -> str:
     work.name, work.source = draft.name, draft.source
     await turn.stage("screen", "passed", draft.name, source=draft.source, findings=[])
     return "passed"
+
+
+def _invented_hosts(source: str, work: Work) -> list[Finding]:
+    """Before they are looked up, since an author that has seen data could put it in a name."""
+    hosts = header.read(source)[0].options.hosts if work.looking.has_seen else []
+    known, advice = evidence.not_the_authors(work), "Use the address that was given, or LOOK there first."
+    unknown = [host for host in hosts if not is_known_host(host, known)]
+    return [Finding(1, f"Neither the request nor what was seen names {host}.", advice) for host in unknown]
 
 
 def _unfit(draft: Revision, work: Work) -> list[Finding]:

@@ -49,8 +49,12 @@ async def test(turn: Turn) -> str:
         raise ToolkilnError(broken.error)
     if work.only_test:
         return await _report_retest(turn, draft, cases)
+    # After a second failure, the input may be what is wrong, so the user is asked for one.
+    if work.is_on_trial and (runs[0].passed or (draft.parameters and work.closest)):
+        work.trial, work.given, work.tried = None, [], runs[0] if runs[0].passed else None
+        return "tried"
     if not work.problems:
-        return _passed(work, runs)
+        return "passed"
     work.outdated = _outdated(cases, runs) if work.base and not is_users_own else {}
     await _note_traffic(turn, draft, cases, runs)
     score = (
@@ -61,13 +65,6 @@ async def test(turn: Turn) -> str:
     if work.closest is None or score >= work.closest.score:
         work.closest = Attempt(source=draft.source, score=score, problems=work.problems)
     return "failed"
-
-
-def _passed(work: Work, runs: list[Run]) -> str:
-    if work.given != [work.trial]:
-        return "passed"
-    work.trial, work.given, work.tried = None, [], runs[0]
-    return "tried"
 
 
 async def _note_traffic(turn: Turn, draft: Revision, cases: list[Case], runs: list[Run]) -> None:

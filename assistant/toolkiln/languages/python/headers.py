@@ -8,6 +8,13 @@ import tomlkit
 from toolkiln_sandbox.screen import header
 
 
+def without_header(source: str) -> str:
+    current, lines = header.read(source)[0], source.split("\n")
+    if current.start:
+        del lines[current.start - 1 : current.start + len(current.lines) + 1]
+    return "\n".join(lines)
+
+
 def with_options(source: str, wanted: dict[str, Any], dependencies: Iterable[str] = ()) -> str:
     """Add what the script header lacks: list items are appended, and other keys are set if absent."""
     current, findings = header.read(source)

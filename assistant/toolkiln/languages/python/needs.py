@@ -52,7 +52,8 @@ def of(
     variables += [name for name in agreed.credentials if name in texts]
     places = [_AROUND_A_PATH.sub("", text) for text in texts if opens]
     read = [place for place in places if _FILE_NAME.fullmatch(place) and is_file(place)]
-    read += [path for path in agreed.read if not read and any(PurePath(path).name in text for text in texts)]
+    parts = {part for text in texts if opens for part in re.split(r"[/\s]", text)} | set(places)
+    read += [path for path in agreed.read if not read and PurePath(path).name in parts]
     return {
         "hosts": hosts if connects else [],
         "credentials": [name for name in variables if name not in variables_of(linked)],

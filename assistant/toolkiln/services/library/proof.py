@@ -19,6 +19,7 @@ from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.examples import Examples
 
 _REPORTED_EVERY = 100
+_MOST_DISPUTES = 16
 
 
 class Proof(Service):
@@ -93,7 +94,18 @@ class Proof(Service):
             with suppress(NotTried):
                 if case.key not in settled and revision.accepts(list(case.input)):
                     tried.append((case, trials.run(revision, case)))
-        return tried
+        # An input of the wrong type says nothing about the tool.
+        return [(case, run) for case, run in tried if run.passed or run.failure != "arguments"]
+
+    def add_disputes(self, name: str, cases: Sequence[Case]) -> None:
+        """They stay with the tool, through edits, until it is published."""
+        with self._store.transaction():
+            merged = {case.key: case for case in (*self._store.tools.disputes(name), *cases)}
+            self._store.tools.set_disputes(name, list(merged.values())[-_MOST_DISPUTES:])
+
+    def disputes(self, head: Revision) -> list[Run]:
+        """Where `head` differs from a second opinion, and no example has settled it."""
+        return [run for _, run in self.try_unconfirmed(head, self._store.tools.disputes(head.name)) if not run.passed]
 
     def _known(self, revision: Revision, cases: Sequence[Case]) -> list[Case]:
         renames = self._use(Examples).renames(revision)

@@ -57,9 +57,13 @@ class Looks(Service):
         text = _of_script(run, room) if target.kind == "script" else run.result if run.ok else _failure(run, label)
         return Sight(target=label, text=storable(secrets.scrub_sample(text)), ok=run.ok)
 
+    def needs_a_connection(self, target: Target) -> bool:
+        """To read a SQLite file in WAL mode is to write beside it, which no tool can."""
+        return target.kind == "path" and digests.is_wal(target.where)
+
     def connection_for(self, target: Target, agreed: Grants) -> str | None:
-        """To read a SQLite file in WAL mode is to write beside it, so a tool needs a connection. This sets one up."""
-        if target.kind != "path" or target.grants.beyond(agreed) or not digests.is_wal(target.where):
+        """Finds or adds a read-only one, if the target needs it."""
+        if target.grants.beyond(agreed) or not self.needs_a_connection(target):
             return None
         url, known = f"sqlite:///{quote(target.where)}", self._store.connections.all()
         if same := [one.name for one in known if one.url == url and not (one.writable or one.test_url)]:

@@ -15,6 +15,7 @@ from toolkiln.languages.python import needs
 from toolkiln.services.access import paths
 from toolkiln.services.backend import Service
 from toolkiln.services.connections.urls import base_of
+from toolkiln_sandbox.hosts import HostGrant
 from toolkiln_sandbox.sources import curl
 
 _CREDENTIAL = re.compile(r"\[([A-Z][A-Z0-9_]*)\]|\$\{?([A-Z][A-Z0-9_]*)\}?")
@@ -22,10 +23,16 @@ _LONGEST = 8000
 
 
 class Aiming(Service):
-    def at(self, text: str) -> Target:
-        """A URL, a curl command, a connection's name with any path under it, a file or a folder."""
+    def at(self, text: str, known: str | None = None) -> Target:
+        """A URL, a curl command, a connection's name with any path under it, a file or a folder.
+
+        With `known`, only a host that stands in that text is looked up before there is leave for it.
+        """
+        return self._with_internal_hosts(self._target(text), known)
+
+    def _target(self, text: str) -> Target:
         self._actor.require("admin", "look at files and systems")
-        if not (text := text.strip()) or len(text) > _LONGEST or "\0" in text:
+        if not (text := text.strip()) or len(text) > _LONGEST or re.search("[\0\ud800-\udfff]", text):
             raise ToolkilnError("That is nothing to look at. Give a URL, a file, a folder or a connection's name.")
         if text.startswith("curl ") and (commands := curl.find(text)):
             return self._command(commands[0])
@@ -38,20 +45,21 @@ class Aiming(Service):
             return self._connection(connection, rest)
         return self._path(text)
 
-    def script(self, code: str, agreed: Grants) -> Target:
+    def script(self, code: str, agreed: Grants, known: str) -> Target:
         """It gets what its code names, and all that has been agreed to."""
         self._actor.require("admin", "look at files and systems")
         connections = {one.name: one.is_api for one in self._store.connections.all()}
         named = needs.of(code, [], lambda text: bool(paths.find(text, [Path.cwd()])), connections, agreed)
         stored = self._store.credentials.sealed()
-        grants = self._hosts(*named.get("hosts", ())) | Grants(
+        grants = Grants(
+            hosts=tuple(dict.fromkeys(named.get("hosts", ()))),
             credentials=(*named.get("credentials", ()), *(name for name in agreed.credentials if name in stored)),
             connections=tuple(named.get("connections", ())),
         )
         for written in named.get("read", ()):
             grants |= self._path(written).grants
         grants |= agreed.model_copy(update={"credentials": (), "read_posts": ()})
-        return Target(label=SCRATCH, kind="script", where=code, grants=grants)
+        return self._with_internal_hosts(Target(label=SCRATCH, kind="script", where=code, grants=grants), known)
 
     def _command(self, command: curl.Curl) -> Target:
         if command.method != "GET" or command.body:
@@ -73,7 +81,7 @@ class Aiming(Service):
         url = _CREDENTIAL.sub(_as_mask, url) if "$" in url and self._names_in(url) else url
         headers = {name: _CREDENTIAL.sub(_as_mask, value) for name, value in headers.items()}
         named = [found[1] for text in headers.values() for found in _CREDENTIAL.finditer(text)] + self._names_in(url)
-        grants = self._hosts(base.host) | Grants(credentials=tuple(named))
+        grants = Grants(hosts=(base.host,), credentials=tuple(dict.fromkeys(named)))
         return Target(label=url, kind="url", where=url, headers=headers, grants=grants)
 
     def _connection(self, connection: Connection, rest: str) -> Target:
@@ -83,6 +91,7 @@ class Aiming(Service):
         if rest or not connection.spec:
             return _under(connection, rest)
         spec = self._url(connection.spec, {}) if "://" in connection.spec else self._path(connection.spec)
+        spec = self._with_internal_hosts(spec, None)
         # An admin chose the description, so leave to use the connection covers it.
         return spec.model_copy(update={"label": name, "grants": grants, "besides": spec.grants})
 
@@ -100,14 +109,21 @@ class Aiming(Service):
         logs = {log: log for log in logs if not Path(log).is_symlink()}
         return Target(label=written, kind="path", where=place.real, grants=grants, besides=Grants(read=logs))
 
-    def _hosts(self, *hosts: str) -> Grants:
-        hosts = tuple(dict.fromkeys(hosts))
-        return Grants(hosts=hosts, internal_hosts=tuple(filter(self._backend.egress.is_internal, hosts)))
+    def _with_internal_hosts(self, target: Target, known: str | None) -> Target:
+        hosts = [host for host in target.grants.hosts if known is None or is_known_host(host, known)]
+        internal = Grants(internal_hosts=tuple(filter(self._backend.egress.is_internal, hosts)))
+        return target.model_copy(update={"grants": target.grants | internal})
 
     def _names_in(self, url: str) -> list[str]:
         """Only stored ones, since brackets and dollar signs have their own uses in a URL."""
         stored = self._store.credentials.sealed()
         return [name for found in _CREDENTIAL.finditer(url) if (name := found[1] or found[2]) in stored]
+
+
+def is_known_host(host: str, known: str) -> bool:
+    """An address needs no look-up."""
+    name = HostGrant.parse(host).name
+    return name in known or bool(re.fullmatch(r"[\d.]+|.*:.*|localhost", name))
 
 
 def _under(connection: Connection, rest: str) -> Target:

@@ -13,6 +13,7 @@ tools = Table(
     Column("tested_version", Integer),
     Column("tested_at", Moment),
     Column("test_passed", Boolean),
+    Column("disputes", Text),
     moment("created_at"),
     moment("updated_at"),
 )
