@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.servers import Site, chunk, streamed
-from tests.support.tools import ADD, collect, published
+from tests.support.tools import ADD, collect, published, tool
 from toolkiln.model import Key
 from toolkiln.model.client import Client
 from toolkiln.model.embedded import EmbeddedModel
@@ -74,6 +74,16 @@ async def test_it_gets_a_short_digest_and_code_tries_the_key_for_it(say, shop, s
     assert (look.state, "sku" in look.seen, len(look.seen) <= 1600) == ("passed", True, True)
     assert look.seen in model_server.requests[0]["messages"][1]["content"]
     assert "LOOK" not in str(model_server.requests)
+
+
+async def test_a_draft_that_reads_one_page_of_several_is_written_again_or_said_to(say, site, model_server):
+    site.routes["/runs"] = lambda seen: (200, {"runs": [1, 2], "next": "/runs?page=2"})
+    body = f"return len(json.load(urllib.request.urlopen('{site.url}/runs'))['runs'])"
+    once = tool(body, above="import json, urllib.request", name="runs") + "```"
+    await say(f"/new count {site.url}/runs. runs() gives 2")
+    events = await say("yes", once, "Thinking.", once)
+    assert "It reads only the first page" in model_server.requests[-1]["messages"][-2]["content"]
+    assert "Assumed: One page holds all that is needed" in events[-2].text
 
 
 async def test_code_tries_no_key_where_it_could_be_another_hosts(say, shop, site):

@@ -80,6 +80,14 @@ async def test_a_path_that_is_put_together_costs_no_attempt_and_no_question(talk
     assert (asked(events), stages(events)[-1]) == ("publish", ("test", "passed", 1))
 
 
+async def test_a_folder_that_is_only_joined_with_the_files_name_is_not_asked_for(talk, shop, folder):
+    (folder / "a.txt").write_text("four")
+    source = tool(f"return len(open(os.path.join('{folder}', 'a.txt')).read())", above="import os", name="size")
+    await talk(f"/new size of {folder}/a.txt. size() gives 4")
+    assert asked(await talk("yes", draft=fenced(source))) == "publish"
+    assert list(shop.tools.get("size").grants.read.values()) == [f"{folder}/a.txt"]
+
+
 async def test_a_sqlite_file_in_wal_mode_is_read_through_a_connection(talk, shop, folder):
     body = "return context.query('db_shop', 'select sum(n) s from t')[0]['s']"
     source = tool(body, parameters="context: ToolContext", above="from toolkiln import ToolContext", name="total")

@@ -17,12 +17,12 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" f
 
 def test_nested_data_gives_its_shape_and_the_values_of_short_fields(look):
     digest = look("a.json", {"orders": ORDERS, "by day": {f"2031-01-0{n}": {"n": n} for n in range(1, 6)}})
-    assert "$.orders: list (40 items)" in digest
-    assert '$.orders[].st: text; values "A", "B"' in digest
-    assert "$.orders[].id: integer; from 0 to 39" in digest
-    assert "$.orders[].due: text (spells a date %d.%m.%Y)" in digest
-    assert "$.orders[].ship: object, sometimes missing" in digest
-    assert '$["by day"].*.n: integer' in digest
+    assert 'data["orders"]: list (40 items)' in digest
+    assert 'data["orders"][i]["st"]: text; values "A", "B"' in digest
+    assert 'data["orders"][i]["id"]: integer; from 0 to 39' in digest
+    assert 'data["orders"][i]["due"]: text (spells a date %d.%m.%Y)' in digest
+    assert 'data["orders"][i]["ship"]: object, sometimes missing' in digest
+    assert 'data["by day"][key]["n"]: integer' in digest
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_nested_data_gives_its_shape_and_the_values_of_short_fields(look):
         ("a.jsonl", '{"a": 1}\n', "JSON Lines"),
         ("a.json", '{"a": 1,}', "WARNING: it is not valid JSON"),
         ("a.ini", "[main]\nkey = 1", "key = 1"),
-        ("a.yaml", "base: &b {tax: 19}\nde: {<<: *b}", "$.de.tax: integer; values 19"),
+        ("a.yaml", "base: &b {tax: 19}\nde: {<<: *b}", 'data["de"]["tax"]: integer; values 19'),
         ("a.yaml", "country: NO", "yaml.safe_load gives a bool, not text, for a value like NO"),
         ("a.yaml", "a: 1\n---\na: 2", "safe_load_all"),
         ("a.xml", '<r xmlns="urn:x"><i k="1">a</i><i k="2"/></r>', '{"ns": "urn:x"}\n/ns:r (1)\n/ns:r/ns:i (2)'),
@@ -46,7 +46,7 @@ def test_each_format_is_told_apart(look, name, text, said):
 @pytest.mark.parametrize(
     ("name", "start", "item", "said"),
     [
-        ("a.json", '{"rows": [', '{"note": "%s"},', "$.rows[].note: text"),
+        ("a.json", '{"rows": [', '{"note": "%s"},', 'data["rows"][i]["note"]: text'),
         ("a.xml", "<r>", "<note>%s</note>", "/r/note"),
     ],
 )

@@ -80,7 +80,7 @@ def test_text_with_no_secret_is_unchanged(text):
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [
-        ("a.json", '{"pin": 7391, "has_password": true}', "$.pin: integer; values hidden"),
+        ("a.json", '{"pin": 7391, "has_password": true}', 'data["pin"]: integer; values hidden'),
         ("a.json", '{"token": {"value": "7391", "token_type": "mac"}}', '"mac"'),
         ("a.json", '[{"name": "API_KEY", "value": "7391"}, {"name": "PORT", "value": "80"}]', '"80"'),
         ("a.yaml", "pin: 07361\notp: 7391_0", "gives a int"),

@@ -46,7 +46,7 @@ def test_the_operations_that_matter_come_with_all_that_a_call_needs(site, room, 
     described = digest.partition("Other operations")[0]
     assert f"Base URL: {site.url}/api/v2\n" in described
     assert "a key in the header X-Desk-Key" in described
-    assert "GET /projects/{pid}/tickets" in described
+    assert f"GET {site.url}/api/v2/projects/{{pid}}/tickets" in described
     assert "parameters cursor; reply fields next_cursor" in described
     assert 'reply.items[]: st "O"|"C"; parent object; due string|null date;' in described
     assert "reply[]: pid integer" in described

@@ -6,6 +6,7 @@
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -132,6 +133,9 @@ def _folder(out: Outline, folder: Path, about: str, room: int) -> None:
     for place, (first, *rest) in enumerate(series.values()):
         more = f", and {len(rest):,} more named like it, up to {max(rest)}" if rest else ""
         out.line(f"- {first} ({size_in_words((folder / first).stat().st_size)}){more}", 1 if place < 8 else 3)
+    [(suffix, most)] = Counter(file.suffix for file in files).most_common(1) or [("", 0)]
+    if suffix and most > 1:
+        out.line(f"To go through its {most:,} {suffix} files: for path in Path({str(folder)!r}).rglob('*{suffix}')", 1)
     bearing = [first for first, *_ in series.values() if scores[first] or not any(scores.values())]
     opened = bearing[: max(1, min(_MOST_OPENED, room // 1200))]
     for name in opened:

@@ -81,7 +81,10 @@ def of_description(out: Outline, document: Node, url: str, about: str) -> None:
         spare = max(_MOST_DESCRIBED - len(chosen), 0)
         chosen += [one for one in ranked if one.method == "get" and one not in chosen][:spare]
     for place, operation in enumerate(chosen):
-        title = out.line(f"\n{operation.title}: {operation.summary}", 1 + place * 0.6)
+        # A small model forgets the path of the base URL.
+        is_whole = re.fullmatch(r"https?://\w\S*", base) and not operation.servers
+        called = operation.title.replace(" ", f" {base}", 1) if is_whole else operation.title
+        title = out.line(f"\n{called}: {operation.summary}", 1 + place * 0.6)
         if operation.servers and (own := _servers({"openapi": 3, "servers": operation.servers}, url)) != base:
             out.line(f"  base URL: {own}", 0, title)
         if operation.node.get("security", document.get("security")) != document.get("security"):

@@ -15,6 +15,7 @@ from toolkiln_sandbox.sources.outline import Outline, clip
 PAGING_HEADER = re.compile(r"^link$|page|pagina|total|cursor|next|content-range", re.IGNORECASE)
 
 _PAGING = relevance.words("page paging pagination cursor offset limit next more after skip total continuation marker")
+_NEXT_PAGE = re.compile(r"(?i)next|more|cursor|pag(e|ing|ina)|offset|continu")
 _MOST_ITEMS, _MOST_PATHS, _MOST_ELEMENTS = 5000, 600, 50_000
 _TYPES = {dict: "object", list: "list", str: "text", int: "integer", float: "number", bool: "boolean"}
 
@@ -24,10 +25,10 @@ def is_paging(name: str) -> bool:
 
 
 def of_data(out: Outline, data: Any, about: str) -> None:
-    out.line("Shape ($ is the whole, [] each item of a list, * each value of an object whose keys are data):")
+    out.line("Shape, once it is parsed as `data`:")
     wanted = relevance.asked(about)
     # Level by level, so that the limit on paths drops the deepest.
-    queue: list[tuple[tuple[str, ...], list[Any], int]] = [(("$",), [data], 1)]
+    queue: list[tuple[tuple[str, ...], list[Any], int]] = [(("data",), [data], 1)]
     for steps, found, _ in queue:
         if len(steps) > NESTING:
             raise Unreadable(TOO_DEEP)
@@ -45,6 +46,9 @@ def of_data(out: Outline, data: Any, about: str) -> None:
         )
         if summary := values.summary([value for value in found if not isinstance(value, list | dict)]):
             out.append(f"; {summary}", rank + (0.15 if bears or summary.startswith("values") else 1), line)
+    outer = ["".join(steps) for steps, _, _ in queue if "[i]" not in steps and _NEXT_PAGE.search(steps[-1])]
+    if outer and any("[i]" in steps for steps, _, _ in queue):
+        out.line(f"This may be one of several pages, by the names: {', '.join(outer[:4])}")
     if any(len(found) >= _MOST_ITEMS for _, found, _ in queue):
         out.line(f"Values come from a sample of {_MOST_ITEMS:,} items, so there may be others.")
     if len(queue) >= _MOST_PATHS:
@@ -60,7 +64,7 @@ def _inside(found: list[Any]) -> list[tuple[str, list[Any], int]]:
     """Each step down, the values there, and how many there would be if none were missing."""
     steps = []
     if items := [item for value in found if isinstance(value, list) for item in value]:
-        steps.append(("[]", _spread(items), 0))
+        steps.append(("[i]", _spread(items), 0))
     objects = [value for value in found if isinstance(value, dict)]
     fields = defaultdict(list)
     for one in objects:
@@ -69,9 +73,9 @@ def _inside(found: list[Any]) -> list[tuple[str, list[Any], int]]:
     members = [value for inner in fields.values() for value in inner]
     is_keyed = len(fields) > 200 or (len(fields) > 3 and all(re.search(r"\d\d|^\d", key) for key in fields))
     if is_keyed or (len(fields) > 1 and _are_alike(members)):
-        return [*steps, (" keys", _spread(list(fields)), 0), (".*", _spread(members), 0)]
+        return [*steps, (".keys()", _spread(list(fields)), 0), ("[key]", _spread(members), 0)]
     for key, inner in fields.items():
-        steps.append((f".{key}" if key.isidentifier() else f"[{values.shown(key)}]", inner, len(objects)))
+        steps.append((f"[{values.shown(key)}]", inner, len(objects)))
     return steps
 
 

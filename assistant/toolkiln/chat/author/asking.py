@@ -60,12 +60,14 @@ def _request(turn: Turn, work: Work) -> Request:
     sees_values = work.may_show_model or is_small
     text = (work.text or "Make this code work as a tool.") + (examples(work) if sees_values or not work.failure else "")
     linked = _connections(turn, f"{text}\n{base}\n{' '.join(work.granted.connections)}")
-    seen = evidence.of_looks(turn)
+    if seen := evidence.of_looks(turn):
+        seen = render("seen", seen=seen)[0].text
     is_outside = linked or seen or _OUTSIDE.search(f"{text}\n{base}")
     previous = (turn.unscreened or work.source) if work.attempt > 1 else None
     is_doubted = bool(work.opinion and work.opinion.is_open)
     # A small model often clings to a draft that it is shown, so it starts afresh every other time.
-    is_fresh = is_small and not (work.pasted or is_doubted) and work.attempt % 2 == bool(base or turn.unscreened)
+    is_told = work.pasted or (work.opinion and work.opinion.doubted)
+    is_fresh = is_small and not is_told and work.attempt % 2 == bool(base or turn.unscreened)
     names = ["author_briefly" if is_small else "author", "edit" if base else "draft"]
     names += ["reconsider" if is_doubted else "repair"] if previous and not is_fresh else []
     problems = [f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems]
@@ -74,13 +76,13 @@ def _request(turn: Turn, work: Work) -> Request:
         outside=render("outside")[0].text if is_outside else "",
         looking=_how_to_look(turn) if is_outside else "",
         packages=", ".join([*allowlist.PACKAGES, *turn.settings.allowed_packages]),
-        request="\n\n".join(filter(None, [text, linked, seen and render("seen", seen=seen)[0].text, _left(turn)])),
+        request="\n\n".join(filter(None, [text, linked, seen, _after_looking(turn)])),
         source=base,
         # A small model garbles a header, and code adds it again.
         attempt=headers.without_header(previous) if previous and is_small else previous,
         problems="\n".join([*problems, work.traffic]).strip(),
     )
-    prefill = _FENCE + ("" if base or is_outside else _opening(work))
+    prefill = _FENCE + ("" if base or (is_outside and not seen) else _opening(turn, work))
     request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=prefill, fixed_messages=1)
     if work.attempt == 1:
         return request
@@ -99,9 +101,14 @@ def _how_to_look(turn: Turn) -> str:
     return render("looking")[0].text if turn.may_look else ""
 
 
-def _left(turn: Turn) -> str:
-    if turn.model.is_small or not (turn.may_look and turn.work.looking.seen):
+def _after_looking(turn: Turn) -> str:
+    """A capable model is told what it may still do, and a small one what it most often overlooks."""
+    work = turn.work
+    if not (turn.may_look and work.looking.seen):
         return ""
+    if turn.model.is_small:
+        hints = [f'Get the key with os.environ["{name}"].' for name in work.granted.credentials]
+        return " ".join([*hints, *[render("paging")[0].text] * evidence.tells_of_pages(work)])
     left = evidence.looks_left(turn)
     return f"Looks left: {left}." if left else "No looks are left. Write the tool, or ask the user."
 
@@ -117,8 +124,10 @@ def _connections(turn: Turn, request: str) -> str:
     return render("connections", connections="\n".join(lines))[0].text if lines else ""
 
 
-def _opening(work: Work) -> str:
+def _opening(turn: Turn, work: Work) -> str:
     """A small model picks names of its own, unless its code starts with the user's. Imports are added afterwards."""
     first = next((name for given in work.given if not given.positional for name in given.named), "")
     is_usable = all(name.isidentifier() and not iskeyword(name) for name in (work.name or "", first))
-    return f"def {work.name}({first}:" if is_usable else ""
+    databases = {one.name for one in turn.services.connections.list() if not one.is_api}
+    has_database = bool(databases & set(work.granted.connections))
+    return f"def {work.name}({'context: ToolContext, ' * has_database}{first}:" if is_usable else ""

@@ -12,6 +12,7 @@ from toolkiln.model.sizes import tokens
 from toolkiln_sandbox.sources.hiding import hidden
 
 _LOOKING_SECONDS = 180
+_PAGES = re.compile(r"(?i)\b(pages|paging|paginat|(next|per|each|later) page|rel=.?next)")
 _SHOWN_EXCHANGES, _SHOWN_BYTES = 4, 900
 
 
@@ -31,6 +32,10 @@ def of_looks(turn: Turn) -> str:
         shown[place] = whole if tokens(whole) <= room else _marked(seen[place], "(Left out for lack of room.)")
         room -= tokens(shown[place])
     return "\n\n".join(shown[place] for place in sorted(shown))
+
+
+def tells_of_pages(work: Work) -> bool:
+    return any(_PAGES.search(one.text) for one in work.looking.seen if one.ok and one.text.startswith("GET "))
 
 
 def not_the_authors(work: Work) -> str:

@@ -108,7 +108,7 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
     items = items if isinstance(items, list) else []
     if not (parsed := list(filter(None, map(_parsed, items[:_MOST])))):
         raise ModelError("The model's reply did not say what to do. Reword it, or use a command such as /new.")
-    readings = [each for one in parsed for each in _with_its_attach(one)]
+    readings = [each for one in _without_empty_edits(parsed) for each in _with_its_attach(one)]
     tools, said = turn.services.authoring.names(), context.users_words(turn)
     are_several = sum(one.do in ("new", "edit") for one in readings) > 1
     actions: list[Action] = []
@@ -143,6 +143,19 @@ def _parsed(item: Any) -> _Read | None:
         if name in connections.FIELDS and isinstance(value, bool if name == "writable" else str)
     }
     return one if one.do in _FIELDS and (one.do != "connect" or one.connection.get("name")) else None
+
+
+def _without_empty_edits(readings: list[_Read]) -> list[_Read]:
+    """A small model may add one to a new tool, which would make two requests of one."""
+    kept: list[_Read] = []
+    for one in readings:
+        is_empty = one.do == "edit" and not (one.request or one.examples or one.wrong)
+        if is_empty and kept and (kept[-1].do, kept[-1].tool) == ("new", one.tool):
+            kept[-1].draft |= one.draft
+            kept[-1].approval |= one.approval
+        else:
+            kept.append(one)
+    return kept
 
 
 def _with_its_attach(one: _Read) -> list[_Read]:

@@ -1,16 +1,21 @@
 """A second opinion on a draft that passed. It can make the author think again and the user be asked, and no more."""
 
+from toolkiln.chat.author import evidence
 from toolkiln.chat.author import opinion as asking
 from toolkiln.chat.plan import Opinion
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.errors import ModelError
 from toolkiln.domain.tools import Revision
+from toolkiln.languages.python import needs
+from toolkiln_prompts import render
 
 
 async def second_opinion(turn: Turn) -> str:
     work, draft = turn.work, await turn.current_draft()
     opinion = work.opinion = work.opinion or await _opinion_on(turn, draft)
+    if await _may_miss_pages(turn, draft, opinion):
+        return "disagrees"
     theirs = {given.bind(draft).key for given in work.given if given.has_outcome}
     rules = {case.key: rule for case, rule in zip(opinion.cases, opinion.rules, strict=True)}
     cases = [case for case in opinion.cases if case.key not in theirs]
@@ -34,6 +39,18 @@ async def second_opinion(turn: Turn) -> str:
     elif tried and not differing:
         await turn.say(f"A second opinion worked out {count(len(tried), 'more case')}, and the draft agrees.")
     return "settled"
+
+
+async def _may_miss_pages(turn: Turn, draft: Revision, opinion: Opinion) -> bool:
+    """An example that fits on one page passes a tool that reads no other, and a small model often writes one."""
+    work = turn.work
+    if not (turn.model.is_small and evidence.tells_of_pages(work) and await turn.run(needs.fetches_once, draft.code)):
+        return False
+    if opinion.doubted or work.attempt >= turn.settings.max_attempts:
+        work.assumed.append("One page holds all that is needed. The API seems to have more, and the tool reads one.")
+        return False
+    opinion.doubted, work.problems = draft.source, [f"It reads only the first page. {render('paging')[0].text}"]
+    return True
 
 
 def go_back(turn: Turn) -> bool:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from toolkiln.languages.python.snippets import syntax_tree
 from toolkiln_sandbox.screen import source as reader
-from toolkiln_sandbox.screen.allowlist import STANDARD_LIBRARY
+from toolkiln_sandbox.screen.allowlist import PACKAGES, STANDARD_LIBRARY
 from toolkiln_sandbox.screen.names import Names
 
 # Where a bare name is looked for, in order: `Counter` is the class before it is the annotation.
@@ -15,7 +15,13 @@ _SOURCES = (
     *("collections", "datetime", "decimal", "fractions", "functools", "itertools", "math", "pathlib"),
     *("statistics", "urllib.parse", "zoneinfo", "typing"),
 )
-_PACKAGES = ("urllib", "email", "http", "concurrent")
+_WITH_SUBMODULES = ("urllib", "email", "http", "concurrent")
+_USUAL = {
+    "pd": "import pandas as pd",
+    "np": "import numpy as np",
+    "ET": "import xml.etree.ElementTree as ET",
+    "ToolContext": "from toolkiln import ToolContext",
+}
 
 
 def completed(source: str) -> str:
@@ -39,8 +45,11 @@ def completed(source: str) -> str:
 def _import_of(name: str, attribute: str | None) -> str | None:
     if name.startswith("_") or hasattr(builtins, name):
         return None
-    if attribute and name in STANDARD_LIBRARY and (name != "datetime" or hasattr(datetime, attribute)):
-        return f"import {name}.{attribute}" if name in _PACKAGES else f"import {name}"
+    if name in _USUAL:
+        return _USUAL[name]
+    is_a_module = name in STANDARD_LIBRARY or name in PACKAGES
+    if attribute and is_a_module and (name != "datetime" or hasattr(datetime, attribute)):
+        return f"import {name}.{attribute}" if name in _WITH_SUBMODULES else f"import {name}"
     for source in _SOURCES:
         module = import_module(source)
         if name in getattr(module, "__all__", vars(module)) and len(name) > 1:

@@ -53,13 +53,30 @@ def of(
     places = [_AROUND_A_PATH.sub("", text) for text in texts if opens]
     read = [place for place in places if _FILE_NAME.fullmatch(place) and is_file(place)]
     parts = {part for text in texts if opens for part in re.split(r"[/\s]", text)} | set(places)
-    read += [path for path in agreed.read if not read and PurePath(path).name in parts]
+    mentioned = [path for path in agreed.read if PurePath(path).name in parts]
+    # A folder that is only joined with the file's name is not read itself.
+    folders = {PurePath(path).parent for path in mentioned}
+    read = [place for place in read if PurePath(place) not in folders or place in agreed.read] or mentioned
     return {
         "hosts": hosts if connects else [],
         "credentials": [name for name in variables if name not in variables_of(linked)],
         "connections": linked,
         "read": read,
     }
+
+
+def fetches_once(code: str) -> bool:
+    """Whether it uses an HTTP client, and has no loop or helper that could ask for a second page."""
+    if (tree := syntax_tree(code)) is None:
+        return False
+    names = Names(tree)
+
+    def fetches(node: ast.AST) -> bool:
+        return any(_CLIENTS.match(names.dotted(inner) or "") for inner in ast.walk(node))
+
+    helpers = sum(isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) for node in ast.walk(tree)) - 1
+    loops = any(isinstance(node, ast.While) or (isinstance(node, ast.For) and fetches(node)) for node in ast.walk(tree))
+    return fetches(tree) and not (loops or helpers)
 
 
 def computes_with_secrets(code: str) -> bool:
