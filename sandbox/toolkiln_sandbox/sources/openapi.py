@@ -69,6 +69,7 @@ def of_description(out: Outline, document: Node, url: str, about: str) -> None:
     out.line(f"{brief(version, 20)}: {brief(info.get('title'), 80)}, {len(operations):,} operations. * means required.")
     base = _servers(document, url)
     out.line(f"Base URL: {base}")
+    out.line("Bodies and replies are JSON, unless another type is named.", 0.9)
     _auth(out, document, schemas)
     if introduction := brief(info.get("description"), 500):
         out.line(introduction, 3.5)

@@ -66,8 +66,9 @@ def _request(turn: Turn, work: Work) -> Request:
     previous = (turn.unscreened or work.source) if work.attempt > 1 else None
     is_doubted = bool(work.opinion and work.opinion.is_open)
     # A small model often clings to a draft that it is shown, so it starts afresh every other time.
-    is_told = work.pasted or (work.opinion and work.opinion.doubted)
-    is_fresh = is_small and not is_told and work.attempt % 2 == bool(base or turn.unscreened)
+    # What a real system answered is worth more, so after a look that is only every third time.
+    is_due = work.attempt % 3 == 1 if seen else work.attempt % 2 == bool(base or turn.unscreened)
+    is_fresh = is_small and is_due and not (work.pasted or (work.opinion and work.opinion.doubted))
     names = ["author_briefly" if is_small else "author", "edit" if base else "draft"]
     names += ["reconsider" if is_doubted else "repair"] if previous and not is_fresh else []
     problems = [f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems]
@@ -107,7 +108,10 @@ def _after_looking(turn: Turn) -> str:
     if not (turn.may_look and work.looking.seen):
         return ""
     if turn.model.is_small:
+        databases = _databases(turn)
         hints = [f'Get the key with os.environ["{name}"].' for name in work.granted.credentials]
+        hints += [f'Open "{path}".' for path in work.granted.read if not databases]
+        hints += [f'Get rows with context.query("{name}", sql, {{"parameter": value}}).' for name in databases]
         return " ".join([*hints, *[render("paging")[0].text] * evidence.tells_of_pages(work)])
     left = evidence.looks_left(turn)
     return f"Looks left: {left}." if left else "No looks are left. Write the tool, or ask the user."
@@ -124,10 +128,13 @@ def _connections(turn: Turn, request: str) -> str:
     return render("connections", connections="\n".join(lines))[0].text if lines else ""
 
 
+def _databases(turn: Turn) -> list[str]:
+    granted = turn.work.granted.connections
+    return [one.name for one in turn.services.connections.list() if one.name in granted and not one.is_api]
+
+
 def _opening(turn: Turn, work: Work) -> str:
     """A small model picks names of its own, unless its code starts with the user's. Imports are added afterwards."""
     first = next((name for given in work.given if not given.positional for name in given.named), "")
     is_usable = all(name.isidentifier() and not iskeyword(name) for name in (work.name or "", first))
-    databases = {one.name for one in turn.services.connections.list() if not one.is_api}
-    has_database = bool(databases & set(work.granted.connections))
-    return f"def {work.name}({'context: ToolContext, ' * has_database}{first}:" if is_usable else ""
+    return f"def {work.name}({'context: ToolContext, ' * bool(_databases(turn))}{first}:" if is_usable else ""

@@ -44,19 +44,19 @@ def not_the_authors(work: Work) -> str:
     return "\n".join([work.text, work.base or "", work.pasted or "", *work.granted.hosts, *found]).lower()
 
 
-def of_traffic(exchanges: Sequence[Exchange]) -> str:
+def of_traffic(exchanges: Sequence[Exchange], *, is_brief: bool) -> str:
     """The first requests and the last, which is most often the one that went wrong."""
-    skipped = len(exchanges) - _SHOWN_EXCHANGES
-    lines = [_exchange(one) for one in (*exchanges[: _SHOWN_EXCHANGES - 1], *exchanges[_SHOWN_EXCHANGES - 1 :][-1:])]
-    lines[-1:-1] = [f"({skipped} more requests)"] * (skipped > 0)
+    most, size = (1, _SHOWN_BYTES // 3) if is_brief else (_SHOWN_EXCHANGES, _SHOWN_BYTES)
+    lines = [_exchange(one, size) for one in (*exchanges[: most - 1], *exchanges[most - 1 :][-1:])]
+    lines[-1:-1] = [f"({len(exchanges) - most} more requests)"] * (len(exchanges) > most)
     return _as_data("the requests and replies of that test", hidden("\n".join(lines))) if lines else ""
 
 
-def _exchange(exchange: Exchange) -> str:
-    body = exchange.body[:_SHOWN_BYTES].encode("latin-1").decode(errors="replace")
+def _exchange(exchange: Exchange, size: int) -> str:
+    body = exchange.body[:size].encode("latin-1").decode(errors="replace")
     links = "".join(f"\nLink: {value}" for name, value in exchange.headers if name.lower() == "link")
-    reply = f"{exchange.status}{links}\n{body}{'…' * (len(exchange.body) > _SHOWN_BYTES)}"
-    request = f"{exchange.request.line} {exchange.request.body[:_SHOWN_BYTES]}".strip()
+    reply = f"{exchange.status}{links}\n{body}{'…' * (len(exchange.body) > size)}"
+    request = f"{exchange.request.line} {exchange.request.body[:size]}".strip()
     return f"> {request}\n< {reply if exchange.status else exchange.reason}"
 
 

@@ -121,7 +121,8 @@ def _actions(turn: Turn, reply: Any) -> list[Action]:
         action.wrong = checking.read(one.wrong, said)
         if one.examples or (are_several and one.request):
             # Otherwise a typed example may be a complaint, or another tool's.
-            original = action.text if one.do == "new" and not are_several else ""
+            is_new = one.do == "new" or any((other.do, other.tool) == ("new", action.tool) for other in actions)
+            original = action.text if is_new and not are_several else ""
             action.given = checking.read(one.examples, said, original) or checking.find(one.request, said)
         actions += [action] * (action not in actions)
     if turn.model.is_small:

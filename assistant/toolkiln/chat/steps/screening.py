@@ -24,7 +24,7 @@ async def screen(turn: Turn) -> str:
         source = await turn.run(
             authoring.with_header, turn.unscreened, earlier, texts, work.granted, approval=work.approval
         )
-        if findings := _invented_hosts(source, work):
+        if findings := _invented(turn, source):
             raise Refused(findings)
         draft = await turn.run(authoring.prepare, source)
         if draft.missing_docs or draft.warnings:
@@ -41,12 +41,18 @@ async def screen(turn: Turn) -> str:
     return "passed"
 
 
-def _invented_hosts(source: str, work: Work) -> list[Finding]:
-    """Before they are looked up, since an author that has seen data could put it in a name."""
-    hosts = header.read(source)[0].options.hosts if work.looking.has_seen else []
-    known, advice = evidence.not_the_authors(work), "Use the address that was given, or LOOK there first."
-    unknown = [host for host in hosts if not is_known_host(host, known)]
-    return [Finding(1, f"Neither the request nor what was seen names {host}.", advice) for host in unknown]
+def _invented(turn: Turn, source: str) -> list[Finding]:
+    """Hosts are checked before they are looked up, since an author that has seen data could put it in a name."""
+    if not turn.work.looking.has_seen:
+        return []
+    options, known = header.read(source)[0].options, evidence.not_the_authors(turn.work)
+    unknown = {
+        host: "Use the given one, or look there first." for host in options.hosts if not is_known_host(host, known)
+    }
+    # A capable author may have learnt from the docs that a key is needed.
+    for name in options.credentials if turn.model.is_small else ():
+        unknown |= {} if name.lower() in known else {name: "Do not read it from the environment."}
+    return [Finding(1, f"Neither the request nor what was seen names {name}.", fix) for name, fix in unknown.items()]
 
 
 def _unfit(draft: Revision, work: Work) -> list[Finding]:

@@ -73,9 +73,10 @@ async def _note_traffic(turn: Turn, draft: Revision, cases: list[Case], runs: li
     is_covered = work.looking.is_agreed and not has_written
     work.contacted = [] if is_covered else list(dict.fromkeys(host for run in runs for host in run.hosts))
     case, run = next(pair for pair in zip(cases, runs, strict=True) if not pair[1].passed)
-    if run.requests and work.may_show_model and not turn.model.is_small:
+    if run.requests and work.may_show_model:
         exchanges = await turn.run(turn.services.recordings.newest, draft, case)
-        work.traffic = await turn.run(turn.services.secrets.scrub_sample, evidence.of_traffic(exchanges))
+        traffic = evidence.of_traffic(exchanges, is_brief=turn.model.is_small)
+        work.traffic = await turn.run(turn.services.secrets.scrub_sample, traffic)
 
 
 def _now_refuses_the_input(work: Work, runs: list[Run]) -> bool:
