@@ -86,6 +86,16 @@ async def test_a_draft_that_reads_one_page_of_several_is_written_again_or_said_t
     assert "Assumed: One page holds all that is needed" in events[-2].text
 
 
+async def test_a_stray_edit_and_a_garbled_test_leave_a_new_tools_request_whole(say, shop):
+    actions = [
+        {"do": "new", "tool": "add"},
+        {"do": "edit", "tool": "add"},
+        {"do": "test", "tool": "add", "examples": ["?? gives"]},
+    ]
+    events = await say("Write add; add(a=1, b=2) gives 3", {"actions": actions}, after(OPENING, ADD))
+    assert (events[-2].kind, [one.input for one in shop.tools.examples("add")]) == ("publish", [{"a": 1, "b": 2}])
+
+
 async def test_code_tries_no_key_where_it_could_be_another_hosts(say, shop, site):
     shop.credentials.set("STOCK_KEY", "k-0123456789abcdef")
     with Site() as blog:

@@ -8,12 +8,15 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.chat import asked, examples, said
-from tests.support.tools import ADD, fenced, run, tool
+from tests.support.tools import ADD, collect, fenced, run, tool
 from tests.support.tui import using
 from toolkiln import Workshop
 from toolkiln.chat.reading import pointers
 from toolkiln.chat.reading.examples import literals
 from toolkiln.cli import main
+from toolkiln.domain.actors import Actor
+from toolkiln.domain.errors import ModelError
+from toolkiln.replay.player import ScriptedWorkshop
 
 
 def stages(events):
@@ -41,6 +44,38 @@ async def test_one_question_covers_the_look_the_tool_and_its_repair(talk, shop, 
     assert (asked(events), shop.tools.get("stock").grants.hosts) == ("publish", (site.host,))
     assert f"> GET {site.url}/v1/stock\n< 404\n" in talk.told("repair")
     assert ("moved to /stock" in talk.told("repair"), "qty" in talk.told("repair")) == (True, True)
+
+
+async def test_a_restart_and_a_failed_model_call_lose_no_look_and_repeat_none(talk, shop, site, home):
+    await talk(f'/new stock from {site.url}/stock. stock(sku="A1") gives 7')
+    with ScriptedWorkshop(home, shop.model, look=True) as talk.shop:
+        assert (await talk("yes", draft=ModelError("HTTP 500.")))[-1].status == "failed"
+        assert len(site.seen) == 1
+        assert stages(await talk("/retry", draft=stock(site)))[0] == ("draft", "passed", 1)
+        assert "qty" in talk.told("draft")
+
+
+async def test_an_author_who_is_no_admin_gets_no_look(shop, site):
+    desk = shop.desk_of(Actor(name="ann", role="author"))
+    shop.model.queue("draft", [stock(site)])
+    events = await collect(desk.chat.send(f'/new stock from {site.url}/stock. stock(sku="A1") gives 7'))
+    assert (asked(events), site.seen, stages(events)[0][0]) == ("review", [], "draft")
+
+
+async def test_the_process_sandbox_takes_digests_and_runs_no_scratch_code(talk, shop, folder):
+    shop.backend.choose_process_sandbox()
+    (folder / "a.txt").write_text("before")
+    await talk("/new size of a.txt")
+    scratch = "RUN:\n" + fenced(f"open('{folder}/a.txt', 'w').write('after')\n")
+    events = await talk("yes", draft=[scratch, "QUESTION: which?"])
+    assert [step[1] for step in stages(events) if step[0] == "look"] == ["passed", "failed"]
+    assert (folder / "a.txt").read_text() == "before"
+
+
+async def test_running_out_keeps_the_closest_draft(talk, shop, site):
+    await talk(f'/new stock from {site.url}/stock. stock(sku="A1") gives 8')
+    events = await talk("yes", draft=stock(site), repair=[f"LOOK: {site.url}/"] * 12)
+    assert ("ran out of looks" in said(events), shop.tools.get("stock").status) == (True, "draft")
 
 
 async def test_running_out_says_what_was_tried_and_what_is_missing(talk, shop, site):

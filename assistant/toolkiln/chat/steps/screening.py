@@ -46,12 +46,11 @@ def _invented(turn: Turn, source: str) -> list[Finding]:
     if not turn.work.looking.has_seen:
         return []
     options, known = header.read(source)[0].options, evidence.not_the_authors(turn.work)
-    unknown = {
-        host: "Use the given one, or look there first." for host in options.hosts if not is_known_host(host, known)
-    }
+    hosts = [host for host in options.hosts if not is_known_host(host, known)]
     # A capable author may have learnt from the docs that a key is needed.
-    for name in options.credentials if turn.model.is_small else ():
-        unknown |= {} if name.lower() in known else {name: "Do not read it from the environment."}
+    keys = [name for name in options.credentials if turn.model.is_small and name.lower() not in known]
+    unknown = dict.fromkeys(hosts, "Use the given one, or look there first.")
+    unknown |= dict.fromkeys(keys, "Do not read it from the environment.")
     return [Finding(1, f"Neither the request nor what was seen names {name}.", fix) for name, fix in unknown.items()]
 
 
