@@ -98,7 +98,7 @@ async def _get_leave(turn: Turn, targets: list[Target]) -> None:
         wanted |= Grants(credentials=tuple(named))
     here = Grants(connections=tuple(name for name in needs.connections if name in turn.notes.connections))
     work.granted |= here
-    if here and not wanted.beyond(here):
+    if here and not (wanted.beyond(here) or work.failure):
         looking.is_agreed = work.may_show_model = True
     if (new := wanted.beyond(work.granted)) or (needs and not work.may_show_model):
         raise await turn.run(_question, turn, targets, new or wanted)
