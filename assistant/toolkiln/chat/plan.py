@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from toolkiln.chat.reading.examples.given import Given
 from toolkiln.domain.grants import Grants
-from toolkiln.domain.looks import Sight
+from toolkiln.domain.looks import SCRATCH, Sight
 from toolkiln.domain.records import PendingKind
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
@@ -110,6 +110,10 @@ class Wish(Stored):
     is_code: bool = False
     is_the_authors: bool = False
     """The author asked for it, perhaps because of something that it has read."""
+
+    @property
+    def label(self) -> str:
+        return SCRATCH if self.is_code else self.text[:300]
 
 
 class Looking(Stored):

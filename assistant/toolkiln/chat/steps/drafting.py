@@ -9,7 +9,6 @@ from toolkiln.chat.steps.opinion import go_back
 from toolkiln.chat.steps.saving import give_up
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.looks import SCRATCH
 
 
 async def draft(turn: Turn) -> str:
@@ -63,7 +62,7 @@ async def _plan_looks(turn: Turn, reply: Reply) -> str:
     looking = turn.work.looking
     if not (left := evidence.looks_left(turn)):
         tried = "".join(f"\n- {one.target}{'' if one.ok else f': {one.text[:200]}'}" for one in looking.seen)
-        wanted = ", ".join(SCRATCH if wish.is_code else wish.text[:200] for wish in reply.wishes)
+        wanted = ", ".join(wish.label[:200] for wish in reply.wishes)
         ran_out = (
             f"The author ran out of looks. It had looked at:{tried}\n"
             f"It still wanted {wanted}. Ask again with what is missing, such as the endpoint or a sample reply, "

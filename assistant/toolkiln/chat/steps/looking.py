@@ -14,7 +14,7 @@ from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import StageState
 from toolkiln.domain.grants import Grants
-from toolkiln.domain.looks import SCRATCH, Sight, Target
+from toolkiln.domain.looks import Sight, Target
 from toolkiln.services.looks import ROOM
 
 _SMALL_ROOM = 1600
@@ -33,7 +33,10 @@ async def look(turn: Turn) -> str:
         await _get_leave(turn, targets)
         await turn.checkpoint()
     for one in aimed:
-        await _look_at(turn, one) if isinstance(one, Target) else await _show(turn, one)
+        if isinstance(one, Target):
+            await _look_at(turn, one)
+        else:
+            await _show(turn, one)
         del looking.wishes[0]
     return "seen"
 
@@ -50,7 +53,7 @@ async def _take_answer(turn: Turn) -> None:
     name = subject.get("credential", "")
     refused = [wish for wish in looking.wishes if name in wish.text]
     for wish in refused:
-        await _show(turn, Sight(target=_label(wish), text="The user did not allow this look.", ok=False))
+        await _show(turn, Sight(target=wish.label, text="The user did not allow this look.", ok=False))
     looking.wishes = [wish for wish in looking.wishes if wish not in refused]
     looking.is_declined = not looking.is_agreed
     looking.does_without += [name] * bool(name)
@@ -74,7 +77,7 @@ def _aim(turn: Turn, wish: Wish) -> Target | Sight:
     try:
         target = aiming.script(wish.text, work.granted, known) if wish.is_code else aiming.at(wish.text, known)
     except ToolkilnError as error:
-        return Sight(target=_label(wish), text=turn.services.secrets.scrub_sample(str(error)), ok=False)
+        return _failed(turn, wish.label, error)
     if _may_act(turn, wish, target):
         reason = "Each call of this tool needs approval, and even a GET may act, so only a description is looked at."
         return Sight(target=target.label, text=reason, ok=False)
@@ -156,7 +159,7 @@ def _sight_of(turn: Turn, target: Target) -> Sight:
     try:
         return turn.services.looks.take(target, turn.work.granted, turn.work.text, room)
     except ToolkilnError as error:
-        return Sight(target=target.label, text=turn.services.secrets.scrub_sample(str(error)), ok=False)
+        return _failed(turn, target.label, error)
 
 
 async def _show(turn: Turn, sight: Sight, source: str | None = None) -> None:
@@ -165,5 +168,5 @@ async def _show(turn: Turn, sight: Sight, source: str | None = None) -> None:
     await turn.stage("look", state, turn.work.name, target=sight.target, seen=sight.text, source=source)
 
 
-def _label(wish: Wish) -> str:
-    return SCRATCH if wish.is_code else wish.text[:300]
+def _failed(turn: Turn, label: str, error: ToolkilnError) -> Sight:
+    return Sight(target=label, text=turn.services.secrets.scrub_sample(str(error)), ok=False)

@@ -20,8 +20,6 @@ from toolkiln.services.calls.route import Calls
 from toolkiln.services.connections.registry import Connections
 from toolkiln.services.looks.aiming import Aiming
 from toolkiln_sandbox import sources
-from toolkiln_sandbox.sources import digests
-from toolkiln_sandbox.sources.hiding import hidden
 
 ROOM = 6000
 
@@ -59,6 +57,9 @@ class Looks(Service):
 
     def needs_a_connection(self, target: Target) -> bool:
         """To read a SQLite file in WAL mode is to write beside it, which no tool can."""
+        # The readers are imported late, since every command imports the services.
+        from toolkiln_sandbox.sources import digests
+
         return target.kind == "path" and digests.is_wal(target.where)
 
     def connection_for(self, target: Target, agreed: Grants) -> str | None:
@@ -84,6 +85,8 @@ class Looks(Service):
 
 def _of_script(run: Run, room: int) -> str:
     """An error comes first, so that it is not what gets cut."""
+    from toolkiln_sandbox.sources.hiding import hidden
+
     result = "" if run.result is None else run.result if isinstance(run.result, str) else show(run.result, room)
     text = hidden("\n".join(filter(None, [run.error, run.output.rstrip(), result]))) or "It printed nothing."
     return text if len(text) <= room else f"{text[:room]}…\n(The rest is left out. Print less.)"
