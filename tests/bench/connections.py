@@ -67,7 +67,10 @@ def main(folder):
     with Workshop(folder / "home") as shop:
         shop.credentials.set("CRM_URL", url, plain=True)
         shop.credentials.set("CRM_TOKEN", "key-0123456789")
-        shop.connections.add("crm", url, credential="CRM_TOKEN")
+        # A connection binds its credential, and a tool that lists a bound one gets no socket of its own.
+        shop.credentials.set("CRM_KEY", "other-0123456789")
+        shop.connections.add("crm", url, credential="CRM_KEY")
+        assert [one.name for one in shop.credentials.list() if one.hosts] == ["CRM_KEY"]
         for number, (title, (module, body)) in enumerate(CLIENTS.items()):
             above = f"import json, os, ssl, {module}\nCA = {authority.cert_pem.bytes().decode()!r}"
             names = [
