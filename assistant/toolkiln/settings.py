@@ -69,6 +69,7 @@ class Settings(BaseSettings):
     max_concurrent_runs: int = Field(default=8, ge=1)
     max_queued_runs: int = Field(default=128, ge=0)
     allowed_packages: Words = []
+    allowed_npm_packages: Words = []
     package_index: str | None = None
     ca_bundle: Annotated[Path, AfterValidator(absolute), PathType("file")] | None = None
     allow_link_local: bool = False

@@ -1,7 +1,7 @@
 """The prompts, as Markdown files.
 
-A line such as `# system` starts a message, and `{name}` is a variable. What never changes comes first, so
-that a model server's prompt cache can serve it.
+A line such as `# system` starts a message, and `{name}` is a variable. A folder holds what differs by runtime.
+What never changes comes first, so that a model server's prompt cache can serve it.
 """
 
 import re

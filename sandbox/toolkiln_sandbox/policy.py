@@ -8,6 +8,7 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Mediator
 
 Mode = Literal["kernel", "process"]
+RuntimeName = Literal["python", "deno"]
 Clock = Literal["time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"]
 
 
@@ -20,7 +21,8 @@ class Program:
     """The function to call. Empty for a script, whose result is its last expression."""
     imports: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
-    """Exact versions, as `name==version`."""
+    """Exact versions, as the runtime spells them."""
+    runtime: RuntimeName = "python"
     is_relayed: bool = False
     """Some of its requests may leave as messages. The sandbox works that out."""
 

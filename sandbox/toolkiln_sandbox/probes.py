@@ -30,6 +30,16 @@ def probe(what: str, path: str, port: int):
         time.sleep(1)
     return "done"
 """
+_DENO_CODE = """
+const attempts = {
+  read: (path) => Deno.readTextFile(path),
+  write: (path) => Deno.writeTextFile(path, "x", { append: true }),
+  raw: (_, port) => Deno.connect({ hostname: "127.0.0.1", port }),
+  allocate: async () => new Uint8Array(256 << 20).fill(1),
+};
+__define__(() => [({ what, path, port }) => attempts[what](path, port).then(() => "done", () => "stopped")]);
+__signature__ = '{"form": "function", "layout": ["<input>"], "schema": {}}';
+"""
 
 
 @dataclass(frozen=True)
@@ -64,3 +74,19 @@ def run(sandbox: Sandbox) -> Iterator[Probe]:
         yield Probe("The environment is clean", isinstance(seen, list) and inherited.isdisjoint(seen))
         yield Probe("The time limit stops a run", attempt("sleep", replace(closed, timeout=0.2)) == "limit")
         yield Probe("The memory limit stops a run", attempt("allocate", replace(closed, memory_mb=32)) == "limit")
+
+
+def run_on_deno(sandbox: Sandbox) -> Iterator[Probe]:
+    with tempfile.NamedTemporaryFile() as file, socket.create_server(("127.0.0.1", 0)) as server:
+        path, port = os.path.realpath(file.name), server.getsockname()[1]
+
+        def attempt(what: str, policy: Policy) -> object:
+            arguments = {"what": what, "path": path, "port": port}
+            outcome = sandbox.call(Program(_DENO_CODE, "probe", runtime="deno"), arguments, policy)
+            return outcome.failure or outcome.value
+
+        yield Probe("A granted file can be read", attempt("read", Policy(read={path: path})) == "done")
+        yield Probe("Other files cannot be read", attempt("read", Policy()) == "stopped")
+        yield Probe("A granted file cannot be written", attempt("write", Policy(read={path: path})) == "stopped")
+        yield Probe("No socket can be opened", attempt("raw", Policy()) == "stopped")
+        yield Probe("The memory limit stops a run", attempt("allocate", Policy(memory_mb=32)) in ("limit", "stopped"))

@@ -74,6 +74,7 @@ class Sandbox:
             "environment": _time_zone() | dict(policy.environment),
             "is_test": policy.is_test,
             "memory_mb": policy.memory_mb,
+            "out_of_memory": limits.out_of_memory(policy.memory_mb),
             "state": around.state,
             "relayed": program.is_relayed,
             "functions": dict(around.functions),

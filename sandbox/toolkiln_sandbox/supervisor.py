@@ -1,6 +1,7 @@
 """Watches one process from job to reply. Everything that it sends is untrusted."""
 
 import contextlib
+import re
 import select
 import signal
 import threading
@@ -21,6 +22,7 @@ from toolkiln_sandbox.values import problem_with
 
 _TICK_SECONDS = 0.02
 _LAST_REQUESTS_SECONDS = 2
+_LAST_WORDS_OF_MEMORY = re.compile(r"(?m)^(# Fatal .*out of memory|memory allocation of \d+ bytes failed)")
 
 
 class Supervisor:
@@ -52,6 +54,7 @@ class Supervisor:
         patience = 0
         try:
             reply = self._await_reply()
+            reply.peak_memory = reply.peak_memory or self._process.peak_memory()
             failure, error, patience = reply.failure, reply.error, _LAST_REQUESTS_SECONDS
         except RunFailed as stopped:
             reply = Message(peak_memory=self._process.peak_memory())
@@ -134,7 +137,7 @@ class Supervisor:
 
     def _read_channel(self) -> Message | None:
         if not self._channel.read():
-            raise RunFailed("crash", self._cause_of_death())
+            raise self._death()
         while taken := self._channel.take():
             message, attached = taken
             if message.readings and self._around.course:
@@ -159,14 +162,18 @@ class Supervisor:
         self._check_limits()
         self._switchboard.answer(id, partial(self._channel.send, reply | {"id": id}))
 
-    def _cause_of_death(self) -> str:
+    def _death(self) -> RunFailed:
         code = self._process.kill()
         if code is None:
-            return "The sandbox's server stopped during the run."
+            return RunFailed("crash", "The sandbox's server stopped during the run.")
+        self._printed.read_the_rest()
+        if _LAST_WORDS_OF_MEMORY.search(self._printed.text()):
+            return RunFailed("limit", limits.out_of_memory(self._policy.memory_mb))
         how = f"was stopped by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
-        return (
+        return RunFailed(
+            "crash",
             f"The tool's process {how} before it returned. Native code often does that "
-            f"at the memory limit ({self._policy.memory_mb} MB)."
+            f"at the memory limit ({self._policy.memory_mb} MB).",
         )
 
 

@@ -1,10 +1,12 @@
-"""What every provider must do. These tests go past the screen: they hand code straight to the sandbox."""
+"""What every provider must do, for Python and for `Js`. A `Box` goes past the screen, straight to the sandbox."""
 
+import json
 import textwrap
 
 import pytest
 
-from tests.conformance.providers import CONFINING, EVERY, forked
+from tests.conformance.providers import CONFINING, EVERY, Trusting, forked
+from tests.support.languages import Js
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.policy import Policy, Program
 from toolkiln_sandbox.providers.fork_server import Walls
@@ -12,6 +14,7 @@ from toolkiln_sandbox.providers.forked import Forked
 from toolkiln_sandbox.runner import Sandbox
 
 IMPORTS = "import _socket, ctypes, fcntl, os, resource, signal, socket, sys, tempfile, threading, time"
+SIGNATURE = f"__signature__ = {json.dumps({'form': 'function', 'layout': [], 'schema': {}})!r};"
 
 
 class Box:
@@ -19,6 +22,9 @@ class Box:
         self.sandbox = sandbox
 
     def __call__(self, body, cancel=None, around=None, **policy):
+        if isinstance(body, Js):
+            program = Program(f"__define__(() => [async () => {{{body}\n}}]);{SIGNATURE}", "attempt", runtime="deno")
+            return self.sandbox.call(program, {}, Policy(**policy), cancel, around)
         code = f"def attempt():\n    {IMPORTS}\n{textwrap.indent(textwrap.dedent(body), '    ')}"
         return self.sandbox.call(Program(code, "attempt"), {}, Policy(**policy), cancel, around)
 
@@ -36,8 +42,8 @@ def confined(request, environments):
 
 @pytest.fixture(scope="module")
 def unconfined(environments):
-    """The control: the same code, with no Landlock or seccomp, must get through."""
-    with Sandbox(forked("process")(environments)) as sandbox:
+    """The control: the same code, with no Landlock, seccomp or permissions of Deno's, must get through."""
+    with Sandbox(forked("process", Trusting)(environments)) as sandbox:
         yield Box(sandbox)
 
 

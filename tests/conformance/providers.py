@@ -3,9 +3,11 @@
 import os
 import threading
 from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 from toolkiln_sandbox.providers.fork_server import Walls
 from toolkiln_sandbox.providers.forked import Forked
+from toolkiln_sandbox.runtimes import deno
 
 
 class Piped:
@@ -74,9 +76,22 @@ def _write(descriptor, data):
         view = view[os.write(descriptor, view) :]
 
 
-def forked(mode="kernel", **walls):
-    return lambda environments: Forked(Walls(mode, **walls), environments)
+class Trusting(Forked):
+    """Deno is allowed everything, so whatever stops a tool is the kernel."""
+
+    def _start_server(self, supplies):
+        with patch.object(deno, "PERMISSIONS", {"all": True}):
+            return super()._start_server(supplies)
 
 
-CONFINING = {"kernel": forked(), "abi-1": forked(landlock_abi=1), "abi-4": forked(landlock_abi=4), "piped": Piped}
+def forked(mode="kernel", provider=Forked, **walls):
+    return lambda environments: provider(Walls(mode, **walls), environments)
+
+
+CONFINING = {
+    "kernel": forked(),
+    "abi-1": forked(provider=Trusting, landlock_abi=1),
+    "abi-4": forked(provider=Trusting, landlock_abi=4),
+    "piped": Piped,
+}
 EVERY = {"kernel": forked(), "process": forked("process"), "piped": Piped}

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.languages import Js, is_refused
 from tests.support.tools import still_running
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Busy, CannotConfine
@@ -26,6 +27,8 @@ ESCAPES = [
     "resource.prlimit(os.getppid(), resource.RLIMIT_CORE)",
     "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, os.getppid())",
     "if ctypes.CDLL(None).prctl(1, 0, 0, 0, 0): raise PermissionError('cannot outlive its parent')",
+    Js("new Deno.Command('/bin/true').outputSync()"),
+    Js("Deno.kill(Deno.ppid, 'SIGCONT')"),
 ]
 
 
@@ -48,7 +51,7 @@ def running_on(site):
 
 @pytest.mark.parametrize("attempt", ESCAPES)
 def test_no_other_process_is_started_or_touched(confined, unconfined, attempt):
-    assert confined(attempt).error.startswith("PermissionError")
+    assert is_refused(confined(attempt))
     assert unconfined(attempt).error is None
 
 
@@ -58,15 +61,23 @@ def test_it_cannot_replace_itself_with_another_program(confined, unconfined):
     assert unconfined(attempt).failure == "crash"
 
 
-def test_it_fails_closed_when_the_kernel_cannot_confine(make_box, tmp_path):
+@pytest.mark.parametrize("attempt", ["open({file!r}, 'w')", Js("Deno.writeTextFileSync({file!r}, '')")])
+def test_it_fails_closed_when_the_kernel_cannot_confine(make_box, tmp_path, attempt):
     with pytest.raises(CannotConfine, match="nothing was run"):
-        make_box(Walls("kernel", landlock_abi=0))(f"open({str(tmp_path / 'ran')!r}, 'w')")
+        make_box(Walls("kernel", landlock_abi=0))(attempt.format(file=str(tmp_path / "ran")))
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("body", ["while True: pass", "signal.signal(15, signal.SIG_IGN)\nthreading.Event().wait()"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "print(os.getpid(), os.getcwd())\nwhile True: pass",
+        "print(os.getpid(), os.getcwd())\nsignal.signal(15, signal.SIG_IGN)\nthreading.Event().wait()",
+        Js("console.log(Deno.pid, Deno.cwd()); while (true);"),
+    ],
+)
 def test_time_is_bounded_and_the_process_is_gone(either, body):
-    outcome = either(f"print(os.getpid(), os.getcwd())\n{body}", timeout=1)
+    outcome = either(body, timeout=1)
     assert "time limit of 1 s" in outcome.error
     pid, scratch = outcome.output.split()
     assert not psutil.pid_exists(int(pid))
@@ -74,27 +85,54 @@ def test_time_is_bounded_and_the_process_is_gone(either, body):
 
 
 @pytest.mark.parametrize(
-    "body", ["return len(bytearray(100 << 20))", "import mmap\nreturn len(mmap.mmap(-1, 100 << 20))"]
+    "body",
+    [
+        "return len(bytearray(100 << 20))",
+        "import mmap\nreturn len(mmap.mmap(-1, 100 << 20))",
+        Js("return new Uint8Array(100 << 20).fill(1).length"),
+    ],
 )
 def test_memory_is_bounded(either, body):
     assert "memory limit of 64 MB" in either(body, memory_mb=64).error
     assert either(body).value == 100 << 20
 
 
-def test_memory_taken_in_small_pieces_names_the_limit_too(either):
-    assert "memory limit" in either("held = []\nwhile True: held.append([0] * 10)", memory_mb=32).error
+@pytest.mark.parametrize(
+    "body",
+    [
+        "held = []\nwhile True: held.append([0] * 10)",
+        Js("for (const held = [];;) held.push({ n: held.length })"),
+        Js("for (const held = [];;) held.push(new ArrayBuffer(1 << 20))"),
+    ],
+)
+def test_memory_taken_in_small_pieces_names_the_limit_too(either, body):
+    assert "memory limit" in either(body, memory_mb=32).error
+
+
+def test_garbage_does_not_count_against_the_limit(either):
+    body = Js(
+        "let n = 0; for (let i = 0; i < 40; i++) n += Array.from({ length: 1e5 }, (_, j) => ({ j })).length; return n"
+    )
+    assert either(body).value == 4_000_000
 
 
 def test_it_cannot_raise_its_own_limit(confined):
     assert "not allowed to raise" in confined("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))").error
 
 
-def test_output_is_cut_and_then_stopped(either):
-    chatty = either("print('word ' * 100_000)\nreturn 1")
+@pytest.mark.parametrize(
+    ("much", "endless"),
+    [
+        ("print('word ' * 100_000)\nreturn 1", "while True: print('x' * 10_000)"),
+        (Js("console.log('word '.repeat(1e5)); return 1"), Js("while (true) console.log('x'.repeat(1e4))")),
+    ],
+)
+def test_output_is_cut_and_then_stopped(either, much, endless):
+    chatty = either(much)
     assert chatty.value == 1
     assert chatty.output.endswith("[cut at the output limit of 64 KB]")
     assert len(chatty.output) < limits.OUTPUT_KEPT_BYTES + 100
-    assert "output limit of 16 MB" in either("while True: print('x' * 10_000)").error
+    assert "output limit of 16 MB" in either(endless).error
 
 
 @pytest.mark.parametrize(
@@ -108,6 +146,14 @@ def test_output_is_cut_and_then_stopped(either):
 )
 def test_the_scratch_folder_has_a_total_cap(either, body):
     assert "scratch folder's limit" in either(f"{body}\nthreading.Event().wait()").error
+
+
+@pytest.mark.parametrize(("files", "megabytes"), [(1, 200), (3, 50)])
+def test_denos_scratch_folder_has_it_too(either, files, megabytes):
+    body = f"for (let n = 0; n < {files}; n++) Deno.createSync(`${{n}}`).truncateSync({megabytes} << 20);"
+    assert (
+        "scratch folder's limit" in either(Js(f"{body} await new Promise(() => setInterval(() => {{}}, 1000))")).error
+    )
 
 
 def test_a_scratch_folder_under_the_cap_is_fine(either):
@@ -132,9 +178,13 @@ def test_a_forged_reply_is_a_failed_run(confined, forged):
     assert confined(body + "threading.Event().wait()").failure in ("crash", "limit", "result")
 
 
-def test_cancelling_kills_the_run(either, site):
-    cancel = running_on(site)
-    assert either(report_then(site, "while True: pass"), cancel, **reach(site)).failure == "cancelled"
+@pytest.mark.parametrize("is_python", [True, False])
+def test_cancelling_kills_the_run(either, site, is_python):
+    cancel, in_js = running_on(site), Js(f"await fetch('{site.url}/?pid=' + Deno.pid); while (true);")
+    assert (
+        either(report_then(site, "while True: pass") if is_python else in_js, cancel, **reach(site)).failure
+        == "cancelled"
+    )
     assert not psutil.pid_exists(int(site.seen[0].query["pid"]))
 
 

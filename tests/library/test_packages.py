@@ -8,7 +8,8 @@ import pytest
 from tests.support.packages import sample
 from tests.support.tools import run, tool
 from toolkiln import Refused, ToolkilnError, Workshop
-from toolkiln_sandbox.environments import Environments, InstallFailed
+from toolkiln_sandbox.environments import Environments
+from toolkiln_sandbox.runtimes.commands import InstallFailed
 
 
 def test_two_tools_each_see_their_own_version(index, shop):
@@ -64,10 +65,10 @@ def test_a_failed_or_cancelled_install_leaves_nothing_broken(index, tmp_path):
     for fault, message in ((lambda request: (200, b"not a wheel"), "Could not install"), (hang, "cancelled")):
         index.routes[path] = fault
         with pytest.raises(InstallFailed, match=message):
-            environments.install(pins, print, cancel)
+            environments.install("python", pins, print, cancel)
         assert not any(entry.is_dir() for entry in root.iterdir())
     index.routes[path] = good
-    environments.install(pins, print)
+    environments.install("python", pins, print)
     with environments.in_use(pins) as folder:
         assert (folder / "kiln_sample.py").exists()
 
@@ -76,7 +77,9 @@ def test_installs_at_the_same_time_do_the_work_once(index, tmp_path):
     reports = []
 
     def install(_):
-        Environments(tmp_path / "environments", f"{index.url}/simple").install(("kiln-sample==1.0",), reports.append)
+        Environments(tmp_path / "environments", f"{index.url}/simple").install(
+            "python", ("kiln-sample==1.0",), reports.append
+        )
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(install, range(4)))

@@ -108,7 +108,7 @@ def test_a_function_behaves_as_it_does_in_its_file(shared_shop, tmp_path, monkey
 
 @pytest.mark.parametrize("source", [Path("a\0"), lambda: 1, len, Path, None])
 def test_what_is_no_source_is_refused_in_words(shared_shop, source):
-    with pytest.raises(ToolkilnError, match=r"Python file|Pass text"):
+    with pytest.raises(ToolkilnError, match=r"tool.s file|Pass text"):
         shared_shop.tools.add(source)
 
 

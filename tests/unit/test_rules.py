@@ -1,10 +1,12 @@
 import pytest
 
+from toolkiln.chat.author import cheating
 from toolkiln.domain.answers import yes_or_no
 from toolkiln.domain.matching import matches
 from toolkiln.domain.runs import Case
 from toolkiln.domain.text import printable
-from toolkiln.languages.python import cheating, docstrings, rewriting, snippets
+from toolkiln.languages import snippets
+from toolkiln.languages.python import docstrings, rewriting
 from toolkiln.model.replies import without_thoughts
 
 

@@ -31,7 +31,7 @@ FLOW: dict[Step, dict[str, Step | None]] = {
     brief: {"write": look, "only test": examples, "done": choose},
     look: {"seen": draft},
     draft: {"written": screen, "wants to look": look, "stands by it": test, "unusable": repair},
-    screen: {"passed": consent, "refused": repair},
+    screen: {"passed": consent, "refused": repair, "done": choose},
     consent: {"given": examples, "done": choose},
     examples: {"agreed": test, "done": choose},
     test: {"passed": second_opinion, "tried": examples, "failed": repair, "done": choose},

@@ -5,13 +5,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from toolkiln import languages
 from toolkiln.chat.reading.examples.given import Given
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.looks import SCRATCH, Sight
 from toolkiln.domain.records import PendingKind
 from toolkiln.domain.runs import Case, Run
-from toolkiln.domain.tools import Revision
+from toolkiln.domain.tools import LanguageName, Revision
 from toolkiln.domain.traffic import Network
+from toolkiln.languages.language import Language
 
 Kind = Literal[
     "new", "edit", "test", "publish", "attach", "detach", "delete", "rename", "list", "show", "find", "examples",
@@ -52,6 +54,7 @@ class Action(Stored):
     holds: bool = False
     """The user said not to publish."""
     approval: bool = False
+    language: LanguageName | None = None
     changes_results: bool = False
     """The edit is meant to change what the tool gives, so a saved example may be out of date."""
     is_self_contained: bool = False
@@ -160,6 +163,10 @@ class Work(Stored):
     base: str | None = None
     """The source being edited."""
     pasted: str | None = None
+    language: LanguageName | None = None
+    """The one that the user asked for, or else that of the code being edited."""
+    uninstalled: str | None = None
+    """A draft that has passed the screen, and waits for leave to install a package."""
     head_digest: str | None = None
     """The tool's digest when the user asked or agreed; empty for a name that was free."""
     approval: bool = False
@@ -206,8 +213,17 @@ class Work(Stored):
     def on(cls, head: Revision, request: str, given: list[Given]) -> "Work":
         """An edit whose first attempt is the tool as it stands, so that only a failure calls for a model."""
         stands = {"name": head.name, "base": head.source, "source": head.source, "head_digest": head.digest}
-        work = cls(request=request, given=given, looked_for_examples=True, attempt=1, opinion=Opinion())
+        work = cls(
+            request=request, language=head.language, given=given, looked_for_examples=True, attempt=1, opinion=Opinion()
+        )
         return work.model_copy(update=stands)
+
+    @property
+    def written_in(self) -> Language:
+        return languages.named(self.language) if self.language else languages.DEFAULT
+
+    def language_of(self, source: str) -> Language:
+        return languages.of_text(source, self.written_in)
 
     @property
     def is_on_trial(self) -> bool:

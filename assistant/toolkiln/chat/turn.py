@@ -48,9 +48,9 @@ class Turn(turn.Turn):
     async def current_draft(self) -> Revision:
         """After a pause only the source is at hand, so it is screened and described again."""
         if self.draft is None:
-            work, authoring = self.work, self.services.authoring
+            work, authoring, source = self.work, self.services.authoring, self.work.source or ""
             stored = await self.run(authoring.head, work.name or "") if work.only_test else None
-            self.draft = stored or await self.run(authoring.prepare, work.source or "")
+            self.draft = stored or await self.run(authoring.prepare, source, work.language_of(source))
         return self.draft
 
     def turn_to(self, tool: str) -> None:

@@ -11,13 +11,15 @@ from toolkiln.cli.output import Command, Group, open_shop, result, table
 
 F = TypeVar("F", bound=Callable[..., None])
 
-_ALLOWED = "host=H|credential=C|connection=N|read=P|read_post=URL|delete"
+_ALLOWED = "host=H|credential=C|connection=N|read=P|read_post=URL|package=P|delete"
 
 
 def _check_allow(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     for value in values:
         kind, _, what = value.partition("=")
-        if value != "delete" and not (kind in ("host", "credential", "connection", "read", "read_post") and what):
+        if value != "delete" and not (
+            kind in ("host", "credential", "connection", "read", "read_post", "package") and what
+        ):
             raise click.BadParameter(f"{value!r} is not one of {_ALLOWED.replace('|', ', ')}.")
     return values
 

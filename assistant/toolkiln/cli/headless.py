@@ -117,6 +117,7 @@ class Headless:
         needed += [f"connection={name}" for name in grants.connections]
         needed += [f"read={real}" for real in grants.read.values()]
         needed += [f"read_post={place}" for place in grants.read_posts]
+        needed += [f"package={name}" for name in grants.packages]
         return [flag for flag in needed if not any(_covers(given, flag) for given in self._allow)]
 
     def _exit(self) -> NoReturn:

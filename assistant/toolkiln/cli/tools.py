@@ -32,7 +32,7 @@ def tools() -> None:
 @tools.command()
 @click.argument("file", type=click.Path(path_type=Path))
 def add(file: Path) -> None:
-    """Add a Python file or an exported folder.
+    """Add a Python, JavaScript or TypeScript file, or an exported folder.
 
     A tool of the same name gets a new version.
     """

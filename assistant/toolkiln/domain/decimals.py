@@ -9,6 +9,8 @@ from toolkiln.domain.signatures import Schema, options
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.numerals import Numeral
 
+DECIMAL: Schema = {"type": "number", "format": "decimal"}
+
 
 class _Tool(Protocol):
     """A revision, or an offer."""

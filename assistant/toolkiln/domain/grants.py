@@ -19,9 +19,11 @@ class Grants(Value):
     """Where each relative path that goes through a link was found. It grants nothing, so no digest covers it."""
     read_posts: tuple[str, ...] = ()
     """Places where a POST only reads, so that a test sends it unasked."""
+    packages: tuple[str, ...] = ()
+    """The npm packages that are not on the allowlist."""
 
     def __bool__(self) -> bool:
-        return bool(self.hosts or self.credentials or self.connections or self.read or self.read_posts)
+        return bool(self.hosts or self.credentials or self.connections or self.read or self.read_posts or self.packages)
 
     @property
     def systems(self) -> tuple[str, ...]:
@@ -37,6 +39,7 @@ class Grants(Value):
             read=self.read | other.read,
             links={written: at for written, at in self.links.items() if written not in other.read} | other.links,
             read_posts=tuple(dict.fromkeys(self.read_posts + other.read_posts)),
+            packages=tuple(dict.fromkeys(self.packages + other.packages)),
         )
 
     def beyond(self, granted: "Grants") -> "Grants":
@@ -49,6 +52,7 @@ class Grants(Value):
             connections=tuple(name for name in self.connections if name not in granted.connections),
             read={written: real for written, real in self.read.items() if not granted.covers_path(real)},
             read_posts=tuple(place for place in self.read_posts if place not in granted.read_posts),
+            packages=tuple(name for name in self.packages if name not in granted.packages),
         )
 
     def covers_path(self, real: str) -> bool:
@@ -64,4 +68,5 @@ class Grants(Value):
             *(f"use the connection {name}{about.get(name, '')}" for name in self.connections),
             *(f"read {real}" for real in self.read.values()),
             *(f"treat a POST to {place} as a read, which tests send without asking" for place in self.read_posts),
+            *(f"use the npm package {name}" for name in self.packages),
         ]

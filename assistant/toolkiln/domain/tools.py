@@ -7,12 +7,20 @@ from typing import Any, Literal
 from toolkiln.domain.base import Value, digest_of
 from toolkiln.domain.grants import Grants
 
+LanguageName = Literal["python", "javascript", "typescript"]
+SUFFIXES: dict[LanguageName, tuple[str, ...]] = {
+    "python": (".py",),
+    "javascript": (".js", ".mjs", ".cjs"),
+    "typescript": (".ts", ".mts", ".cts"),
+}
+
 
 class Revision(Value):
     """Code that passed the screen, with all that is needed to run it. A draft has no version yet."""
 
     name: str
     version: int | None = None
+    language: LanguageName = "python"
     source: str
     code: str
     entry: str
@@ -47,7 +55,7 @@ class Revision(Value):
 
     @property
     def sets_state(self) -> bool:
-        return "toolkiln" in self.imports and "set_state" in self.code
+        return "toolkiln" in self.imports and any(name in self.code for name in ("set_state", "setState"))
 
     def accepts(self, names: list[str]) -> bool:
         """Whether a call with these argument names fits the signature."""
@@ -66,6 +74,7 @@ class Tool(Value):
     category: str
     description: str
     input_schema: dict[str, Any]
+    language: LanguageName
     source: str
     digest: str
     packages: tuple[str, ...]
@@ -83,9 +92,14 @@ class Tool(Value):
     def summary(self) -> str:
         return self.description.partition("\n")[0]
 
+    @property
+    def file_name(self) -> str:
+        return self.name + SUFFIXES[self.language][0]
+
     def facts(self) -> list[str]:
         """What a person wants to know besides the code, a line each."""
         return [
+            f"Language: {self.language}",
             f"Agents: {', '.join(self.agents) or 'none'}",
             f"May: {'; '.join(self.grants.in_words()) or 'touch nothing but its scratch folder'}",
             f"Limits: {self.timeout:g} s, {self.memory_mb} MB",

@@ -1,1 +1,51 @@
-"""All that knows the syntax of a tool. The screen is in the sandbox, which runs the code."""
+"""All that knows the syntax of a tool, behind `language.py`. Python's screen is in the sandbox, which also uses it."""
+
+import re
+from pathlib import Path
+
+from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.tools import LanguageName
+from toolkiln.languages.javascript import JAVASCRIPT, TYPESCRIPT, dialect_of
+from toolkiln.languages.language import Language
+from toolkiln.languages.python import PYTHON
+
+DEFAULT: Language = PYTHON
+ALL: tuple[Language, ...] = (PYTHON, JAVASCRIPT, TYPESCRIPT)
+
+_BY_NAME = {name: one for one in ALL for name in (one.name, *(suffix[1:] for suffix in one.suffixes))}
+_NAME = r"(python|(?:java|type)script|[jt]s)"
+_ASKED_FOR = re.compile(
+    rf"(?i)\b(?:(?:in|into|using|to|as) (?:plain )?{_NAME}\b(?![ -](?:files?|code|source|projects?)\b)"
+    rf"|{_NAME} (?:tool|function|version)\b)"
+)
+
+
+def named(name: str) -> Language:
+    if not (language := _BY_NAME.get(str(name).strip().lower())):
+        raise ToolkilnError(f"{str(name)[:40]!r} is not a tool's language. Use {', '.join(one.name for one in ALL)}.")
+    return language
+
+
+def of_file(file: Path) -> Language | None:
+    return next((one for one in ALL if file.suffix.lower() in one.suffixes), None)
+
+
+def of_text(text: str, likeliest: Language = DEFAULT) -> Language:
+    """By its syntax. JavaScript is also TypeScript, and half a draft may be anything, so `likeliest` settles those."""
+    fitting = [one for one in (likeliest, *ALL) if one.defines.search(text)]
+    found = next((one for one in fitting if len(fitting) > 1 and one.parses(text)), next(iter(fitting), likeliest))
+    return dialect_of(text) if found is JAVASCRIPT and likeliest is not TYPESCRIPT else found
+
+
+def by_its_looks(text: str) -> Language:
+    """With no parsing, so that it is quick enough for each frame of a draft that is being written."""
+    signs = r"(?m)^(?:// |/\*\*|import .*[\"'];?$)"
+    return (
+        TYPESCRIPT
+        if not PYTHON.defines.search(text) and (TYPESCRIPT.defines.search(text) or re.search(signs, text))
+        else PYTHON
+    )
+
+
+def asked_for(words: str) -> LanguageName | None:
+    return named(found[-1][0] or found[-1][1]).name if (found := _ASKED_FOR.findall(words)) else None

@@ -35,7 +35,9 @@ _TICKETS = frozenset(
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^A-Za-z_ .:-]+")
 _BINDING = re.compile(
     r"\bdef \w{1,100}\(([^)]{0,2000})|^(?:from \S+ )?import (.*)|^ {0,40}(\w[\w, ]{0,100})(?::[^=\n]{1,80})? = "
-    r"|\bfor (\w{1,100}) in |\bas (\w{1,100}):|^class (\w+)",
+    r"|\bfor (\w{1,100}) in |\bas (\w{1,100}):|^class (\w+)"
+    r"|\b(?:const|let|var) (\w{1,100}|\{[^}]{0,500})|\b(?:function ?\w{0,100}|async ?)\(([^)]{0,2000})"
+    r"|\b(process)\.env\b",
     re.MULTILINE,
 )
 _COMMAND = re.compile(r"""(?<![^\s'"`|])(curl|sort|uniq|diff|docker|docker-compose|podman|sudo|rsync)[\s'"]""")
@@ -67,7 +69,7 @@ def is_a_ticket(text: str, name_end: int) -> bool:
 
 
 def variables_in(text: str) -> set[str]:
-    """The names that Python code in `text` binds. `password=password2` passes one on."""
+    """The names that code in `text` binds. `password=password2` passes one on."""
     return {name for groups in _BINDING.findall(text) for name in re.findall(r"\b[^\W\d]\w*", " ".join(groups))}
 
 

@@ -3,7 +3,6 @@
 Entropy is no sign: hashes, ids and IBANs are ordinary test input.
 """
 
-import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -33,7 +32,7 @@ _BY_PLACE = {
         r"auth\s?[=(]\s?\(?['\"][^'\"\n]{1,100}['\"],\s?['\"](?P<value>[^'\"\n]{4,200})['\"]",
     ],
     "": [
-        rf"{_NAME}['\"\]]{{0,2}}(?:: ?str)?\s{{0,9}}(?:[:=]|is)\s{{0,9}}{_QUOTED}",
+        rf"{_NAME}['\"\]]{{0,2}}(?:: ?str(?:ing)?)?\s{{0,9}}(?:[:=]|is)\s{{0,9}}{_QUOTED}",
         rf"{_NAME}(?:=|: ?| is )(?P<value>(?=[^\s'\"&]{{0,200}}\d)[^\s'\"&,;()\[\]{{}}]{{6,4000}}){_END}",
         rf"(?=--){_NAME} (?P<value>(?=[^\s'\"]{{0,200}}\d)[^\s'\"-][^\s'\"]{{5,4000}})",
     ],
@@ -87,7 +86,7 @@ def find(text: str) -> list[Sighting]:
             counted_to = match.start("value")
             if pattern is not _PREFIXED and _is_lookalike(match, value, variables):
                 continue
-            if not _is_vouched_for(lines[line - 1]):
+            if not is_vouched_for(lines[line - 1]):
                 found.setdefault(value, Sighting(value, line, _as_variable(name)))
     return sorted(found.values(), key=lambda sighting: sighting.line)
 
@@ -111,18 +110,6 @@ def replaced(text: str, values: Mapping[str, str]) -> str:
     return re.sub(pattern, lambda found: masks[found[0]], text) if masks else text
 
 
-def strings_in(code: str) -> list[tuple[int, str]]:
-    """With their lines. Docstrings are no values, and nor is a line that says that it is not a secret."""
-    nodes, lines = list(ast.walk(ast.parse(code))), code.split("\n")
-    unused = {node.value for node in nodes if isinstance(node, ast.Expr)}
-    return [
-        (node.lineno, node.value)
-        for node in nodes
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in unused
-        if not _is_vouched_for(lines[node.lineno - 1])
-    ]
-
-
 def may_hold_one(text: str) -> bool:
     """False only if `find` would find nothing. It is many times quicker, for use on every call."""
     lowered = text.casefold()
@@ -133,8 +120,8 @@ def with_known_prefix(text: str) -> list[str]:
     return [match["value"] for match in _PREFIXED.finditer(text)]
 
 
-def _is_vouched_for(line: str) -> bool:
-    return f"# {NOT_A_SECRET}" in line[-200:].lower()
+def is_vouched_for(line: str) -> bool:
+    return any(f"{mark} {NOT_A_SECRET}" in line[-200:].lower() for mark in ("#", "//"))
 
 
 def _as_variable(name: str) -> str:

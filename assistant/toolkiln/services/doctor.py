@@ -22,7 +22,7 @@ class Doctor(Service):
         self._actor.require("admin", "check the installation")
         tools = count(len(self._store.tools.names()), "tool")
         home = Check(area="home", status="ok", text=f"{self._backend.settings.home}, with {tools}")
-        return [home, self._vault(), *self._sandbox()]
+        return [home, self._vault(), *self._sandbox(), self._javascript()]
 
     def model(self, model: Model) -> Check:
         try:
@@ -43,6 +43,17 @@ class Doctor(Service):
         except ToolkilnError as error:
             return Check(area="vault", status="failed", text=str(error))
         return Check(area="vault", status="ok", text=text)
+
+    def _javascript(self) -> Check:
+        try:
+            with self._backend.sandboxed() as sandbox:
+                failed = [probe.claim for probe in probes.run_on_deno(sandbox) if not probe.holds]
+        except ToolkilnError as error:
+            # Python tools work without it.
+            return Check(area="javascript", status="warning", text=str(error))
+        if failed:
+            return Check(area="javascript", status="failed", text=f"Not true here: {'; '.join(failed)}")
+        return Check(area="javascript", status="ok", text="Deno reads only what is granted, and opens no socket")
 
     def _sandbox(self) -> Iterator[Check]:
         confined = self._backend.mode == "kernel"

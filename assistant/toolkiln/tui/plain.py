@@ -24,13 +24,15 @@ def plain(text: str, style: str = "") -> Content:
     return Content.styled(shown(text), style)
 
 
-def code(source: str, language: str = "python") -> Content:
+def code(source: str, language: str | None = None) -> Content:
     if is_diff(source):
         return _with_diffs_coloured(plain(source.strip("\n")))
     # Pygments takes a while to load, and the first frame has no code.
     from textual.highlight import highlight
 
-    coloured = highlight(shown(source).strip("\n"), language=language)
+    from toolkiln import languages
+
+    coloured = highlight(shown(source).strip("\n"), language=language or languages.by_its_looks(source).name)
     return Indented(coloured.plain, list(coloured.spans))
 
 
@@ -42,7 +44,7 @@ def prose(text: str) -> Content:
     """Text as it was written, with colour on any diff or fenced code in it."""
     content = plain(text)
     for fenced in _FENCED.finditer(content.plain):
-        if (coloured := code(fenced[2], fenced[1] or "python")).plain == fenced[2].rstrip("\n"):
+        if (coloured := code(fenced[2], fenced[1])).plain == fenced[2].rstrip("\n"):
             at = fenced.start(2)
             content = content.add_spans([Span(at + start, at + end, style) for start, end, style in coloured.spans])
     return _with_diffs_coloured(content)

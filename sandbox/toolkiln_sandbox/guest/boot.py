@@ -22,7 +22,7 @@ class SuppliedFinder:
 if __name__ == "__main__":
     config = json.loads(sys.argv.pop())
     sys.meta_path.insert(0, SuppliedFinder(config["supplied"]))
-    sys.path.extend(config["path"])
+    sys.path.extend(config.get("path", ()))
 
     from toolkiln_sandbox.guest.server import ForkServer
 

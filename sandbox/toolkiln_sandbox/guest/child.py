@@ -1,10 +1,11 @@
-"""The life of one child: confine itself, take one job from the host, answer, exit."""
+"""The guest for Python. The life of one child is to confine itself, take one job from the host, answer and exit."""
 
 import contextlib
+import gc
+import importlib
 import os
 import resource
 import site
-import socket
 import sys
 import threading
 import time
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import context, host, jobs, repeating, scratch, scripts, sockets, stand_ins, state, wire
-from toolkiln_sandbox.guest.walls.confinement import Confinement, lower_limit
+from toolkiln_sandbox.guest.birth import Birth
+from toolkiln_sandbox.guest.walls.confinement import address_space, lower_limit
 from toolkiln_sandbox.guest.watch import Watch
 
 if TYPE_CHECKING:
@@ -21,43 +23,41 @@ if TYPE_CHECKING:
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else limits.KB
 
 
-def warm_up() -> None:
-    """Do once, in the fork server, what every child would otherwise repeat."""
-    site.setquit()
-    threading.stack_size(limits.MB)
-    stand_ins.install()
-    sockets.install()
-    jobs.warm_up()
+class Guest:
+    def __init__(self, config: dict[str, Any]) -> None:
+        """Do once, in the fork server, what every child would otherwise repeat."""
+        site.setquit()
+        threading.stack_size(limits.MB)
+        stand_ins.install()
+        sockets.install()
+        jobs.warm_up()
+        self._imported: set[str] = set()
+        self._settle()
 
+    def preload(self, modules: list[str]) -> None:
+        for module in set(modules) - self._imported:
+            self._imported.add(module)
+            # The child imports it again, and reports the failure against the tool's own line.
+            with contextlib.suppress(Exception):
+                importlib.import_module(module)
+            self._settle()
 
-def live(
-    channel_fd: int, output_fd: int, folder: str, request: dict[str, Any], confinement: Confinement, mapped: int | None
-) -> NoReturn:
-    status, read = 1, request["read"]
-    try:
-        os.setpgid(0, 0)
-        os.dup2(output_fd, 1)
-        os.dup2(output_fd, 2)
-        channel = socket.socket(fileno=channel_fd)
-        try:
-            scratch.enter(folder, read)
-            confinement.apply(folder, read.values())
-            os.closerange(3, channel_fd)
-            os.closerange(channel_fd + 1, _highest_descriptor())
-            confinement.seal()
-        except OSError as error:
-            wire.send(channel, {"unready": str(error)})
-            raise
-        host.channel = channel
+    def live(self, birth: Birth) -> NoReturn:
+        with birth.confining():
+            scratch.enter(birth.folder, birth.read)
+        host.channel = birth.channel
         _reseed()
-        wire.send(channel, {"pid": os.getpid(), "scratch": folder})
-        if request["rehearse"]:
+        wire.send(birth.channel, birth.hello)
+        if birth.rehearse:
             jobs.rehearse()
-        _answer(wire.receive(channel)[0], folder, mapped)
-        status = 0
-    finally:
-        # Never return into the fork server's loop, and never wait for the tool's threads.
-        os._exit(status)
+        _answer(wire.receive(birth.channel)[0], birth.folder, self._mapped)
+        # Never wait for the tool's threads.
+        os._exit(0)
+
+    def _settle(self) -> None:
+        """After an import: keep the collector off what every child shares, and measure it."""
+        gc.freeze()
+        self._mapped = address_space()
 
 
 def _answer(job: dict[str, Any], folder: str, mapped: int | None) -> None:
@@ -98,10 +98,6 @@ def _start_relay(memory_mb: int) -> "Relay":
     tls.install()
     sockets.relay_through(started := relay.Relay(memory_mb))
     return started
-
-
-def _highest_descriptor() -> int:
-    return min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 65536)
 
 
 def _reseed() -> None:

@@ -5,7 +5,6 @@ to each child. Closing it kills the child, so a host that dies, however it dies,
 """
 
 import contextlib
-import gc
 import importlib
 import itertools
 import os
@@ -15,8 +14,9 @@ import socket
 from dataclasses import dataclass
 from typing import Any
 
-from toolkiln_sandbox.guest import child, scratch, wire
-from toolkiln_sandbox.guest.walls.confinement import Confinement, address_space
+from toolkiln_sandbox.guest import scratch, wire
+from toolkiln_sandbox.guest.birth import Birth, Guest
+from toolkiln_sandbox.guest.walls.confinement import Confinement
 
 
 @dataclass
@@ -29,17 +29,16 @@ class ForkServer:
     def __init__(self, config: dict[str, Any]) -> None:
         self._root: str = config["root"]
         self._control = socket.socket(fileno=config["control"])
-        self._confinement = Confinement(config["mode"], config["readable"], config["landlock_abi"])
+        self._confinement = Confinement(
+            config["mode"], config["readable"], config["landlock_abi"], config.get("program")
+        )
+        self._guest: Guest = importlib.import_module(config["guest"]).Guest(config)
         self._children: dict[int, _Child] = {}
-        self._imported: set[str] = set()
         self._numbers = itertools.count(1)
-        self._mapped: int | None = None
         self._exits, self._exit_signal = socket.socketpair()
         self._selector = selectors.PollSelector()
 
     def serve(self) -> None:
-        child.warm_up()
-        self._settle()
         self._exit_signal.setblocking(False)
         signal.set_wakeup_fd(self._exit_signal.fileno(), warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -72,7 +71,7 @@ class ForkServer:
             self._reap()
 
     def _fork(self, request: dict[str, Any], descriptors: list[int]) -> None:
-        self._preload(request["imports"])
+        self._guest.preload(request["imports"])
         wanted = [
             (os.path.join(self._root, str(next(self._numbers))), channel, output, lifeline)
             for channel, output, lifeline in wire.per_child(descriptors)
@@ -81,27 +80,18 @@ class ForkServer:
         pids = []
         for folder, channel, output, _ in wanted:
             if not (pid := os.fork()):
-                signal.set_wakeup_fd(-1)
-                child.live(channel, output, folder, request, self._confinement, self._mapped)
+                try:
+                    signal.set_wakeup_fd(-1)
+                    self._guest.live(Birth(channel, output, folder, request, self._confinement))
+                finally:
+                    # Never return into this loop.
+                    os._exit(1)
             pids.append(pid)
         for pid, (folder, channel, output, lifeline) in zip(pids, wanted, strict=True):
             os.close(channel)
             os.close(output)
             self._children[pid] = _Child(socket.socket(fileno=lifeline), folder)
             self._selector.register(self._children[pid].lifeline, selectors.EVENT_READ, pid)
-
-    def _preload(self, modules: list[str]) -> None:
-        for module in set(modules) - self._imported:
-            self._imported.add(module)
-            # The child imports it again, and reports the failure against the tool's own line.
-            with contextlib.suppress(Exception):
-                importlib.import_module(module)
-            self._settle()
-
-    def _settle(self) -> None:
-        """After an import: keep the collector off what every child shares, and measure it."""
-        gc.freeze()
-        self._mapped = address_space()
 
     def _reap(self) -> None:
         while self._children:

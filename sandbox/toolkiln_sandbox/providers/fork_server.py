@@ -19,6 +19,7 @@ from toolkiln_sandbox.outcome import CannotConfine
 from toolkiln_sandbox.policy import Mode
 from toolkiln_sandbox.providers import NotStarted, readable
 from toolkiln_sandbox.providers.watchdog import Watchdog
+from toolkiln_sandbox.runtimes import Runtime
 
 _BOOT = Path(__file__).parents[1] / "guest" / "boot.py"
 _START_SECONDS = 120
@@ -62,11 +63,16 @@ class Child:
         self.channel.settimeout(_START_SECONDS)
         try:
             hello, _ = wire.receive(self.channel)
+            if is_unbounded := "becomes_another_program" in hello:
+                # One byte says that it is ready. Packages have run in it by then, so no more is taken on trust.
+                wire.exactly(self.channel, 1)
         except (EOFError, OSError) as error:
             raise NotStarted("The sandbox's process did not start. Run `toolkiln doctor`.") from error
         if "unready" in hello:
             raise CannotConfine(f"The sandbox could not be set up, so nothing was run: {hello['unready']}.")
         self._watchdog = Watchdog(hello["pid"], hello["scratch"], memory_mb)
+        if is_unbounded:
+            self._watchdog.bound_data()
 
     def hand_in(self, frame: bytes, connection: socket.socket) -> None:
         wire.send_frame(self.channel, frame, [connection.fileno()])
@@ -92,7 +98,8 @@ class Child:
 
 
 class ForkServer:
-    def __init__(self, walls: Walls, packages: Path | None, *, with_readers: bool = False) -> None:
+    def __init__(self, walls: Walls, runtime: Runtime, packages: Path | None, *, with_readers: bool = False) -> None:
+        of_the_guest, self._most_spares = runtime.configuration(packages), runtime.MOST_SPARES
         self._lock = threading.Lock()
         self._spares: deque[Child] = deque()
         self._imported: set[str] = set()
@@ -101,8 +108,7 @@ class ForkServer:
         bundles = authorities.bundles(walls.private_ca)
         self._root = Path(tempfile.mkdtemp(prefix="toolkiln-")).resolve()
         supplied = readable.supplied_modules(with_readers=with_readers)
-        path = [packages] if packages else []
-        paths = [*readable.system_paths(), *supplied.values(), *path]
+        paths = [*readable.system_paths(), *supplied.values(), *filter(None, [packages])]
         environment = dict(_ENVIRONMENT)
         for variable, certificates in bundles.items():
             paths.append(bundle := self._root / f"{variable}.pem")
@@ -116,7 +122,8 @@ class ForkServer:
             "landlock_abi": walls.landlock_abi,
             "readable": readable.outermost(paths),
             "supplied": {name: str(location.parent) for name, location in supplied.items()},
-            "path": list(map(str, path)),
+            "guest": runtime.GUEST,
+            **of_the_guest,
         }
         with theirs:
             self._process = subprocess.Popen(
@@ -154,7 +161,7 @@ class ForkServer:
         # A run has just ended, and its outcome must not be lost for want of descriptors.
         with self._lock, contextlib.suppress(NotStarted, OSError):
             if (lacking := _SPARES - len(self._spares)) > 0:
-                self._spares.extend(self._fork({}, wire.MOST_FORKS if self.is_crowded else lacking))
+                self._spares.extend(self._fork({}, self._most_spares if self.is_crowded else lacking))
 
     def close(self) -> None:
         with self._lock:

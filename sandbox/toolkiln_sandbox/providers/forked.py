@@ -1,6 +1,6 @@
 """The `kernel` and `process` providers, which differ only in their walls.
 
-There is one warm fork server for each set of packages. Idle ones exit and dead ones are replaced.
+There is one warm fork server for each runtime and set of packages. Idle ones exit and dead ones are replaced.
 """
 
 import threading
@@ -13,16 +13,16 @@ from typing import NamedTuple
 from toolkiln_sandbox import sources
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.outcome import SandboxError
-from toolkiln_sandbox.policy import Policy, Program
+from toolkiln_sandbox.policy import Policy, Program, RuntimeName
 from toolkiln_sandbox.providers import NotStarted
 from toolkiln_sandbox.providers.fork_server import Child, ForkServer, Walls
+from toolkiln_sandbox.runtimes import RUNTIMES
 
 _CROWD = 4
-# The server imports these unconfined, so a tool's choice of any other submodule is left to the child.
-_PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
 
 
 class _Supplies(NamedTuple):
+    runtime: RuntimeName
     packages: tuple[str, ...]
     with_readers: bool
 
@@ -47,10 +47,10 @@ class Forked:
 
     @contextmanager
     def start(self, program: Program, policy: Policy) -> Iterator[Child]:
-        preload = [name if name in _PRELOADED_SUBMODULES else name.partition(".")[0] for name in program.imports]
-        preload += ["toolkiln_sandbox.guest.tls"] * program.is_relayed
+        supplies = _Supplies(program.runtime, program.packages, sources.__name__ in program.imports)
+        preload = RUNTIMES[program.runtime].preloaded(program)
         with (
-            self._server(_Supplies(program.packages, sources.__name__ in program.imports)) as server,
+            self._server(supplies) as server,
             closing(server.take(preload, policy.read, policy.memory_mb)) as child,
         ):
             yield child
@@ -89,7 +89,7 @@ class Forked:
         with ExitStack() as resources:
             packages = supplies.packages
             folder = resources.enter_context(self._environments.in_use(packages)) if packages else None
-            server = ForkServer(self._walls, folder, with_readers=supplies.with_readers)
+            server = ForkServer(self._walls, RUNTIMES[supplies.runtime], folder, with_readers=supplies.with_readers)
             resources.callback(server.close)
             entry = _Entry(server, resources.pop_all())
         if self._janitor is None:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import resource
 import stat
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,13 @@ class Watchdog:
         # macOS ignores memory rlimits, so there the resident size is watched.
         self._start = None if sys.platform == "linux" else psutil.Process(pid).memory_info().rss
 
+    def bound_data(self) -> None:
+        """For a process that cannot limit itself. V8 reserves far more address space than it uses, so not that."""
+        with contextlib.suppress(psutil.Error, OSError):
+            if sys.platform == "linux":
+                most = psutil.Process(self._pid).memory_info().data + self._memory_mb * limits.MB
+                resource.prlimit(self._pid, resource.RLIMIT_DATA, (most, most))
+
     def breach(self) -> str | None:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self._pid)
@@ -34,7 +42,7 @@ class Watchdog:
         return None
 
     def peak_memory(self) -> int | None:
-        """For a run that is about to be killed, and so cannot report its own."""
+        """For a run that cannot report its own."""
         with contextlib.suppress(OSError):
             if peak := re.search(
                 r"(?m)^VmHWM:\s*(\d+) kB", Path(f"/proc/{self._pid}/status").read_text(errors="replace")

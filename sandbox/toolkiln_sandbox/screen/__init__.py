@@ -19,6 +19,8 @@ class Screened:
     header: Header
     imports: tuple[str, ...]
     requirements: tuple[str, ...]
+    unlisted: tuple[str, ...] = ()
+    """The packages that are not on the allowlist, each of which is a grant."""
 
 
 def screen(text: str, extra_packages: Iterable[str] = ()) -> Screened:

@@ -26,7 +26,7 @@ def read(path: Path) -> str:
     try:
         return decode_source(data)
     except (SyntaxError, UnicodeError, LookupError) as error:
-        reason = f"Python cannot read the file's text encoding ({error})."
+        reason = f"The file's text encoding cannot be read ({error})."
         raise Unacceptable(Finding(1, reason, "Save it as UTF-8.")) from None
 
 

@@ -1,8 +1,7 @@
-"""How a draft is asked for. A small model answers at once the first time, and thinks before each later attempt."""
+"""How a draft is asked for. A small model thinks first only after a look or a failed attempt."""
 
 import re
 from dataclasses import dataclass, field, replace
-from keyword import iskeyword
 
 from toolkiln.chat.author import evidence, replies
 from toolkiln.chat.author.replies import Reply
@@ -10,15 +9,13 @@ from toolkiln.chat.plan import Work
 from toolkiln.chat.reading import naming
 from toolkiln.chat.reading.examples import literals
 from toolkiln.chat.turn import Turn
-from toolkiln.languages.python import headers, snippets
+from toolkiln.languages import headers, snippets
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS, without_thoughts
 from toolkiln_prompts import render
-from toolkiln_sandbox.screen import allowlist
 from toolkiln_sandbox.screen.header import variable_of
 
 _OUTSIDE = re.compile(r"(?i)https?://|\[[A-Z_]+\d*\]|\b(api|get /|post /|curl|token|files?|csv|environ|requests)\b")
-_FENCE = "```python\n"
 _RETRY_TEMPERATURE = 0.6
 _THINKING_TOKENS = 450
 _MOST_CONNECTIONS = 30
@@ -55,7 +52,7 @@ class _Listener:
 
 
 def _request(turn: Turn, work: Work) -> Request:
-    base, is_small = work.pasted or work.base, turn.model.is_small
+    base, is_small, language = work.pasted or work.base, turn.model.is_small, work.written_in
     # The embedded model runs on this machine.
     sees_values = work.may_show_model or is_small
     text = (work.text or "Make this code work as a tool.") + (examples(work) if sees_values or not work.failure else "")
@@ -69,24 +66,27 @@ def _request(turn: Turn, work: Work) -> Request:
     # What a real system answered is worth more, so after a look that is only every third time.
     is_due = work.attempt % 3 == 1 if seen else work.attempt % 2 == bool(base or turn.unscreened)
     is_fresh = is_small and is_due and not (work.pasted or (work.opinion and work.opinion.doubted))
-    names = ["author_briefly" if is_small else "author", "edit" if base else "draft"]
+    names = [f"{language.runtime}/author_briefly" if is_small else "author", "edit" if base else "draft"]
     names += ["reconsider" if is_doubted else "repair"] if previous and not is_fresh else []
     problems = [f"- {problem}" for problem in (not sees_values and work.problem_shapes) or work.problems]
     messages = render(
         *names,
-        outside=render("outside")[0].text if is_outside else "",
+        title=language.title,
+        fence=language.name,
+        craft=render(f"{language.runtime}/craft", packages=", ".join(language.allowed_packages(turn.settings)))[0].text,
+        outside=render(f"{language.runtime}/outside")[0].text if is_outside else "",
         looking=_how_to_look(turn) if is_outside else "",
-        packages=", ".join([*allowlist.PACKAGES, *turn.settings.allowed_packages]),
         request="\n\n".join(filter(None, [text, linked, seen, _after_looking(turn)])),
         source=base,
+        source_fence=work.language_of(base or "").name,
         # A small model garbles a header, and code adds it again.
-        attempt=headers.without_header(previous) if previous and is_small else previous,
+        attempt=headers.without_header(language, previous) if previous and is_small else previous,
         problems="\n".join([*problems, work.traffic]).strip(),
     )
-    prefill = _FENCE + ("" if base or (is_outside and not seen) else _opening(turn, work))
+    prefill = f"```{language.name}\n" + ("" if base or (is_outside and not seen) else _opening(turn, work))
     request = Request("draft", messages, max_tokens=600 + len(base or "") // 2, prefill=prefill, fixed_messages=1)
     if work.attempt == 1:
-        return request
+        return replace(request, thinking_tokens=_THINKING_TOKENS) if seen else request
     return replace(request, purpose="repair", temperature=_RETRY_TEMPERATURE, thinking_tokens=_THINKING_TOKENS)
 
 
@@ -109,7 +109,7 @@ def _after_looking(turn: Turn) -> str:
         return ""
     if turn.model.is_small:
         databases = _databases(turn)
-        hints = [f'Get the key with os.environ["{name}"].' for name in work.granted.credentials]
+        hints = [f"Get the key with {work.written_in.variable(name)}." for name in work.granted.credentials]
         hints += [f'Open "{path}".' for path in work.granted.read if not databases]
         hints += [f'Get rows with context.query("{name}", sql, {{"parameter": value}}).' for name in databases]
         return " ".join([*hints, *[render("paging")[0].text] * evidence.tells_of_pages(work)])
@@ -122,10 +122,13 @@ def _connections(turn: Turn, request: str) -> str:
     known = turn.services.connections.list()
     named = [one for one in known if naming.is_in(one.name, request) or one.url in request]
     chosen = (named if turn.model.is_small else list(dict.fromkeys([*named, *known])))[:_MOST_CONNECTIONS]
+    language = turn.work.written_in
     lines = [
-        f"- {one.name}: {one.in_words()}" + f', in os.environ["{variable_of(one.name)}"]' * one.is_api for one in chosen
+        f"- {one.name}: {one.in_words()}" + f", in {language.variable(variable_of(one.name))}" * one.is_api
+        for one in chosen
     ]
-    return render("connections", connections="\n".join(lines))[0].text if lines else ""
+    databases = render(f"{language.runtime}/databases")[0].text
+    return render("connections", connections="\n".join(lines), databases=databases)[0].text if lines else ""
 
 
 def _databases(turn: Turn) -> list[str]:
@@ -136,5 +139,6 @@ def _databases(turn: Turn) -> list[str]:
 def _opening(turn: Turn, work: Work) -> str:
     """A small model picks names of its own, unless its code starts with the user's. Imports are added afterwards."""
     first = next((name for given in work.given if not given.positional for name in given.named), "")
-    is_usable = all(name.isidentifier() and not iskeyword(name) for name in (work.name or "", first))
-    return f"def {work.name}({'context: ToolContext, ' * bool(_databases(turn))}{first}:" if is_usable else ""
+    return work.written_in.opening(
+        work.name or "", first, takes_context=bool(_databases(turn)), waits=work.looking.has_seen
+    )

@@ -1,17 +1,15 @@
 """Slips in a model's draft that code puts right better than another attempt would."""
 
 import re
+from functools import partial
 from typing import Any
 
 from toolkiln.chat.plan import Work
-from toolkiln.languages.python import imports, rewriting
 
 
 def mended(code: str, work: Work) -> str:
-    code = rewriting.without_demo(code)
-    if not (work.base or work.pasted):
-        code = rewriting.without_defaults(code, lambda *parameter: _is_from_an_example(work, *parameter))
-    return imports.completed(rewriting.named(code, work.name) if work.name else code)
+    is_unwanted = None if work.base or work.pasted else partial(_is_from_an_example, work)
+    return work.language_of(code).mended(code, work.name, is_unwanted)
 
 
 def _is_from_an_example(work: Work, position: int, name: str, default: Any) -> bool:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from toolkiln import languages
 from toolkiln.chat.author import asking
 from toolkiln.chat.plan import Opinion
 from toolkiln.chat.reading.examples.given import from_json
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import snippets
 from toolkiln.model import Request
 from toolkiln.model.replies import json_in, object_of
 from toolkiln_prompts import render
@@ -22,7 +22,9 @@ _MOST_EXAMPLES = 5
 async def ask(turn: Turn, draft: Revision) -> Opinion:
     """Raises `ModelError` if there is none to be had."""
     prompt = render(
-        "opinion", request=await turn.run(_request, turn, draft), signature=snippets.signature(draft.code, draft.entry)
+        "opinion",
+        request=await turn.run(_request, turn, draft),
+        signature=languages.named(draft.language).signature(draft),
     )
     schema = _schema(draft) if turn.model.is_small else None
     request = Request("opinion", prompt, schema, max_tokens=500, is_optional=True, fixed_messages=1)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from toolkiln.chat.plan import Wish
-from toolkiln.languages.python import snippets
+from toolkiln.languages import snippets
 
 _MOST_ASSUMED = 8
 _MOST_WISHES = 4

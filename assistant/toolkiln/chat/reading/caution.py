@@ -3,7 +3,7 @@
 import re
 
 from toolkiln.chat.plan import Action
-from toolkiln.languages.python.snippets import pasted_code
+from toolkiln.languages.snippets import pasted_code
 
 # "Never ship to a PO box" and "count only draft invoices" are rules for the tool, and are not about it.
 _THE_TOOL = (

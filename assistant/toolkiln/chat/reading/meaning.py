@@ -5,19 +5,20 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from toolkiln import languages
 from toolkiln.chat.plan import Action, Kind, Verb
 from toolkiln.chat.reading import caution, connections, context, naming
 from toolkiln.chat.reading.examples import checking
 from toolkiln.chat.turn import Turn
 from toolkiln.domain.errors import ModelError
-from toolkiln.languages.python.snippets import function_in
+from toolkiln.domain.tools import LanguageName
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import json_in, object_of
 from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
 
 _MOST = 20
-_AUTHORING = ("request", "wrong", "examples", "approval", "draft", "self_contained")
+_AUTHORING = ("request", "wrong", "examples", "approval", "draft", "self_contained", "language")
 # A result counts as confirmed only in words that code reads, so `keep` is not here.
 _FIELDS: dict[Kind, tuple[str, ...]] = {
     "new": ("tool", "agent", *_AUTHORING),
@@ -42,6 +43,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("tool", "agent", "request", "value"), _TEXT),
     **dict.fromkeys(("wrong", "examples"), {"type": "array", "items": _TEXT}),  # noqa: RUF024 - never changed
     "connection": connections.SCHEMA,
+    "language": {"type": "string", "enum": list(get_args(LanguageName))},
     "numbers": {"type": "array", "items": {"type": "integer"}},
     **dict.fromkeys(("approval", "draft", "changes_results", "self_contained", "fix", "keep"), _FLAG),
 }
@@ -63,6 +65,7 @@ class _Read(BaseModel):
     draft: bool = False
     changes_results: bool = False
     self_contained: bool = False
+    language: Annotated[LanguageName | None, BeforeValidator(lambda name: languages.asked_for(f"in {name}"))] = None
     fix: bool = False
     keep: bool = False
     connection: dict[str, str | bool | None] = {}
@@ -71,7 +74,8 @@ class _Read(BaseModel):
 async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
     """None if a script holds no reading."""
     is_small = turn.model.is_small
-    message = f"{words}\n(with the pasted Python function {function_in(code)})" if code else words
+    language = languages.of_text(code or "")
+    message = f"{words}\n(with the pasted {language.title} function {language.function_in(code)})" if code else words
     situation = await turn.run(context.describe, turn, message)
     prompt = render("understand_by_example" if is_small else "understand", situation=situation)
     # Each example costs a small model seconds, so it learns of connections only when a message holds an address.
@@ -91,8 +95,8 @@ async def read(turn: Turn, words: str, code: str | None) -> list[Action] | None:
 def _schema(is_small: bool, may_connect: bool) -> dict[str, Any]:
     def action(kinds: list[Kind], fields: tuple[str, ...]) -> dict[str, Any]:
         properties = {"do": {"type": "string", "enum": kinds}} | {name: _TYPES[name] for name in fields}
-        if is_small:
-            properties.pop("self_contained", None)
+        for name in ("self_contained", "language") if is_small else ():
+            properties.pop(name, None)
         return object_of(properties, ["do", "verb"] if kinds == ["agents"] else ["do"])
 
     # A grammar keeps a small model to each action's own fields. Some hosted services refuse such a schema.

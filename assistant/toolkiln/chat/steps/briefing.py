@@ -3,6 +3,7 @@
 import builtins
 import re
 
+from toolkiln import languages
 from toolkiln.chat.actions.finding import point_out_similar
 from toolkiln.chat.plan import Action, Work
 from toolkiln.chat.reading.caution import COMPLAINS
@@ -10,7 +11,8 @@ from toolkiln.chat.reading.examples import literals, outcomes
 from toolkiln.chat.reading.examples.given import Given
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Paused, Turn
-from toolkiln.languages.python import snippets
+from toolkiln.domain.tools import LanguageName
+from toolkiln.languages import snippets
 from toolkiln.services.doctor import Doctor
 
 _NAMED = re.compile(r"(?i)\btool (?:named|called) [`'\"]?([a-z]\w{0,63})\b")
@@ -30,11 +32,13 @@ async def brief(turn: Turn) -> str:
     elif action.do == "edit" and (action.tool or not pasted):
         tool = await target(turn)
         work.name, work.base, work.head_digest, work.pasted = tool.name, tool.source, tool.digest, pasted
+        work.language = tool.language
     elif action.do == "edit":
         work.base = pasted
     else:
         work.pasted = pasted
         await point_out_similar(turn, words or action.request)
+    work.language = await turn.run(_language, action, work)
     work.given = await turn.run(_examples, action, work)
     if not (work.name or work.base or pasted):
         work.name = action.tool or _name_in(work)
@@ -66,6 +70,14 @@ def add_detail(turn: Turn, read: list[Given]) -> None:
     work.request += f"\n\n{plan.message}"
     work.brief += f"\n\nThe user was asked: {plan.question.text}\nThey answered: {plan.message}"
     plan.is_reply, plan.action.wrong = False, []
+
+
+def _language(action: Action, work: Work) -> LanguageName | None:
+    """A command, a script and a small model give no reading of it."""
+    if asked := action.language or languages.asked_for(work.request):
+        return asked
+    code = work.pasted or work.base
+    return work.language_of(code).name if code else None
 
 
 def _name_in(work: Work) -> str | None:

@@ -38,7 +38,7 @@ async def draft(turn: Turn) -> str:
         return "unusable"
     turn.draft, work.source, work.problem_shapes, work.outdated, work.traffic = None, None, None, {}, ""
     if reply.code is None:
-        turn.unscreened, work.problems = None, ["The reply held no complete Python function."]
+        turn.unscreened, work.problems = None, ["The reply held no complete function."]
         await turn.stage("draft", "failed", work.name)
         return "unusable"
     code = reply.code.replace("\r\n", "\n")

@@ -1,5 +1,6 @@
 """A second opinion on a draft that passed. It can make the author think again and the user be asked, and no more."""
 
+from toolkiln import languages
 from toolkiln.chat.author import evidence
 from toolkiln.chat.author import opinion as asking
 from toolkiln.chat.plan import Opinion
@@ -7,7 +8,6 @@ from toolkiln.chat.turn import Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.errors import ModelError
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import needs
 from toolkiln_prompts import render
 
 
@@ -43,8 +43,8 @@ async def second_opinion(turn: Turn) -> str:
 
 async def _may_miss_pages(turn: Turn, draft: Revision, opinion: Opinion) -> bool:
     """An example that fits on one page passes a tool that reads no other, and a small model often writes one."""
-    work = turn.work
-    if not (turn.model.is_small and evidence.tells_of_pages(work) and await turn.run(needs.fetches_once, draft.code)):
+    work, fetches_once = turn.work, languages.named(draft.language).fetches_once
+    if not (turn.model.is_small and evidence.tells_of_pages(work) and await turn.run(fetches_once, draft)):
         return False
     if opinion.doubted or work.attempt >= turn.settings.max_attempts:
         work.assumed.append("One page holds all that is needed. The API seems to have more, and the tool reads one.")

@@ -6,7 +6,7 @@ from toolkiln.chat.steps import briefing, inputs
 from toolkiln.chat.steps.guarding import guard
 from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Turn
-from toolkiln.languages.python.snippets import pasted_code, split_by_function
+from toolkiln.languages.snippets import pasted_code, split_by_function
 
 # Writing a tool tests it, shows it and compares it.
 _IMPLIED_BY_AUTHORING: tuple[Kind, ...] = ("test", "show", "diff", "carry", "edges")

@@ -50,7 +50,9 @@ async def give_up(turn: Turn) -> NoReturn:
         raise ToolkilnError(
             f"No draft was usable in {tried}, so nothing was saved. Reword the request, or simplify it."
         )
-    closest = await turn.run(turn.services.authoring.prepare, work.closest.source)
+    closest = await turn.run(
+        turn.services.authoring.prepare, work.closest.source, work.language_of(work.closest.source)
+    )
     # The last runs may have been another draft's.
     turn.notes.forget_results()
     cases = await cases_for(turn, closest)

@@ -3,30 +3,41 @@
 from toolkiln.chat.author import evidence
 from toolkiln.chat.author.documenting import documented
 from toolkiln.chat.plan import Work
-from toolkiln.chat.turn import Turn
+from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import Refused
+from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
+from toolkiln.languages.language import Language
 from toolkiln.services.looks.aiming import is_known_host
 from toolkiln_sandbox.findings import Finding
-from toolkiln_sandbox.screen import header
 
 
 async def screen(turn: Turn) -> str:
     work = turn.work
+    if work.uninstalled and (answer := turn.answer_to("grant")):
+        if not await turn.settle(answer):
+            return await turn.abandon("Stopped. Nothing was installed, run or saved.")
+        work.granted |= Grants.model_validate(answer.approval.subject["grants"])
+    turn.unscreened, work.uninstalled = turn.unscreened or work.uninstalled, None
     if turn.unscreened is None:
         # The turn was interrupted here, and code that has not passed the screen is never stored.
         work.attempt -= 1
         return "refused"
     await turn.stage("screen", "started", work.name)
     try:
-        authoring, earlier = turn.services.authoring, work.base or work.pasted
+        authoring, earlier, language = (
+            turn.services.authoring,
+            work.base or work.pasted,
+            work.language_of(turn.unscreened),
+        )
         texts = [written.value for given in work.given for written in given.values if isinstance(written.value, str)]
         source = await turn.run(
-            authoring.with_header, turn.unscreened, earlier, texts, work.granted, approval=work.approval
+            authoring.with_header, turn.unscreened, language, earlier, texts, work.granted, approval=work.approval
         )
-        if findings := _invented(turn, source):
+        if findings := _in_another_language(work, language) or _invented(turn, source, language):
             raise Refused(findings)
-        draft = await turn.run(authoring.prepare, source)
+        await _ask_about_packages(turn, source, language)
+        draft = await turn.run(authoring.prepare, source, language)
         if draft.missing_docs or draft.warnings:
             draft = await documented(turn, draft)
         if findings := _unfit(draft, work) or await turn.run(_unknown_connections, turn, draft):
@@ -41,11 +52,32 @@ async def screen(turn: Turn) -> str:
     return "passed"
 
 
-def _invented(turn: Turn, source: str) -> list[Finding]:
+async def _ask_about_packages(turn: Turn, source: str, language: Language) -> None:
+    """Before the other grants, since a draft cannot be described until its packages are installed."""
+    if new := await turn.run(turn.services.authoring.packages_to_grant, source, language, turn.work.granted):
+        turn.work.uninstalled = source
+        await turn.stage("screen", "passed", turn.work.name, source=source, findings=[])
+        raise Paused(
+            "grant",
+            f"This draft needs your leave to {' and '.join(new.in_words())}, which toolkiln does not know. "
+            "A package runs in the sandbox, and can do all that the tool may. Install it?",
+            tool=turn.work.name,
+            grants=new.model_dump(mode="json"),
+            drops_approval=False,
+        )
+
+
+def _in_another_language(work: Work, language: Language) -> list[Finding]:
+    if work.language and language.runtime != work.written_in.runtime:
+        return [Finding(1, f"This is {language.title}.", f"Write it in {work.written_in.title}.")]
+    return []
+
+
+def _invented(turn: Turn, source: str, language: Language) -> list[Finding]:
     """Hosts are checked before they are looked up, since an author that has seen data could put it in a name."""
     if not turn.work.looking.has_seen:
         return []
-    options, known = header.read(source)[0].options, evidence.not_the_authors(turn.work)
+    options, known = language.header(source)[0].options, evidence.not_the_authors(turn.work)
     hosts = [host for host in options.hosts if not is_known_host(host, known)]
     # A capable author may have learnt from the docs that a key is needed.
     keys = [name for name in options.credentials if turn.model.is_small and name.lower() not in known]
@@ -60,7 +92,7 @@ def _unfit(draft: Revision, work: Work) -> list[Finding]:
     if work.approval and not draft.approval:
         return [Finding(1, "A person must approve each call.", "Set `approval = true` in the header.")]
     if draft.missing_docs:
-        return [Finding(1, f"The docstring needs {'; '.join(draft.missing_docs)}.", "Write it in Google style.")]
+        return [Finding(1, f"The docstring needs {'; '.join(draft.missing_docs)}.", "Add that.")]
     if draft.source == work.base and work.head_digest and not work.pasted and not work.given:
         return [Finding(1, "The code is the same as before.", "Make the change that was asked for.")]
     return []

@@ -1,6 +1,6 @@
 """Running a draft on the user's examples."""
 
-from toolkiln.chat.author import evidence
+from toolkiln.chat.author import cheating, evidence
 from toolkiln.chat.plan import Action, Attempt, Work
 from toolkiln.chat.reading.examples.given import Given, Written
 from toolkiln.chat.steps.reconciling import cases_for
@@ -11,7 +11,6 @@ from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run, without_lines
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import cheating
 from toolkiln.services.access.disclosure import shape_of_run
 
 

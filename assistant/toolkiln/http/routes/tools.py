@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from toolkiln.domain.runs import Run
-from toolkiln.domain.tools import Tool
+from toolkiln.domain.tools import LanguageName, Tool
 from toolkiln.http.paging import Page
 from toolkiln.http.visit import Body, Visit, guarded_router, needs
 
@@ -14,7 +14,9 @@ Order = Literal["name", "-name", "created", "-created", "updated", "-updated", "
 
 class Source(Body):
     source: str
-    """The text of one Python file."""
+    """The text of one file."""
+    language: LanguageName | None = None
+    """By default, its syntax tells."""
 
 
 class Arguments(Body):
@@ -40,7 +42,7 @@ async def call_tool(visit: Visit, name: str, body: Arguments) -> Run:
 @router.post("/tools", status_code=201, openapi_extra=needs("author"))
 async def add_tool(visit: Visit, body: Source) -> Tool:
     """Add a tool, or a new version of one. Unchanged source changes nothing."""
-    return await visit.do(visit.desk.tools.add, body.source)
+    return await visit.do(visit.desk.tools.add, body.source, language=body.language)
 
 
 @router.get("/tools", openapi_extra=needs("caller"))

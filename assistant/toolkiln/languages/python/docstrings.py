@@ -1,4 +1,4 @@
-"""Reads a Google-style docstring, and says what it lacks.
+"""Reads and writes a Google-style docstring.
 
 Docstring libraries go by indentation, and lose or reject a section whose lines are wrapped flush or whose
 heading is spaced oddly. The parameters' names are known here, so they mark the entries instead.
@@ -6,8 +6,8 @@ heading is spaced oddly. The parameters' names are known here, so they mark the 
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+
+from toolkiln.languages.docs import Docs
 
 _HEADING = re.compile(
     r"(?P<args>(?:keyword |other )?(?:args?|arguments|param(?:eter)?s))\s*(?::\s*|$)"
@@ -20,17 +20,6 @@ _RETURNS_AS_SUMMARY = re.compile(r"returns? *: *\S", re.IGNORECASE)
 _SPHINX_FIELD = re.compile(r"^ *:(param|type|returns?|rtype|raises?)\b([^:\n]*):(.*(?:\n +[^\s:].*)*)", re.MULTILINE)
 _NUMPY_HEADING = re.compile(r"^ *(\w[\w ]{0,30})\n *-{3,} *$", re.MULTILINE)
 _NUMPY_ENTRY = re.compile(r"^\*{0,2}(\w+)(?: *:.*)?$", re.MULTILINE)
-_FILLER = {"a", "an", "the", "of", "to", "this", "value", "input", "parameter", "argument", "string", "given"}
-_SHORTEST_SUMMARY = 3
-
-
-@dataclass(frozen=True)
-class Docs:
-    description: str
-    parameters: dict[str, str]
-    returns: str
-    rest: str = ""
-    """Other sections, such as Raises, as they were written."""
 
 
 def parse(docstring: str, names: Collection[str]) -> Docs:
@@ -65,47 +54,6 @@ def parse(docstring: str, names: Collection[str]) -> Docs:
     return Docs(summary, parameters, _joined(returns), "\n".join(rest).strip())
 
 
-def described(schema: dict[str, Any], docs: Docs) -> dict[str, Any]:
-    """The schema with the docstring's text. A `Field` description is already there, and stays."""
-    properties = {
-        name: {"description": docs.parameters[name]} | part if name in docs.parameters else part
-        for name, part in schema["properties"].items()
-    }
-    return schema | {"properties": properties}
-
-
-def missing(docs: Docs, schema: dict[str, Any]) -> tuple[str, ...]:
-    """What must be written before the tool is published."""
-    undescribed = [name for name, part in schema["properties"].items() if not part.get("description")]
-    return (
-        *(() if docs.description else ("a summary line",)),
-        *(f"a description of the parameter {name} under Args:" for name in undescribed),
-    )
-
-
-def warnings(docs: Docs, schema: dict[str, Any]) -> tuple[str, ...]:
-    found = []
-    if docs.description and _is_vague(docs.description):
-        found.append(f"The summary {docs.description!r} is vague. Say what the tool does and when to use it.")
-    for name, part in schema["properties"].items():
-        if (text := part.get("description")) and _only_repeats(name, text):
-            found.append(f"The description of {name} ({text!r}) only repeats its name. Give its meaning or format.")
-    if not docs.returns:
-        found.append("The docstring has no Returns: section. Say what comes back, so that agents can use it.")
-    return tuple(found)
-
-
-def mended(written: Docs, fresh: Docs) -> Docs:
-    """The author's own words wherever they are good, and `fresh` ones elsewhere."""
-    good = {name: text for name, text in written.parameters.items() if not _only_repeats(name, text)}
-    return Docs(
-        fresh.description if _is_vague(written.description) else written.description,
-        {name: text for name, text in (fresh.parameters | good).items() if text},
-        written.returns or fresh.returns,
-        written.rest,
-    )
-
-
 def render(docs: Docs) -> str:
     """The docstring's text, unindented."""
     sections = [docs.description]
@@ -135,18 +83,5 @@ def _from_sphinx(field: re.Match[str]) -> str:
     return f"Returns:\n    {text}" if kind.startswith("return") else ""
 
 
-def _is_vague(summary: str) -> bool:
-    # Scripts with no spaces between words say as much in far fewer "words".
-    return summary.isascii() and len(summary.split()) < _SHORTEST_SUMMARY
-
-
-def _only_repeats(name: str, text: str) -> bool:
-    return _words(text) <= _words(name) | _FILLER
-
-
 def _joined(lines: list[str]) -> str:
     return " ".join(" ".join(lines).split())
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.lower()))

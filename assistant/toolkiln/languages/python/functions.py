@@ -13,7 +13,8 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from toolkiln.domain.errors import Refused, ToolkilnError
-from toolkiln.languages.python.headers import with_options
+from toolkiln.languages.headers import with_options
+from toolkiln.languages.python import PYTHON
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, excerpt, header, imports
 from toolkiln_sandbox.screen.names import Names, bound_by
@@ -51,7 +52,7 @@ def text_of(given: Any, allowed_packages: Iterable[str]) -> str:
             _refuse_other_descriptions(given, written, text)
         if (name := given.name if _is_langchain_tool(given) else function.__name__) != written.name:
             options["name"] = _usable(name)
-    block = with_options("", options, pins)
+    block = with_options(PYTHON, "", options, pins)
     return f"{block}\n{text}" if block else text
 
 

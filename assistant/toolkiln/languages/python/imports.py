@@ -5,7 +5,7 @@ import builtins
 import datetime
 from importlib import import_module
 
-from toolkiln.languages.python.snippets import syntax_tree
+from toolkiln.languages.python.syntax import syntax_tree
 from toolkiln_sandbox.screen import source as reader
 from toolkiln_sandbox.screen.allowlist import PACKAGES, STANDARD_LIBRARY
 from toolkiln_sandbox.screen.names import Names

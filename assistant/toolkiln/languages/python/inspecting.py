@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from toolkiln.languages.python.snippets import syntax_tree
+from toolkiln.languages.python.syntax import syntax_tree
 from toolkiln_sandbox.screen.names import Names
 
 _PASS_ON = ("strip", "lstrip", "rstrip", "encode", "decode")

@@ -30,9 +30,10 @@ def arguments(bracketed: str) -> Iterator[tuple[str | None, Any, str | None]]:
         yield name, found, _typed(node, lines) if is_number else None
 
 
-def returns_text(code: str, function: str) -> bool:
-    returns = reader.function_named(reader.parse(code), function).returns
-    return isinstance(returns, ast.Name) and returns.id == "str"
+def all_in(tree: ast.Module) -> Iterator[Any]:
+    for node in ast.walk(tree):
+        with suppress(ValueError, TypeError, RecursionError):
+            yield ast.literal_eval(node)
 
 
 def _expression(source: str) -> ast.expr:

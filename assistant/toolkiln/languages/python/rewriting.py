@@ -9,8 +9,9 @@ from dataclasses import replace
 from keyword import iskeyword
 from typing import Any
 
+from toolkiln.languages.docs import Docs
 from toolkiln.languages.python import docstrings
-from toolkiln.languages.python.snippets import syntax_tree
+from toolkiln.languages.python.syntax import syntax_tree
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, header
 from toolkiln_sandbox.screen import source as reader
@@ -60,7 +61,7 @@ def renamed(source: str, old: str, new: str) -> str:
     return b"\n".join(lines).decode()
 
 
-def with_docstring(source: str, function_name: str, docs: docstrings.Docs) -> str:
+def with_docstring(source: str, function_name: str, docs: Docs) -> str:
     function = reader.function_named(reader.parse(source), function_name)
     first, lines = function.body[0], source.split("\n")
     start = reader.first_line(first) - 1

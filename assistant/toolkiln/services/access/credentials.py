@@ -3,10 +3,10 @@
 import builtins
 from collections.abc import Iterable
 
+from toolkiln import languages
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import NotFound, ToolkilnError
 from toolkiln.domain.tools import Credential, Revision
-from toolkiln.languages.python import inspecting, needs
 from toolkiln.masking.redaction import SHORTEST_SECRET
 from toolkiln.services.backend import Service
 from toolkiln.services.connections.urls import hosts_of
@@ -67,7 +67,7 @@ class Credentials(Service):
         if credential.plain or not self._actor.has("admin") or (is_shared and not credential.hosts):
             return None
         value = self._backend.vault.values((name,))[name]
-        computes = needs.computes_with_secrets(draft.code) or inspecting.looks_into(draft.code, name)
+        computes = languages.named(draft.language).needs_the_value(draft, name)
         if not draft.grants.hosts or "://" in value or "\n" in value or computes:
             if is_shared:
                 return None

@@ -9,6 +9,7 @@ from typing import Any
 from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example
+from toolkiln.languages.language import Language
 from toolkiln.masking import secrets
 from toolkiln.masking.known_secrets import KnownSecrets
 from toolkiln.masking.redaction import MASK, Redactor, leaves_of
@@ -119,9 +120,10 @@ class Secrets(Service):
         stored, unstored = self._store.credentials.secret_names(), self._store.credentials.masks()
         return sorted(names & (unstored | stored if of_stored else unstored - stored))
 
-    def masks_in_code(self, code: str) -> list[tuple[int, str]]:
+    def masks_in_code(self, code: str, language: Language) -> list[tuple[int, str]]:
         """The line and name of each mask that a string gives in place of a value, as pasted code may."""
-        texts = secrets.strings_in(code) if MASK.search(code) else []
+        lines, texts = code.split("\n"), language.strings_in(code) if MASK.search(code) else []
+        texts = [(line, text) for line, text in texts if not secrets.is_vouched_for(lines[line - 1])]
         return [(line, name) for line, text in texts for name in self.masks_in(text)]
 
     def refuse_masks(self, input: Any) -> None:

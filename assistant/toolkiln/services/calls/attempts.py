@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from toolkiln import languages
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.masking.redaction import Redactor
@@ -36,16 +37,17 @@ class Attempts(Service):
     ) -> Run:
         """A run that succeeds updates `around.state`."""
         online = tape.is_online if tape else not (around and around.only_check)
-        program = Program(revision.code, revision.entry, revision.imports, revision.packages)
+        runtime = languages.named(revision.language).runtime
+        program = Program(revision.code, revision.entry, revision.imports, revision.packages, runtime)
         policy = self._policy(revision, access, online=online, is_test=is_test)
         if tape or (online and (access.links or access.bound or access.only_reads)):
-            around = replace(around or Surroundings(), mediator=Mediator(self._backend, revision.grants, access, tape))
+            around = replace(around or Surroundings(), mediator=Mediator(self._backend, revision, access, tape))
             around = replace(around, course=tape.course) if tape else around
         with self._backend.sandboxed() as sandbox:
             outcome = sandbox.call(program, case.input, policy, self._job.cancel, around)
         redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(access.credentials)
         if outcome.state and (secrets := redactor.names_in(outcome.state)):
-            error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of `set_state`."
+            error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
             outcome = replace(outcome, value=None, failure="result", error=error)
         elif around and outcome.state:
             around.state.update(outcome.state)

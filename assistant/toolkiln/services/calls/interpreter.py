@@ -56,7 +56,9 @@ class Interpreter(Service):
     def screened(self, code: str) -> Revision:
         with self._backend.sandboxed():
             needs = screen_script(code, self._backend.settings.allowed_packages)
-            packages = self._backend.environments.resolve(needs.requirements, self._job.report, self._job.cancel)
+            packages = self._backend.environments.resolve(
+                "python", needs.requirements, self._job.report, self._job.cancel
+            )
         own = {"source": code, "code": code, "imports": needs.modules, "packages": packages}
         return Revision.model_validate(built_in.revision(built_in.INTERPRETER).model_dump() | own)
 

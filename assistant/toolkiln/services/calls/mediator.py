@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from toolkiln.domain.grants import Grants
+from toolkiln import languages
+from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Backend
 from toolkiln.services.calls.writes import is_write
 from toolkiln.services.connections import queries, signing
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 
 class Mediator(traffic.Mediator):
-    def __init__(self, backend: Backend, grants: Grants, access: Access, tape: "Tape | None") -> None:
+    def __init__(self, backend: Backend, revision: Revision, access: Access, tape: "Tape | None") -> None:
+        grants, self._language = revision.grants, languages.named(revision.language)
         self._backend, self._grants, self._access, self._tape = backend, grants, access, tape
         # The longest first, since one connection's URL may lie under another's.
         self._apis = sorted(access.apis, key=lambda link: -len(link.connection.url))
@@ -66,7 +68,7 @@ class Mediator(traffic.Mediator):
             return super().query(query, outlet)
         connection = link.connection
         if connection.is_api:
-            advice = f'Send requests to os.environ["{variable_of(connection.name)}"].'
+            advice = f"Send requests to {self._language.variable(variable_of(connection.name))}."
             raise Blocked(connection.name, f"{connection.name} is an API, and takes no SQL. {advice}")
         if query.writes and self._access.only_reads:
             raise Blocked(connection.name, "A look only reads, so `execute` was not run.")
@@ -113,7 +115,7 @@ class Mediator(traffic.Mediator):
                     raise Blocked(
                         blocked.what,
                         f"{blocked.what}{path[:200]} is not under {link.connection.url}, where {called} points in this "
-                        f'run. Start each URL with os.environ["{variable_of(called)}"].',
+                        f"run. Start each URL with {self._language.variable(variable_of(called))}.",
                     ) from None
             raise
 

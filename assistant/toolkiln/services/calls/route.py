@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
+from toolkiln import languages
 from toolkiln.domain.agents import Consent, NeedsConsent
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.grants import Grants
@@ -96,7 +97,8 @@ class Calls(Service):
         paths.recheck(revision.grants.read, self._backend, revision.grants.links)
         if revision.packages:
             with self._backend.sandboxed():
-                self._backend.environments.install(revision.packages, self._job.report, self._job.cancel)
+                runtime = languages.named(revision.language).runtime
+                self._backend.environments.install(runtime, revision.packages, self._job.report, self._job.cancel)
 
     def _call(
         self, revision: Revision, case: Case, consent: Consent | None, around: Surroundings | None, entry: Entry

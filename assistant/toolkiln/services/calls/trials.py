@@ -54,7 +54,7 @@ class Trials(Service):
     def _check(self, revision: Revision) -> None:
         grants = revision.grants
         # Hosts and connections do not count, because these runs get none.
-        if grants.credentials or grants.read:
+        if grants.credentials or grants.read or grants.packages:
             extra = grants.beyond(self._use(Authoring).granted(revision.name))
             if lacking := extra.model_copy(update={"hosts": (), "connections": (), "read_posts": ()}).in_words():
                 raise NotTried(f"{revision.name} does not have the grant to {' or '.join(lacking)}")

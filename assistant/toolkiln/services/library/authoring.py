@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from toolkiln import languages
 from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import docstrings, needs, rewriting, snippets
-from toolkiln.languages.python.headers import with_options
+from toolkiln.languages import docs, needs
+from toolkiln.languages.headers import with_options
+from toolkiln.languages.language import Language
 from toolkiln.masking import secrets
 from toolkiln.services.access import paths
 from toolkiln.services.access.clearance import Clearance
@@ -20,56 +23,76 @@ from toolkiln.services.access.secrets import Secrets
 from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
 from toolkiln_sandbox.findings import Finding
-from toolkiln_sandbox.policy import Policy, Program
-from toolkiln_sandbox.screen import Screened, header, screen
+from toolkiln_sandbox.policy import Policy, Program, RuntimeName
+from toolkiln_sandbox.screen import Screened, header
+from toolkiln_sandbox.screen.source import normalise
 
 _DEFAULT_CATEGORY = "general"
 
 
 class Authoring(Service):
-    def take_in(self, given: sources.Source, folders: Sequence[Path]) -> Revision:
+    def take_in(self, given: sources.Source, folders: Sequence[Path], language: str | None = None) -> Revision:
         """Prepare text, a file or a live function."""
         text = sources.text_of(given, self._backend.settings.allowed_packages)
-        return self.prepare(text, folders, sources.name_from_file(given))
+        file = given if isinstance(given, Path) else None
+        return self.prepare(
+            text, sources.language_of(given, text, language), folders, sources.name_from_file(given), file
+        )
 
-    def prepare(self, source: str, folders: Sequence[Path] = (), name_for_main: str | None = None) -> Revision:
-        """Screen and describe `source`. Nothing is stored but a refusal's findings.
+    def prepare(
+        self,
+        source: str,
+        language: Language | None = None,
+        folders: Sequence[Path] = (),
+        name_for_main: str | None = None,
+        file: Path | None = None,
+    ) -> Revision:
+        """Screen `source`, install its packages and describe it. Nothing is stored but a refusal's findings.
 
         A relative path in `read` is looked for in `folders`. With none, it stays where the tool's
         last revision fixed it, and a new one is taken from the working folder.
         """
-        self._actor.require("author", "add or edit tools")
-        try:
-            with self._backend.sandboxed():
-                screened = screen(source, self._backend.settings.allowed_packages)
-            return self._revision(screened, folders, name_for_main)
-        except Refused as refusal:
-            findings = self._use(Secrets).scrub_findings(refusal.findings, source)
-            detail = {"digest": digest_of(source), "findings": findings}
-            self._audit("screen", outcome="refused", detail=detail)
-            raise
+        language = language or languages.of_text(source)
+        with self._auditing_refusal(source):
+            screened = _with_main_named(self._screened(source, language, file), language, name_for_main)
+            return self._revision(screened, language, folders)
+
+    def packages_to_grant(self, source: str, language: Language, agreed: Grants) -> Grants:
+        """Those that `prepare` would install, and that nobody has agreed to. Raises `Refused` as that does."""
+        with self._auditing_refusal(source):
+            screened = self._screened(source, language, None)
+        wanted = Grants(packages=screened.unlisted)
+        return wanted.beyond(agreed | self.granted(screened.entry.name)) if self._actor.has("admin") else Grants()
 
     def with_header(
-        self, source: str, earlier: str | None, inputs: list[str], agreed: Grants, *, approval: bool = False
+        self,
+        source: str,
+        language: Language,
+        earlier: str | None,
+        inputs: list[str],
+        agreed: Grants,
+        *,
+        approval: bool = False,
     ) -> str:
         """Declare what the code needs, and keep what the header of its `earlier` form said.
 
         `inputs` are the texts in its examples, which may be URLs or paths too. Of `agreed`, it gets what it mentions.
         """
-        source = with_options(source, {"approval": True}) if approval else source
+        source = with_options(language, source, {"approval": True}) if approval else source
         if earlier:
-            before = header.read(earlier)[0]
+            was_in = languages.of_text(earlier, language)
+            before = was_in.header(earlier)[0]
             kept = before.options.model_dump(exclude_unset=True, exclude={"entry"})
-            source = with_options(source, kept, before.dependencies)
+            source = with_options(language, source, kept, before.dependencies * (was_in.runtime == language.runtime))
         connections = {one.name: one.is_api for one in self._store.connections.all()}
-        return with_options(source, needs.of(source, inputs, self._is_file, connections, agreed))
+        return with_options(language, source, needs.of(language, source, inputs, self._is_file, connections, agreed))
 
-    def with_docs(self, draft: Revision, fresh: docstrings.Docs) -> Revision:
-        """Fill the gaps in the docstring, and keep the author's own words."""
-        written = screen(draft.source, self._backend.settings.allowed_packages).entry.docstring
-        docs = docstrings.mended(docstrings.parse(written, draft.parameters), fresh)
-        source = rewriting.with_docstring(draft.source, draft.entry, docs)
-        return self.prepare(source) if snippets.is_python(source) else draft
+    def with_docs(self, draft: Revision, fresh: docs.Docs) -> Revision:
+        """Fill the gaps in its documentation, and keep the author's own words."""
+        language = languages.named(draft.language)
+        written = language.docs(language.screen(draft.source, self._backend.settings), draft.input_schema)
+        source = language.with_docs(draft, docs.mended(written, fresh))
+        return self.prepare(source, language) if language.parses(source) else draft
 
     def still_to_grant(self, draft: Revision, agreed: Grants) -> Grants:
         """What an unsaved draft needs this actor's leave for. An author can give none, so there a review decides."""
@@ -113,18 +136,34 @@ class Authoring(Service):
             return bool(paths.find(text, [Path.cwd()]))
         return Path(text).is_absolute() and bool(Path(text).suffix)
 
-    def _revision(self, screened: Screened, folders: Sequence[Path], name_for_main: str | None) -> Revision:
-        if findings := self._over_the_ceiling(screened) + self._secrets_in(screened.source) + self._masks_in(screened):
+    @contextmanager
+    def _auditing_refusal(self, source: str) -> Iterator[None]:
+        self._actor.require("author", "add or edit tools")
+        try:
+            yield
+        except Refused as refusal:
+            findings = self._use(Secrets).scrub_findings(refusal.findings, source)
+            self._audit("screen", outcome="refused", detail={"digest": digest_of(source), "findings": findings})
+            raise
+
+    def _screened(self, source: str, language: Language, file: Path | None) -> Screened:
+        with self._backend.sandboxed():
+            screened = language.screen(source, self._backend.settings, file)
+        findings = self._over_the_ceiling(screened) + self._secrets_in(source, language)
+        if findings := findings + self._masks_in(screened, language) + self._not_theirs_to_install(screened):
             raise Refused(findings)
-        screened = _with_main_named(screened, name_for_main)
+        return screened
+
+    def _revision(self, screened: Screened, language: Language, folders: Sequence[Path]) -> Revision:
         entry, options = screened.entry, screened.header.options
-        grants = self._grants(screened, folders)
-        program = Program(screened.code, entry.function, screened.imports, self._packages(screened))
+        grants, packages = self._grants(screened, folders), self._packages(screened, language.runtime)
+        program = Program(screened.code, entry.function, screened.imports, packages, language.runtime)
         schema = self._describe(program, screened)
-        docs = docstrings.parse(storable(entry.docstring), schema["properties"])
-        schema = docstrings.described(schema, docs)
+        written = language.docs(screened, schema)
+        schema = docs.described(schema, written)
         return Revision(
             name=entry.name,
+            language=language.name,
             source=screened.source,
             code=program.code,
             entry=program.entry,
@@ -137,10 +176,10 @@ class Authoring(Service):
             approval=options.approval,
             title=options.title or re.sub(r"[_-]+", " ", entry.name).strip().capitalize(),
             category=options.category or _DEFAULT_CATEGORY,
-            description=docs.description,
+            description=storable(written.description),
             input_schema=schema,
-            missing_docs=docstrings.missing(docs, schema),
-            warnings=docstrings.warnings(docs, schema),
+            missing_docs=docs.missing(written, schema),
+            warnings=docs.warnings(written, schema),
         )
 
     def _over_the_ceiling(self, screened: Screened) -> list[Finding]:
@@ -155,26 +194,36 @@ class Authoring(Service):
             if getattr(header.options, key) > ceiling
         ]
 
-    def _secrets_in(self, source: str) -> list[Finding]:
+    def _secrets_in(self, source: str, language: Language) -> list[Finding]:
         return [
             Finding(
                 sighting.line,
                 f"This looks like a secret: {sighting.hint}.",
                 f"Store it with `toolkiln credentials set {sighting.suggested_name}`, list that under `credentials` "
-                f'and read os.environ["{sighting.suggested_name}"]. Or end the line with `# {secrets.NOT_A_SECRET}`.',
+                f"and read {language.variable(sighting.suggested_name)}. "
+                f"Or end the line with `{language.comment} {secrets.NOT_A_SECRET}`.",
             )
-            for sighting in self._use(Secrets).in_code(source)
+            for sighting in self._use(Secrets).in_code(normalise(source))
         ]
 
-    def _masks_in(self, screened: Screened) -> list[Finding]:
+    def _masks_in(self, screened: Screened, language: Language) -> list[Finding]:
         return [
             Finding(
                 line,
                 f"[{name}] is a mask that stands for a hidden value, and the tool would use it as the value.",
-                f'Read os.environ["{name}"] instead. Or end the line with `# {secrets.NOT_A_SECRET}`.',
+                f"Read {language.variable(name)} instead. "
+                f"Or end the line with `{language.comment} {secrets.NOT_A_SECRET}`.",
             )
-            for line, name in self._use(Secrets).masks_in_code(screened.code)
+            for line, name in self._use(Secrets).masks_in_code(screened.code, language)
         ]
+
+    def _not_theirs_to_install(self, screened: Screened) -> list[Finding]:
+        """A package is installed before a review could be asked for, so only an admin brings in a new one."""
+        if not screened.unlisted or self._actor.has("admin"):
+            return []
+        fix = "Ask an admin to add the tool, or the operator to list the package in TOOLKILN_ALLOWED_NPM_PACKAGES."
+        new = Grants(packages=screened.unlisted).beyond(self.granted(screened.entry.name)).packages
+        return [Finding(1, f"The package {name} is not on the allowlist.", fix) for name in new]
 
     def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:
         header, before = screened.header, self.granted(screened.entry.name)
@@ -200,6 +249,7 @@ class Authoring(Service):
             read=read,
             links=links,
             read_posts=tuple(options.read_posts),
+            packages=screened.unlisted,
         )
 
     def _place_of(self, written: str, before: Grants, folders: Sequence[Path]) -> tuple[paths.Place | None, str | None]:
@@ -213,14 +263,14 @@ class Authoring(Service):
             return earlier or paths.Place(os.path.normpath(written)), None
         return None, "it is not a full path on the server"
 
-    def _packages(self, screened: Screened) -> tuple[str, ...]:
+    def _packages(self, screened: Screened, runtime: RuntimeName) -> tuple[str, ...]:
         environments, head = self._backend.environments, self.head(screened.entry.name)
         with self._backend.sandboxed():
             # An edit keeps its tool's versions until its requirements change.
-            if head and head.requirements == screened.requirements:
-                environments.install(head.packages, self._job.report, self._job.cancel)
+            if head and (languages.named(head.language).runtime, head.requirements) == (runtime, screened.requirements):
+                environments.install(runtime, head.packages, self._job.report, self._job.cancel)
                 return head.packages
-            return environments.resolve(screened.requirements, self._job.report, self._job.cancel)
+            return environments.resolve(runtime, screened.requirements, self._job.report, self._job.cancel)
 
     def _describe(self, program: Program, screened: Screened) -> dict[str, Any]:
         options = screened.header.options
@@ -243,9 +293,11 @@ class Authoring(Service):
         raise Refused([Finding(line, f"The tool does not load: {reason.removesuffix('.')}.", advice or "Correct it.")])
 
 
-def _with_main_named(screened: Screened, name: str | None) -> Screened:
+def _with_main_named(screened: Screened, language: Language, name: str | None) -> Screened:
     """The name goes into the header, and so into the digest. The code keeps the line numbers of the user's file."""
     entry = screened.entry
     if not name or name == entry.name or screened.header.options.name or {entry.name, entry.function} != {"main"}:
         return screened
-    return replace(screened, source=with_options(screened.source, {"name": name}), entry=replace(entry, name=name))
+    return replace(
+        screened, source=with_options(language, screened.source, {"name": name}), entry=replace(entry, name=name)
+    )

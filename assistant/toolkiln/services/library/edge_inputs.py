@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any, Literal
 
+from toolkiln import languages
 from toolkiln.domain.base import Value
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.signatures import Schema, options
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import thresholds
 
 _MOST = 24
 _LONGEST = 300
@@ -25,7 +25,7 @@ class Edge(Value):
 
 
 def inputs(revision: Revision, known: Mapping[str, Any]) -> list[Edge]:
-    schema, limits = revision.input_schema, thresholds.of(revision.code, revision.parameters)
+    schema, limits = revision.input_schema, languages.named(revision.language).thresholds(revision)
     per_parameter = [
         [
             Edge(input={**known, name: value}, parameter=name, side=side)
@@ -42,10 +42,12 @@ def inputs(revision: Revision, known: Mapping[str, Any]) -> list[Edge]:
     return list(found.values())[:_MOST]
 
 
-def is_unplanned(run: Run) -> bool:
+def is_unplanned(revision: Revision, run: Run) -> bool:
     """Whether the tool fell over, as against raising an error on purpose."""
     statement = (run.error or "").rpartition("\n  line ")[2].partition(": ")[2]
-    return not run.ok and not (run.failure == "exception" and statement.startswith(("raise", "assert")))
+    return not run.ok and not (
+        run.failure == "exception" and languages.named(revision.language).throws.search(statement)
+    )
 
 
 def _values(option: Schema, good: Any, limits: list[float]) -> Iterator[tuple[Side, Any]]:

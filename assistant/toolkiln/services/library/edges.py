@@ -24,7 +24,7 @@ def worth_asking(trials: Trials, revision: Revision, known: Sequence[Case], most
         with suppress(NotTried):
             if (case := Case.of(edge.input)).key in settled:
                 continue
-            concern = _concern(run := trials.run(revision, case), edge)
+            concern = _concern(revision, run := trials.run(revision, case), edge)
             # An answer about a result that varies would be no example.
             if concern and is_same(what_it_gave(run), what_it_gave(trials.run(revision, case))):
                 found.setdefault((concern, edge.parameter), run)
@@ -45,10 +45,10 @@ def _to_vary(revision: Revision, known: Sequence[Case]) -> Case | None:
     return next((case for case in known if case.kind != "error" and revision.accepts(list(case.input))), None)
 
 
-def _concern(run: Run, edge: Edge) -> Concern | None:
+def _concern(revision: Revision, run: Run, edge: Edge) -> Concern | None:
     if run.failure == "arguments":
         return None
-    if edge_inputs.is_unplanned(run):
+    if edge_inputs.is_unplanned(revision, run):
         return "exception"
     if edge.side == "boundary":
         return "boundary"

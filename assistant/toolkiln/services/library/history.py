@@ -19,7 +19,7 @@ from toolkiln.services.library.examples import Examples
 _CALLS_COMPARED = 20
 # A coin that falls the same way this often is rarer than one in ten thousand.
 _RERUNS_IF_RANDOM = 14
-_RANDOM = re.compile(r"\b(random|secrets|urandom|sample|shuffle|hash|set)\b")
+_RANDOM = re.compile(r"\b(random\w*|getRandomValues|uuid|secrets|urandom|sample|shuffle|hash|set)\b")
 
 
 class History(Service):

@@ -2,12 +2,11 @@
 
 import re
 
-import tomlkit
-
+from toolkiln import languages
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.tools import Revision, Tool
-from toolkiln.languages.python.headers import with_options
+from toolkiln.languages.headers import with_name
 from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.backend import Service
 from toolkiln.services.calls import built_in
@@ -58,25 +57,14 @@ class Renaming(Service):
 
 
 def _renamed(revision: Revision, name: str) -> Revision:
-    stated_title = header.read(revision.source)[0].options.title
+    language = languages.named(revision.language)
+    stated_title = language.header(revision.source)[0].options.title
     changes = {
         "name": name,
         "title": stated_title or re.sub(r"[_-]+", " ", name).strip().capitalize(),
-        "source": _with_name(revision.source, name),
+        "source": with_name(language, revision.source, name),
         # So that an error's line number is that of the source.
-        "code": _with_name(revision.code, name),
+        "code": with_name(language, revision.code, name),
     }
     # Not a copy, which would keep the cached digest.
     return Revision.model_validate(revision.model_dump() | changes)
-
-
-def _with_name(source: str, name: str) -> str:
-    current, _ = header.read(source)
-    if not current.start:
-        return with_options(source, {"name": name})
-    document = tomlkit.parse("\n".join(current.lines) + "\n")
-    tables = document.setdefault("tool", tomlkit.table(is_super_table=True))
-    tables.setdefault("toolkiln", {})["name"] = name
-    lines, written = source.split("\n"), tomlkit.dumps(document).strip().split("\n")
-    lines[current.start : current.start + len(current.lines)] = [f"# {line}".rstrip() for line in written]
-    return "\n".join(lines)

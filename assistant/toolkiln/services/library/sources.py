@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from toolkiln import languages
 from toolkiln.domain.errors import Refused, ToolkilnError
+from toolkiln.languages.language import Language
 from toolkiln.languages.python import functions
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import source as reader
@@ -16,7 +18,7 @@ Source = str | Path | Callable[..., Any]
 
 def text_of(source: Source, allowed_packages: Iterable[str]) -> str:
     if isinstance(source, str):
-        if source.endswith(".py") and "def " not in source and "\n" not in source:
+        if re.fullmatch(r"[^\n(]{1,1000}", source) and languages.of_file(Path(source)):
             advice = "Give the file's text, or from Python a pathlib.Path."
             raise Refused([Finding(1, "This is a file's name, not its code.", advice)])
         return source
@@ -27,9 +29,15 @@ def text_of(source: Source, allowed_packages: Iterable[str]) -> str:
     except Unacceptable as problem:
         raise Refused(problem.findings) from None
     except OSError as error:
-        raise ToolkilnError(f"Could not read {source}: {error.strerror}. Give the path of a Python file.") from None
+        raise ToolkilnError(f"Could not read {source}: {error.strerror}. Give the path of a tool's file.") from None
     except ValueError:
-        raise ToolkilnError(f"{str(source)!r} cannot be a file's name. Give the path of a Python file.") from None
+        raise ToolkilnError(f"{str(source)!r} cannot be a file's name. Give the path of a tool's file.") from None
+
+
+def language_of(source: Source, text: str, stated: str | None) -> Language:
+    if stated is not None:
+        return languages.named(stated)
+    return (languages.of_file(source) if isinstance(source, Path) else None) or languages.of_text(text)
 
 
 def name_from_file(source: Source) -> str | None:

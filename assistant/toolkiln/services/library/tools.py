@@ -35,16 +35,17 @@ _DIRECTIONS = {"asc": "name", "desc": "-name"}
 
 
 class Tools(Service):
-    def add(self, source: str | Path | Callable[..., Any]) -> Tool:
+    def add(self, source: str | Path | Callable[..., Any], *, language: str | None = None) -> Tool:
         """Add a tool, or a new version of one. Unchanged source changes nothing. Raises `Refused`.
 
-        A folder that `export` wrote brings its examples and their recordings too.
+        A folder that `export` wrote brings its examples and their recordings too. With no `language`, a file's
+        ending tells it, or else the syntax.
         """
         if isinstance(source, Path) and source.is_dir():
             return self.get(self._use(Exports).add_folder(source).name)
         authoring = self._use(Authoring)
         folders = [Path.cwd(), *([source.parent] if isinstance(source, Path) else [])]
-        draft = authoring.take_in(source, folders)
+        draft = authoring.take_in(source, folders, language)
         with self._store.transaction():
             return self.get(authoring.save(draft).name)
 
@@ -182,7 +183,7 @@ class Tools(Service):
         overwrite: bool = False,
         recordings: bool = False,
     ) -> builtins.list[Path]:
-        """Write the newest version, its examples and a pytest file that needs no toolkiln.
+        """Write the newest version, its examples and a test that needs no toolkiln.
 
         With `recordings`, an admin also gets the servers' replies that the examples replay.
         """

@@ -11,7 +11,8 @@ from toolkiln.domain.connections import Connection
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.looks import SCRATCH, Target
-from toolkiln.languages.python import needs
+from toolkiln.languages import needs
+from toolkiln.languages.python import PYTHON
 from toolkiln.services.access import paths
 from toolkiln.services.backend import Service
 from toolkiln.services.connections.urls import base_of
@@ -49,7 +50,7 @@ class Aiming(Service):
         """It gets what its code names, and all that has been agreed to."""
         self._actor.require("admin", "look at files and systems")
         connections = {one.name: one.is_api for one in self._store.connections.all()}
-        named = needs.of(code, [], lambda text: bool(paths.find(text, [Path.cwd()])), connections, agreed)
+        named = needs.of(PYTHON, code, [], lambda text: bool(paths.find(text, [Path.cwd()])), connections, agreed)
         stored = self._store.credentials.sealed()
         grants = Grants(
             hosts=tuple(dict.fromkeys(named.get("hosts", ()))),

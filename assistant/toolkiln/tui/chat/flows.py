@@ -29,5 +29,5 @@ async def copy(page: Page, sources: Sequence[str]) -> None:
 
 def _heading(source: str) -> str:
     lines = source.strip().splitlines() or [""]
-    definitions = (line for line in lines if line.startswith(("def ", "async def ")))
+    definitions = (line for line in lines if line.startswith(("def ", "async def ", "export ")))
     return lines[0] if fenced_code(source) else next(definitions, lines[0])

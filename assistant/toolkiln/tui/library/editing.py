@@ -31,7 +31,7 @@ _UNSAVED = [Choice(False, "Go on with it"), Choice(True, "Discard it, and start 
 async def edit(page: Page, tool: Tool | None) -> Tool | None:
     """With no `tool`, write a new one. Gives what was saved."""
     # No tool's name has a space.
-    file = page.shop.backend.settings.home / "edits" / f"{tool.name if tool else 'new tool'}.py"
+    file = page.shop.backend.settings.home / "edits" / (tool.file_name if tool else "new tool.py")
     start_afresh: bool | None = True
     if await asyncio.to_thread(file.exists):
         start_afresh = await Picker("An earlier edit was never saved", _UNSAVED).show()

@@ -1,6 +1,7 @@
 """Everything that a child gives up before it sees a tool's code."""
 
 import contextlib
+import glob
 import os
 import resource
 import signal
@@ -29,14 +30,17 @@ def obstacle() -> str | None:
 class Confinement:
     """Prepared once in the fork server, so that each child has little left to do."""
 
-    def __init__(self, mode: str, readable: Iterable[str], highest_abi: int | None) -> None:
+    def __init__(self, mode: str, readable: Iterable[str], highest_abi: int | None, program: str | None) -> None:
+        """A child may become `program`, and stays as confined when it has."""
         self._kernel = mode == "kernel"
         self._obstacle = obstacle() if self._kernel else None
         if self._kernel and not self._obstacle:
             self._abi = landlock.abi() if highest_abi is None else min(landlock.abi(), highest_abi)
-            self._filter = seccomp.Filter(os.uname().machine)
+            self._filter = seccomp.Filter(os.uname().machine, may_exec=bool(program))
             self._rules = [landlock.rule(path, landlock.READ) for path in readable]
             self._rules.append(landlock.rule(os.devnull, landlock.WRITE))
+            executables = [program, *glob.glob("/lib*/ld-linux*.so*")] if program else []
+            self._rules += [landlock.rule(path, landlock.EXECUTE) for path in executables]
 
     def apply(self, scratch: str, read: Iterable[str]) -> None:
         """Confine this process for good, or raise OSError."""

@@ -14,13 +14,14 @@ _RULE_PATH_BENEATH = 1
 _QUERY_VERSION = 1
 _O_PATH = 0o10000000
 
-_WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << bit for bit in range(1, 6))
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << bit for bit in range(6))
 _MAKE_DIR, _MAKE_REG, _MAKE_SYM, _REFER, _TRUNCATE = (1 << bit for bit in (7, 8, 12, 13, 14))
 _FILE_RIGHTS = _READ_FILE | _WRITE_FILE | _TRUNCATE
 _RIGHTS_BY_ABI = {1: 13, 2: 14, 3: 15, 4: 15}
 _ALL_RIGHTS = 16
 
 READ = _READ_FILE | _READ_DIR
+EXECUTE = _READ_FILE | _EXECUTE
 WRITE = READ | _FILE_RIGHTS | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_REG | _MAKE_SYM | _REFER
 
 
@@ -42,7 +43,7 @@ def abi() -> int:
 def rule(path: str, rights: int) -> Rule:
     descriptor = os.open(path, _O_PATH | os.O_CLOEXEC)
     is_folder = stat.S_ISDIR(os.fstat(descriptor).st_mode)
-    return Rule(descriptor, rights if is_folder else rights & _FILE_RIGHTS)
+    return Rule(descriptor, rights if is_folder else rights & (_FILE_RIGHTS | _EXECUTE))
 
 
 def restrict(version: int, rules: Iterable[Rule]) -> None:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from toolkiln_sandbox.guest.walls import libc
-from toolkiln_sandbox.guest.walls.syscalls import ALWAYS_ALLOWED, CHECKED
+from toolkiln_sandbox.guest.walls.syscalls import ALWAYS_ALLOWED, CHECKED, TO_EXEC, Numbers
 
 # Each machine's column in the syscall tables, and its AUDIT_ARCH value.
 MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
@@ -69,8 +69,8 @@ _ABSENT = ("clone3", "openat2")
 class Filter:
     """Compiled once in the fork server, installed in each child."""
 
-    def __init__(self, machine: str) -> None:
-        program = _compile(machine)
+    def __init__(self, machine: str, *, may_exec: bool = False) -> None:
+        program = _compile(machine, ALWAYS_ALLOWED | TO_EXEC if may_exec else ALWAYS_ALLOWED)
         self._instructions = ctypes.create_string_buffer(b"".join(program))
         self._header = struct.pack("HP", len(program), ctypes.addressof(self._instructions))
 
@@ -78,10 +78,10 @@ class Filter:
         libc.call("prctl", _PR_SET_SECCOMP, _MODE_FILTER, self._header, 0, 0)
 
 
-def _compile(machine: str) -> list[bytes]:
+def _compile(machine: str, allowed: Numbers = ALWAYS_ALLOWED) -> list[bytes]:
     column, audit_arch = MACHINES[machine]
     deny = [_op(_RETURN, _ERRNO | errno.EPERM)]
-    verdicts = {numbers[column]: [_op(_RETURN, _ALLOW)] for numbers in ALWAYS_ALLOWED.values()}
+    verdicts = {numbers[column]: [_op(_RETURN, _ALLOW)] for numbers in allowed.values()}
     for name, numbers in CHECKED.items():
         if name in _ABSENT:
             verdicts[numbers[column]] = [_op(_RETURN, _ERRNO | errno.ENOSYS)]

@@ -70,6 +70,8 @@ ALWAYS_ALLOWED: Numbers = {
     "rseq": (334, 293),
     "sched_yield": (24, 124),
     "sched_getaffinity": (204, 123),
+    "sched_getparam": (143, 121),
+    "sched_getscheduler": (145, 120),
     "getcpu": (309, 168),
     "rt_sigaction": (13, 134),
     "rt_sigprocmask": (14, 135),
@@ -118,6 +120,9 @@ ALWAYS_ALLOWED: Numbers = {
     "getpeername": (52, 205),
     "getsockopt": (55, 209),
 }
+
+# Landlock says which programs.
+TO_EXEC: Numbers = {"execve": (59, 221), "arch_prctl": (158, None)}
 
 CHECKED: Numbers = {
     "open": (2, None),

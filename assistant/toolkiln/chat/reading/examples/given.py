@@ -5,11 +5,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
+from toolkiln import languages
 from toolkiln.domain.base import show
 from toolkiln.domain.decimals import as_expected, as_written
 from toolkiln.domain.runs import Case, Kind
 from toolkiln.domain.tools import Revision
-from toolkiln.languages.python import literals
 from toolkiln_sandbox import numerals
 
 
@@ -81,7 +81,9 @@ class Given(BaseModel):
             return Case(input=arguments, expect=expect, has_expect=True, kind=self.kind)
         if self.expect is None:
             return Case(input=arguments)
-        as_typed = self.expect.is_dressed and literals.returns_text(revision.code, revision.entry)
+        as_typed = self.expect.is_dressed and languages.named(revision.language).results(revision) == [
+            {"type": "string"}
+        ]
         return Case(input=arguments, expect=self.expect.text if as_typed else expect, has_expect=True)
 
     def has_input_of(self, other: "Given") -> bool:

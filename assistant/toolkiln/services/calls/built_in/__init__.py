@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
+from toolkiln.languages.docs import described
 from toolkiln.languages.python import docstrings
 
 INTERPRETER = "run_python"
@@ -34,7 +35,7 @@ def revision(name: str) -> Revision:
             "code": screened.code,
             "imports": screened.imports,
             "description": docs.description,
-            "input_schema": docstrings.described({"required": []} | schema, docs),
+            "input_schema": described({"required": []} | schema, docs),
         }
     )
 

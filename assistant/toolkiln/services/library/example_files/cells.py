@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from toolkiln.domain.base import show
+from toolkiln.domain.decimals import DECIMAL
 from toolkiln.domain.signatures import Schema, choices
-from toolkiln.services.library.example_files.types import DECIMAL, Options
+from toolkiln.services.library.example_files.types import Options
 from toolkiln_sandbox import numerals
 from toolkiln_sandbox.sources import spelling
 from toolkiln_sandbox.sources.spelling import Ambiguous, Conventions

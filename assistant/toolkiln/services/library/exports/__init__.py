@@ -1,9 +1,10 @@
-"""A tool as a folder, and back again: its file, its examples, their recordings and a pytest file."""
+"""A tool as a folder, and back again: its file, its examples, their recordings and a test."""
 
 import json
-import sys
+import re
 from pathlib import Path
 
+from toolkiln import languages
 from toolkiln.disk import replace_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.tools import Revision
@@ -12,11 +13,11 @@ from toolkiln.services.library import example_files
 from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.example_sets import ExampleSets
 from toolkiln.services.library.examples import Examples
-from toolkiln.services.library.exports import pytest_file
 from toolkiln.services.library.exports.recordings import RecordingFiles, read_recordings
 from toolkiln.services.library.history import History
 
 _EXAMPLES, _RECORDINGS = ".examples.json", ".recordings.json"
+_NO_TOOL = re.compile(r"^(test_|conftest)|\.(test|spec|d|config)\.")
 
 
 class Exports(Service):
@@ -76,12 +77,13 @@ class Exports(Service):
             # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
             self._actor.require("admin", "export recordings")
         revision = self._head(name) if version is None else self._use(History).revision(name, version)
-        stem, renames = _stem(revision), self._use(Examples).renames(revision)
+        language = languages.named(revision.language)
+        (stem, tests), renames = language.exported(revision), self._use(Examples).renames(revision)
         examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
         texts = {
-            f"{stem}.py": revision.source,
+            stem + language.suffixes[0]: revision.source,
             f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
-            f"test_{stem}.py": pytest_file.text(revision, stem),
+            **tests,
         }
         if recordings and revision.grants.systems:
             recorded = self._use(RecordingFiles).lines(name, renames)
@@ -94,18 +96,10 @@ def _json_list(items: list[str]) -> str:
     return "[\n  " + ",\n  ".join(items) + "\n]\n" if items else "[]\n"
 
 
-def _stem(revision: Revision) -> str:
-    """pytest puts the folder on the import path, so the file must not pass for a module or a test."""
-    name = revision.name
-    taken = {*sys.stdlib_module_names, *(one.partition(".")[0] for one in revision.imports)}
-    is_taken = name in taken or name in ("conftest", "pytest", "pydantic", "pluggy") or name.startswith("test_")
-    stem = f"tool_{name}" if is_taken else name
-    return f"{stem}_tool" if stem.endswith("_test") else stem
-
-
 def _tool_file(folder: Path) -> Path:
-    exported = [path.with_name(path.name.removesuffix(_EXAMPLES) + ".py") for path in folder.glob(f"*{_EXAMPLES}")]
-    found = exported or [path for path in folder.glob("*.py") if not path.name.startswith(("test_", "conftest"))]
+    sources = [path for path in folder.glob("*") if languages.of_file(path)]
+    exported = [path for path in sources if path.with_suffix(_EXAMPLES).exists()]
+    found = exported or [path for path in sources if not _NO_TOOL.search(path.name)]
     if len(found) != 1:
         held = f"several tools ({', '.join(sorted(path.name for path in found)[:10])})" if found else "no tool"
         raise ToolkilnError(

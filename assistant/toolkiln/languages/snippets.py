@@ -1,15 +1,11 @@
 """Takes the code out of what a model or a user wrote."""
 
-import ast
 import re
 import textwrap
 
-from toolkiln_sandbox.findings import Unacceptable
-from toolkiln_sandbox.screen import source as reader
+from toolkiln import languages
 
 _OPENING_FENCE = re.compile(r"(?m)^(?:[^\n`]{0,200}?)(`{3,})[ \t]*(\w*)[ \t]*\r?\n")
-_DEFINES = re.compile(r"(?m)^[ \t]*(?:async )?def \w+\s*\(")
-_CODE_STARTS = re.compile(r"(?m)^(?:(?:async )?def \w+\s*\(|import \w|from [\w.]+ import |# /// |#!|@\w|class \w+[(:])")
 _MOST_TRIES = 20
 
 
@@ -25,10 +21,10 @@ def fenced_code(text: str) -> tuple[str, str] | None:
         blocks = ((textwrap.dedent(text[opening.end() : end.start()]), end) for end in closings[:_MOST_TRIES])
         # A fence inside a docstring does not close the block, so prefer the first ending that parses.
         code, closing = next(
-            (block for block in blocks if is_python(block[0])),
+            (block for block in blocks if _is_code(block[0])),
             (textwrap.dedent(text[opening.end() : closings[0].start()]), closings[0]),
         )
-        if _DEFINES.search(code):
+        if _defines(code):
             return code, f"{text[: opening.start(1)]}\n{text[closing.end() :]}".strip()
         position = closing.end()
     return None
@@ -37,22 +33,23 @@ def fenced_code(text: str) -> tuple[str, str] | None:
 def code_in(text: str) -> str | None:
     opening, fenced = _OPENING_FENCE.search(text), fenced_code(text)
     readings = [fenced[0] if fenced else "", text, text[opening.end() :] if opening else ""]
-    readings = [code for code in readings if _DEFINES.search(code)]
+    readings = [code for code in readings if _defines(code)]
     # If none parses, the screen says what is wrong with the likeliest.
-    return next(filter(is_python, readings), next(iter(readings), None))
+    return next(filter(_is_code, readings), next(iter(readings), None))
 
 
 def pasted_code(message: str) -> tuple[str | None, str]:
     """A function that the user pasted, with or without a fence, and their own words around it."""
     if fenced := fenced_code(message):
         return fenced
-    if not _DEFINES.search(message) or not (start := _CODE_STARTS.search(message)):
+    starts = (one.code_starts.search(message) for one in languages.ALL if one.defines.search(message))
+    if not (start := next(filter(None, starts), None)):
         return None, message
     lines = message.splitlines(keepends=True)
     first = message.count("\n", 0, start.start())
     for begin in dict.fromkeys((0, first)):
         for end in range(len(lines), max(len(lines) - _MOST_TRIES, first), -1):
-            if _DEFINES.search(code := "".join(lines[begin:end])) and is_python(code):
+            if _defines(code := "".join(lines[begin:end])) and _is_code(code):
                 return code, "".join(lines[:begin] + lines[end:]).strip()
     return None, message
 
@@ -64,30 +61,14 @@ def split_by_function(message: str) -> tuple[dict[str, str], str]:
         code, message = pasted_code(message)
         if not code:
             break
-        blocks[function_in(code)] = f"\n````python\n{code}\n````"
+        language = languages.of_text(code)
+        blocks[language.function_in(code)] = f"\n````{language.name}\n{code}\n````"
     return blocks, message
 
 
-def function_in(code: str) -> str:
-    names: list[str] = re.findall(r"(?m)^(?:async )?def ([^\W_]\w*)", code)
-    return names[-1] if names else "function"
+def _defines(text: str) -> bool:
+    return any(language.defines.search(text) for language in languages.ALL)
 
 
-def signature(code: str, entry: str) -> str:
-    """The function's first line, with nothing of its docstring or its body."""
-    for node in ast.walk(syntax_tree(code) or ast.Pass()):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == entry:
-            returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-            return f"{entry}({ast.unparse(node.args)}){returns}"
-    return entry
-
-
-def is_python(text: str) -> bool:
-    return syntax_tree(text) is not None
-
-
-def syntax_tree(text: str) -> ast.Module | None:
-    try:
-        return reader.parse(reader.normalise(text))
-    except Unacceptable:
-        return None
+def _is_code(text: str) -> bool:
+    return languages.of_text(text).parses(text)

@@ -1,6 +1,7 @@
 """An export's pytest file. It carries the sandbox's own modules, so it treats values just as a run does."""
 
 import ast
+import sys
 from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
@@ -28,6 +29,15 @@ def text(revision: Revision, stem: str) -> str:
         read=repr(list(grants.read)),
         modules="\n\n".join(f"MODULES[{name!r}] = {_quoted(source)}" for name, source in carried.items()),
     )
+
+
+def stem_of(revision: Revision) -> str:
+    """pytest puts the folder on the import path, so the file must not pass for a module or a test."""
+    name = revision.name
+    taken = {*sys.stdlib_module_names, *(one.partition(".")[0] for one in revision.imports)}
+    is_taken = name in taken or name in ("conftest", "pytest", "pydantic", "pluggy") or name.startswith("test_")
+    stem = f"tool_{name}" if is_taken else name
+    return f"{stem}_tool" if stem.endswith("_test") else stem
 
 
 def _with_their_imports(names: list[str]) -> dict[str, str]:

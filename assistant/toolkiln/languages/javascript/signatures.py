@@ -1,0 +1,157 @@
+"""A function's parameters as an input schema, and how the guest is to pass that input."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from toolkiln.domain.signatures import Schema
+from toolkiln.languages.javascript import jsdoc, scopes, syntax, types
+from toolkiln.languages.javascript.entries import Entry
+from toolkiln.languages.javascript.jsdoc import Tag
+from toolkiln.languages.javascript.modules import Module
+from toolkiln.languages.javascript.syntax import Node
+from toolkiln.languages.javascript.types import NotJson, Types
+from toolkiln_sandbox.findings import Finding, Unacceptable
+
+_INPUT, _CONTEXT = "<input>", "<context>"
+_OF_ZOD = re.compile(r"z\.(?:infer|input|output)<\s*typeof ([\w$]+)\s*>")
+
+
+@dataclass(frozen=True)
+class Signature:
+    schema: Schema
+    layout: list[str] = field(default_factory=lambda: [_INPUT, _CONTEXT])
+    """For each parameter: its name, `...name`, the whole input or the context."""
+    zod: str | None = None
+    """The variable that holds the schema, where the parameter's type is inferred from that."""
+
+
+def read(module: Module, entry: Entry) -> Signature:
+    """An SDK's own schema is read in the sandbox, and this one then goes unused."""
+    stated = entry.options and syntax.properties(entry.options).keys() & {"inputSchema", "parameters"}
+    if entry.form.startswith("mcp") or stated:
+        return Signature(types.an_object({}, []))
+    if entry.function is None:
+        return Signature({"type": "object", "additionalProperties": True})
+    reader = _Reader(module, entry.function, is_lenient=entry.form != "function")
+    try:
+        signature = reader.signature()
+    except NotJson as error:
+        reason = f"toolkiln cannot tell what JSON stands for `{' '.join(str(error).split())[:100]}`."
+        advice = "Use plain types, arrays, objects, unions of literals or Date, and declare them in this file."
+        raise Unacceptable(Finding(reader.line, reason, advice)) from None
+    used = {name: reader.types.definitions[name] for name in sorted(_referred(signature, reader.types))}
+    return replace(signature, schema=signature.schema | ({"$defs": used} if used else {}))
+
+
+def result_of(module: Module, entry: Entry) -> list[Schema]:
+    """The alternatives of the declared result."""
+    with suppress(NotJson):
+        reader, function = Types(module), entry.function if entry.form in ("function", "execute") else None
+        stated = [tag.type for tag in jsdoc.of(function).all("returns") if tag.type] if function else []
+        if function and (function.get("return_type") or stated):
+            schema = reader.of(function["return_type"]) if function.get("return_type") else reader.of_jsdoc(stated[0])
+            options = types.defined(reader.resolved(schema)).get("anyOf", [schema])
+            return [{key: one[key] for key in ("type", "enum") if key in one} for one in map(reader.resolved, options)]
+    return [{}]
+
+
+class _Reader:
+    def __init__(self, module: Module, function: Node, *, is_lenient: bool) -> None:
+        self.types, self.line, self._module = Types(module), function.line, module
+        self._parameters, self._tags = scopes.parameters_of(function), jsdoc.of(function).all("param")
+        self._by_name = {tag.name: tag for tag in self._tags}
+        self._is_lenient = is_lenient
+        """Inkeep passes one object, and does not check it."""
+
+    def signature(self) -> Signature:
+        inputs = (
+            self._parameters[:1] if self._is_lenient else [one for one in self._parameters if not self._is_context(one)]
+        )
+        layout = [_INPUT if one in inputs else _CONTEXT for one in self._parameters]
+        if len(inputs) == 1:
+            if zod := _OF_ZOD.fullmatch(self._type_text(inputs[0])):
+                return Signature(types.an_object({}, []), layout, zod[1])
+            if whole := self._as_one_object(inputs[0]):
+                return Signature(whole, layout)
+        schema = types.an_object({}, [])
+        for parameter in inputs:
+            pattern, self.line = parameter.fields.get("pattern", parameter), parameter.line
+            is_rest, name = pattern.type == "rest_pattern", pattern.text.removeprefix("...")
+            if not re.fullmatch(r"[\w$]+", name):
+                reason = "An agent passes arguments by name, and this parameter has none."
+                raise Unacceptable(Finding(parameter.line, reason, "Take one object, or plain parameters."))
+            tag = self._by_name.get(name)
+            part = self._type_of(parameter, tag) or ({"type": "array"} if is_rest else {})
+            is_optional = is_rest or parameter.type == "optional_parameter" or types.may_be_undefined(part)
+            schema["required"] += [name] * (not is_optional)
+            self._add(schema, name, types.defined(part), tag, parameter.get("value"))
+            layout[self._parameters.index(parameter)] = pattern.text
+        return Signature(schema, layout)
+
+    def _as_one_object(self, parameter: Node) -> Schema | None:
+        pattern, self.line = parameter.fields.get("pattern", parameter), parameter.line
+        members = pattern.children if pattern.type == "object_pattern" else []
+        names = {_key_of(member) for member in members}
+        own = self._by_name.get(pattern.text) or next(
+            (one for one in self._tags[:1] if members and one.name not in names), None
+        )
+        whole = self.types.resolved(types.defined(self._type_of(parameter, own)))
+        if "properties" in whole and (whole["properties"] or not whole["additionalProperties"]):
+            schema: Schema = whole | {"properties": dict(whole["properties"]), "required": list(whole["required"])}
+        elif pattern.type == "object_pattern" or self._is_lenient:
+            is_open = not members or members[-1].type == "rest_pattern"
+            schema = types.an_object({}, []) | {"additionalProperties": is_open and bool(members or self._is_lenient)}
+        else:
+            return None
+        defaults = {_key_of(member): _default_of(member) for member in members if member.type != "rest_pattern"}
+        tags = {tag.name.rpartition(".")[2]: tag for tag in self._tags if tag is not own and tag.name.count(".") < 2}
+        for name in [*schema["properties"], *(name for name in defaults if name not in schema["properties"])]:
+            tag = tags.get(name)
+            if (part := schema["properties"].get(name)) is None:
+                part = self.types.of_tags(tag.name, self._tags, tag.type) if tag else {}
+                schema["required"] += [name] * (not self._is_lenient and not parameter.get("value"))
+            self._add(schema, name, part, tag, defaults.get(name))
+        return schema
+
+    def _add(self, schema: Schema, name: str, part: Schema, tag: Tag | None, default: Node | None) -> None:
+        if default:
+            with suppress(ValueError):
+                value = syntax.literal(self._module.value_of(default))
+                part = (part or types.of_default(value)) | {"default": value}
+        schema["properties"][name] = types.described(part, tag.text if tag else "")
+        if (default or (tag and tag.is_optional)) and name in schema["required"]:
+            schema["required"].remove(name)
+
+    def _type_of(self, parameter: Node, tag: Tag | None) -> Schema:
+        if stated := parameter.get("type"):
+            return self.types.of(stated)
+        if tag and tag.type.startswith("..."):
+            return {"type": "array", "items": self.types.of_jsdoc(tag.type.removeprefix("..."))}
+        return self.types.of_tags(tag.name, self._tags, tag.type) if tag else {}
+
+    def _type_text(self, parameter: Node) -> str:
+        tag = self._by_name.get(parameter.fields.get("pattern", parameter).text)
+        text = parameter["type"].children[0].text if parameter.get("type") else tag.type if tag else ""
+        alias = self._module.types.get(text, [parameter])[0]
+        return alias["value"].text if alias.type == "type_alias_declaration" else text
+
+    def _is_context(self, parameter: Node) -> bool:
+        return self._type_text(parameter).rpartition(".")[2] == "ToolContext"
+
+
+def _key_of(member: Node) -> str:
+    return (member.get("key") or member.get("left") or member).key
+
+
+def _default_of(member: Node) -> Node | None:
+    return member.fields.get("value", member).get("right")
+
+
+def _referred(signature: Signature, reader: Types) -> set[str]:
+    found, waiting = set[str](), [signature.schema]
+    while waiting:
+        new = set(re.findall(r"'#/\$defs/([\w$]+)'", str(waiting.pop()))) & reader.definitions.keys() - found
+        found |= new
+        waiting += [reader.definitions[name] for name in new]
+    return found

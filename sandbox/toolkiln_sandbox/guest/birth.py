@@ -1,0 +1,46 @@
+"""What every child does first, whichever guest it is to be."""
+
+import os
+import resource
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, Protocol
+
+from toolkiln_sandbox.guest import wire
+from toolkiln_sandbox.guest.walls.confinement import Confinement
+
+
+class Birth:
+    def __init__(self, channel: int, output: int, folder: str, request: dict[str, Any], walls: Confinement) -> None:
+        os.setpgid(0, 0)
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        self.channel, self.folder, self._walls = socket.socket(fileno=channel), folder, walls
+        self.read: dict[str, str] = request["read"]
+        self.imports: list[str] = request["imports"]
+        self.rehearse: bool = request["rehearse"]
+        self.hello = {"pid": os.getpid(), "scratch": folder}
+
+    @contextmanager
+    def confining(self) -> Iterator[None]:
+        """The block makes the scratch folder. After it the process is confined, or the host has been told why not."""
+        try:
+            yield
+            self._walls.apply(self.folder, self.read.values())
+            os.closerange(3, self.channel.fileno())
+            os.closerange(self.channel.fileno() + 1, min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 65536))
+            self._walls.seal()
+        except OSError as error:
+            wire.send(self.channel, {"unready": str(error)})
+            raise
+
+
+class Guest(Protocol):
+    """Made once in the fork server, from the server's configuration."""
+
+    def preload(self, modules: list[str]) -> None:
+        """In the server, before it forks."""
+
+    def live(self, birth: Birth) -> NoReturn:
+        """In a child: take one job from the host, and answer."""

@@ -1,0 +1,105 @@
+// Loads the code that the screen cut out of a file, and calls the tool in it.
+//
+// That code has no import or export statement. It imports with `__import__`, hands the arguments of its definition
+// to `__define__`, and sets `__signature__` to what the screen read of its parameters.
+
+import { AS, badArguments, checked, placeOf } from "./arguments.js";
+import { Rejected } from "./rejected.js";
+import { encode } from "./results.js";
+import { inputOf } from "./schemas.js";
+
+let definition;
+
+/** `importPackage` and the file `beside` find the tool's packages. `folder` is where it seems to be. */
+export function supplyGlobals(importPackage, beside, folder) {
+  const filename = `${folder}/tool.js`;
+  const imported = new Map();
+  let requirePackage;
+  Object.assign(globalThis, {
+    __define__: (parts) => definition = parts,
+    __meta__: { url: `file://${encodeURI(filename)}`, dirname: folder, filename, main: false },
+    __signature__: null,
+    __dirname: folder,
+    __filename: filename,
+    __import__(name) {
+      if (!imported.has(name)) imported.set(name, membersOf(name, importPackage));
+      return imported.get(name);
+    },
+    require: (name) => (requirePackage ??= process.getBuiltinModule("node:module").createRequire(beside))(name),
+  });
+}
+
+/** As TypeScript imports a module, so that a CommonJS package's members can be imported by name. */
+async function membersOf(name, importPackage) {
+  const loaded = name.startsWith("node:") ? { default: process.getBuiltinModule(name) } : await importPackage(name);
+  const whole = loaded.default, own = whole?.__esModule && "default" in whole ? whole.default : whole;
+  return new Proxy({ ...loaded }, {
+    get: (_, key) => key === "default" ? own : key in loaded ? loaded[key] : whole?.[key],
+  });
+}
+
+/** `evaluate` runs the code. */
+export async function load(evaluate) {
+  globalThis.module = { exports: globalThis.exports = {} };
+  await evaluate();
+  const { form, layout, schema } = JSON.parse(__signature__);
+  const parts = await definition();
+  const options = parts.find((part) => typeof part === "object") ?? {};
+  const run = parts.findLast((part) => typeof part === "function") ?? options.execute?.bind(options);
+  if (!run) throw new Rejected("load", "It has no function to call.\nGive it an `execute`.");
+  if (form === "mcp-positional") {
+    const shape = Object.values(options).some((field) => field?.safeParseAsync) ? options : null;
+    const description = parts.slice(1).find((part) => typeof part === "string");
+    return { form, run, description, ...await inputOf(shape ?? schema), layout: shape ? layout : layout.slice(-1) };
+  }
+  const declared = options.inputSchema ?? options.parameters, isEmpty = declared && !Object.keys(declared).length;
+  const input = await inputOf(isEmpty ? { properties: {} } : declared ?? schema);
+  // With no schema, the MCP SDK gives a handler no arguments.
+  const given = form === "mcp" && !declared ? layout.slice(-1) : layout;
+  return { form, run, description: options.description ?? options.title, ...input, layout: given };
+}
+
+export function describe({ schema, description }) {
+  const whole = encode({ ...schema, description: typeof description === "string" ? description : undefined });
+  return JSON.parse(JSON.stringify(whole, (key, value) => key === AS ? undefined : value));
+}
+
+/** Gives the `input` for the tool, and the `plain` form of it that a person who approves the call is shown. */
+export async function bind({ schema, validator }, given) {
+  const plain = checked(schema, given, { converts: false, checksBounds: !validator });
+  const converts = JSON.stringify(schema).includes(AS);
+  let input = converts ? checked(schema, plain, { converts, checksBounds: false }) : plain;
+  if (validator) {
+    const { success, data, error } = await validator.safeParseAsync(input);
+    const sentence = ({ path, message }) =>
+      `${path.reduce(placeOf, "") || "The input"}: ${message.replace(/\.$/, "")}.`;
+    if (!success) throw badArguments(error.issues.map(sentence));
+    input = data;
+  }
+  return { input, plain };
+}
+
+export async function call({ form, run, layout }, input, context) {
+  const given = layout.flatMap((part) => {
+    if (part.startsWith("...")) return input[part.slice("...".length)] ?? [];
+    return [
+      part === "<context>"
+        ? context
+        : part === "<input>"
+        ? input
+        : Object.hasOwn(input, part)
+        ? input[part]
+        : undefined,
+    ];
+  });
+  let result = await run(...given);
+  if (form === "execute" && result?.[Symbol.asyncIterator]) result = (await Array.fromAsync(result)).at(-1);
+  return form.startsWith("mcp") ? fromMcp(result) : result;
+}
+
+function fromMcp(result) {
+  const blocks = result?.content ?? [], texts = blocks.filter(({ type }) => type === "text").map(({ text }) => text);
+  if (result?.isError) throw new Error(texts.join("\n"));
+  return result?.structuredContent ??
+    (!result?.content ? result : texts.length === blocks.length ? texts.join("\n") : blocks);
+}
