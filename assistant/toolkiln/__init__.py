@@ -1,4 +1,4 @@
-"""Describe a tool in chat; get a screened, tested and sandboxed Python function for your agents."""
+"""Describe a tool in chat; get a screened, tested and sandboxed function for your agents."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

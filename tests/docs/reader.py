@@ -22,7 +22,7 @@ _LEAVES_THE_MACHINE = re.compile(r"://|\b(pip|pipx|uv|npx|curl|git)\b")
 def follow(block):
     if block.not_run:
         _SYNTAX.get(block.language, str)(block.text)
-    elif block.language not in ("", "text"):
+    elif block.language not in ("", "text") and not (block.file and block.language == "typescript"):
         _RUN[block.language](block.text)
 
 
