@@ -4,6 +4,7 @@ from tests.support.chat import Talk, asked, said
 from tests.support.languages import ts_tool
 from tests.support.tools import ADD, fenced, published
 from toolkiln import languages
+from toolkiln.languages.snippets import pasted_code
 from toolkiln.model.scripted import ScriptedModel
 from toolkiln.replay.player import ScriptedWorkshop
 from toolkiln.tui.plain import code
@@ -103,3 +104,26 @@ def test_a_draft_is_coloured_in_its_own_language():
     source = "// why\nconst a = 1;\nexport function f() {}"
     assert code(source).spans == code(source, "typescript").spans != code(source, "python").spans
     assert languages.by_its_looks(ADD).name == languages.by_its_looks("import math\n").name == "python"
+
+
+@pytest.mark.parametrize(
+    ("words", "language"),
+    [
+        ("Count nights. Write it in TypeScript, with dayjs.", "typescript"),
+        ("make a tool in javascript that slugs a title", "javascript"),
+        ("In Python, add days to ts", "python"),
+        ("In TypeScript, turn keys to Python style", "typescript"),
+        ("rename the parameter b to ts", None),
+        ("a tool that converts a JSON sample to TypeScript interfaces", None),
+        ("don't write it in TypeScript", None),
+        ("check the TypeScript version in package.json", None),
+    ],
+)
+def test_only_words_about_the_tool_choose_its_language(words, language):
+    assert languages.asked_for(words) == language
+
+
+def test_another_language_or_prose_is_not_pasted_code():
+    for message in ("port this\n```php\nfunction add($a) { return $a; }\n```", "export default settings as csv"):
+        assert pasted_code(message) == (None, message)
+    assert pasted_code(f"Like\n{block(IN_TYPESCRIPT)}\nbut\n{fenced(ADD)}")[0] == ADD

@@ -75,6 +75,11 @@ def test_every_package_on_the_allowlist_loads(shop):
     assert shop.tools.test("probe", {}, True).passed
 
 
+def test_an_import_that_a_module_lacks_is_refused_at_its_line(shared_shop):
+    with pytest.raises(Refused, match=r"line 2: .*path has no export named nosuch"):
+        shared_shop.tools.add(ts_tool("return nosuch", above='\nimport { nosuch } from "path";'))
+
+
 def test_the_missing_runtime_is_named_and_doctor_checks_it(registry, shop, monkeypatch):
     def check():
         return next(one for one in shop.doctor() if one.area == "javascript")

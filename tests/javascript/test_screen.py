@@ -62,6 +62,7 @@ def test_a_tool_cannot_use_what_falls_away():
         ("// /// script\n// [tool.toolkiln]\n// aproval = true\n// ///", "line 3: [tool.toolkiln] has no key"),
         ("// /// script\n// [tool.toolkiln]\n// approval = true", "End it with a line `// ///`"),
         ("/*\n * [tool.toolkiln]\n * approval = true\n */", "is not in a script header"),
+        ("/*\n# /// script\n# dependencies = []\n# ///\n*/", "is not in a script header"),
         ("// approval = true", "is not in a script header"),
         ('// /// script\n// dependencies = ["a@file:../a"]\n// ///', "no URL, path or alias"),
         ('// /// script\n// dependencies = ["a@npm:b@1"]\n// ///', "no URL, path or alias"),

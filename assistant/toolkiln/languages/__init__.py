@@ -13,15 +13,20 @@ DEFAULT: Language = PYTHON
 ALL: tuple[Language, ...] = (PYTHON, JAVASCRIPT, TYPESCRIPT)
 
 _BY_NAME = {name: one for one in ALL for name in (one.name, *(suffix[1:] for suffix in one.suffixes))}
-_NAME = r"(python|(?:java|type)script|[jt]s)"
-_ASKED_FOR = re.compile(
-    rf"(?i)\b(?:(?:in|into|using|to|as) (?:plain )?{_NAME}\b(?![ -](?:files?|code|source|projects?)\b)"
-    rf"|{_NAME} (?:tool|function|version)\b)"
-)
+_NAME = r"(?P<name>(?i:python|(?:java|type)script)|[JT]S)\b"
+_ASKED_FOR = [
+    re.compile(pattern.replace("NAME", _NAME))
+    for pattern in (
+        r"(?:^|[.!?,;:]\s+)(?i:in|use|using) NAME(?: please)?\s*(?:[.!,;:]|$)",
+        r"(?i:(?<!n't )(?<!not )\b(?:(?:re)?writ(?:e|ten)|do|make|port)(?: it| this| that)?(?: in| into| to)?) NAME",
+        r"(?i:\b(?:tool|function|one|convert it) (?:in|to)) NAME",
+        r"(?i:\b(?:make|write|create|need|want)(?: me)? a) NAME (?i:tool|function)",
+    )
+]
 
 
 def named(name: str) -> Language:
-    if not (language := _BY_NAME.get(str(name).strip().lower())):
+    if not (language := of_label(str(name))):
         raise ToolkilnError(f"{str(name)[:40]!r} is not a tool's language. Use {', '.join(one.name for one in ALL)}.")
     return language
 
@@ -32,8 +37,8 @@ def of_file(file: Path) -> Language | None:
 
 def of_text(text: str, likeliest: Language = DEFAULT) -> Language:
     """By its syntax. JavaScript is also TypeScript, and half a draft may be anything, so `likeliest` settles those."""
-    fitting = [one for one in (likeliest, *ALL) if one.defines.search(text)]
-    found = next((one for one in fitting if len(fitting) > 1 and one.parses(text)), next(iter(fitting), likeliest))
+    fitting = [one for one in (likeliest, *ALL) if one.defines.search(text)] or [likeliest, *ALL]
+    found = next((one for one in fitting if len(fitting) > 1 and one.parses(text)), fitting[0])
     return dialect_of(text) if found is JAVASCRIPT and likeliest is not TYPESCRIPT else found
 
 
@@ -48,4 +53,10 @@ def by_its_looks(text: str) -> Language:
 
 
 def asked_for(words: str) -> LanguageName | None:
-    return named(found[-1][0] or found[-1][1]).name if (found := _ASKED_FOR.findall(words)) else None
+    """Only where the words are plainly about the tool itself. "Convert JSON to TypeScript" is a job for Python."""
+    found = sorted(filter(None, (pattern.search(words) for pattern in _ASKED_FOR)), key=re.Match.start)
+    return named(found[0]["name"]).name if found else None
+
+
+def of_label(label: str) -> Language | None:
+    return _BY_NAME.get(label.strip().lower())

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 
 from toolkiln import languages
 
@@ -10,7 +11,12 @@ _MOST_TRIES = 20
 
 
 def fenced_code(text: str) -> tuple[str, str] | None:
-    """The first closed block that defines a function, and the text around it."""
+    """The first closed block that defines a function, and the text around it. The default language comes first."""
+    blocks = list(_blocks(text))
+    return next((block for block in blocks if languages.DEFAULT.defines.search(block[0])), next(iter(blocks), None))
+
+
+def _blocks(text: str) -> Iterator[tuple[str, str]]:
     position = 0
     for _ in range(_MOST_TRIES):
         if not (opening := _OPENING_FENCE.search(text, position)):
@@ -24,10 +30,11 @@ def fenced_code(text: str) -> tuple[str, str] | None:
             (block for block in blocks if _is_code(block[0])),
             (textwrap.dedent(text[opening.end() : closings[0].start()]), closings[0]),
         )
-        if _defines(code):
-            return code, f"{text[: opening.start(1)]}\n{text[closing.end() :]}".strip()
+        # PHP and Lua have `function` too.
+        is_foreign = opening[2] and not languages.of_label(opening[2])
+        if languages.DEFAULT.defines.search(code) if is_foreign else _defines(code):
+            yield code, f"{text[: opening.start(1)]}\n{text[closing.end() :]}".strip()
         position = closing.end()
-    return None
 
 
 def code_in(text: str) -> str | None:
@@ -42,7 +49,8 @@ def pasted_code(message: str) -> tuple[str | None, str]:
     """A function that the user pasted, with or without a fence, and their own words around it."""
     if fenced := fenced_code(message):
         return fenced
-    starts = (one.code_starts.search(message) for one in languages.ALL if one.defines.search(message))
+    possible = [languages.DEFAULT] if "```" in message else languages.ALL
+    starts = (one.code_starts.search(message) for one in possible if one.defines.search(message))
     if not (start := next(filter(None, starts), None)):
         return None, message
     lines = message.splitlines(keepends=True)

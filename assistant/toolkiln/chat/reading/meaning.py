@@ -49,6 +49,10 @@ _TYPES: dict[str, dict[str, Any]] = {
 }
 
 
+def _language_named(label: Any) -> LanguageName | None:
+    return language.name if (language := languages.of_label(str(label))) else None
+
+
 class _Read(BaseModel):
     """Apart from `Action`, so that a model can never mark one as the user's direct command."""
 
@@ -65,7 +69,7 @@ class _Read(BaseModel):
     draft: bool = False
     changes_results: bool = False
     self_contained: bool = False
-    language: Annotated[LanguageName | None, BeforeValidator(lambda name: languages.asked_for(f"in {name}"))] = None
+    language: Annotated[LanguageName | None, BeforeValidator(_language_named)] = None
     fix: bool = False
     keep: bool = False
     connection: dict[str, str | bool | None] = {}

@@ -1,5 +1,6 @@
 """Reads and rewrites JavaScript and TypeScript, which differ here only in their names."""
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -34,7 +35,8 @@ class JavaScript(Language):
     runtime = "deno"
     comment = "//"
     defines = re.compile(
-        r"(?m)^[ \t]*(?:export (?:default|const|let|async|function)\b|(?:async )?function\*? ?[\w$]+ ?[(<]"
+        r"(?m)^[ \t]*(?:export (?:default (?=async|function|\w*\()|(?:const|let) \w+\W|(?:async )?function\b)"
+        r"|(?:async )?function\*? ?[\w$]+ ?[(<]"
         r"|(?:const|let|var) [\w$]+.{0,200}(?:=>|function|[tT]ool\()|(?:module\.)?exports\b.{0,80}=)"
         r"|\.(?:registerTool|tool)\(\s*[\"'`]|\b(?:functionTool|tool)\(\{"
     )
@@ -103,7 +105,8 @@ class JavaScript(Language):
     def signature(self, draft: Revision) -> str:
         function = screening.read(draft.source).entry.function
         returns = function["return_type"].text if function and function.get("return_type") else ""
-        return f"{draft.name}(input){returns}, where the input has this JSON Schema: {draft.input_schema}"
+        schema = json.loads(json.dumps(draft.input_schema), object_hook=_undescribed)
+        return f"{draft.name}(input){returns}, where the input has this JSON Schema: {json.dumps(schema)}"
 
     def function_in(self, code: str) -> str:
         try:
@@ -128,6 +131,10 @@ class JavaScript(Language):
         # Node takes such a file for a test.
         stem = re.sub(r"^test(?=$|-)|(?<=[-_])test$", "test_tool", revision.name)
         return stem, exporting.companions(revision, stem, self.suffixes[0])
+
+
+def _undescribed(part: Schema) -> Schema:
+    return {key: value for key, value in part.items() if not (key == "description" and isinstance(value, str))}
 
 
 JAVASCRIPT = JavaScript("javascript", "JavaScript")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from toolkiln.languages.javascript import scopes
 from toolkiln.languages.javascript.modules import DEFAULT, Module, Statement, source_of
 from toolkiln.languages.javascript.packages import package_of
 from toolkiln.languages.javascript.syntax import FUNCTIONS, Node, properties
@@ -30,10 +31,16 @@ class Entry:
     """How the file's own code can name it."""
     options: Node | None = None
 
+    @property
+    def needs_approval(self) -> bool:
+        """The AI SDK's may be a function of the input. Then every call asks."""
+        stated = properties(self.options).get("needsApproval") if self.options else None
+        return stated is not None and stated.type != "false"
+
 
 def find(module: Module, header: Header) -> Entry:
     defined, wanted = list(defined_in(module)), header.options.entry
-    exported = [entry for statement in module.statements for entry in _exported_by(statement, module)]
+    exported = exported_from(module)
     functions = [_function(name, name, value) for name, value in module.values.items() if value.type in FUNCTIONS]
     if wanted:
         found = [one for one in (*defined, *exported, *functions) if wanted in (one.name, one.variable)][:1]
@@ -42,17 +49,18 @@ def find(module: Module, header: Header) -> Entry:
             reason = f"`entry` is {wanted!r}, and the file has no tool of that name."
             raise Unacceptable(Finding(header.line_of("entry"), reason, f"It has: {known}."))
     else:
-        public = exported or [one for one in functions if not one.name.startswith("_")]
+        has_exports = any(_exports_a_value(statement) for statement in module.statements)
+        public = exported if has_exports else [one for one in functions if not one.name.startswith("_")]
         found = defined or _uncalled(list({one.node: one for one in reversed(public)}.values())[::-1], module)
     if not found:
-        advice = "Export a function, or call functionTool, tool or registerTool."
+        advice = "Export a function that no call wraps, or call functionTool, tool or registerTool."
         raise Unacceptable(Finding(1, "The file defines no tool.", advice))
     if len(found) > 1:
         reason = f"The file holds several tools: {', '.join(one.name for one in found[:30])}."
         fix = 'Pick one with entry = "..." under [tool.toolkiln], in a `// /// script` header.'
         raise Unacceptable(Finding(found[1].node.line, reason, fix))
     if not TOOL_NAME.fullmatch(header.options.name or found[0].name):
-        reason = f"{found[0].name[:80]!r} cannot be a tool's name."
+        reason = f"{found[0].name[:80].strip()!r} cannot be a tool's name."
         fix = 'Write it as a plain string of up to 64 letters, digits, _ and -, or set name = "..." in the header.'
         raise Unacceptable(Finding(found[0].node.line, reason, fix))
     return found[0]
@@ -74,6 +82,17 @@ def defined_in(module: Module) -> Iterator[Entry]:
         elif method and (method.text == "registerTool" or (has_mcp and method.text == "tool")):
             form: Form = "mcp" if method.text == "registerTool" else "mcp-positional"
             yield Entry(form, _stated(arguments[0]), call, _if_function(arguments[-1]))
+
+
+def exported_from(module: Module) -> list[Entry]:
+    return [entry for statement in module.statements for entry in _exported_by(statement, module)]
+
+
+def _exports_a_value(statement: Statement) -> bool:
+    node = statement.node
+    return bool(
+        statement.commonjs_export or (node.type == "export_statement" and (statement.declares or statement.uses))
+    )
 
 
 def _exported_by(statement: Statement, module: Module) -> Iterator[Entry]:
@@ -106,8 +125,14 @@ def _function(name: str, variable: str, function: Node) -> Entry:
 def _uncalled(entries: list[Entry], module: Module) -> list[Entry]:
     own = {module.statement_of(one.node) for one in entries}
     called = {use.text for statement in own if not statement.commonjs_export for use in statement.uses}
+    members = (use.parent for statement in own for use in scopes.free(statement.node) if use.parent)
+    called |= {one.text for one in members if one.parent and one.parent.get("function") is one}
     # A `main` with no parameters that calls the others only tries them out.
-    real = [one for one in entries if one.name != "main" or one.node.fields.get("parameters", one.node).children]
+    real = [
+        one
+        for one in entries
+        if one.name not in ("main", "cli", "demo", "example") or one.node.fields.get("parameters", one.node).children
+    ]
     if real and len(real) < len(entries):
         return _uncalled(real, module)
     return [one for one in entries if one.variable not in called] or entries

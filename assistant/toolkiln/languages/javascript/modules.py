@@ -10,6 +10,7 @@ from toolkiln.languages.javascript.syntax import FUNCTIONS, VARIABLES, Node
 WHOLE = "*"
 DEFAULT = "__default__"
 """What a default export with no name is called."""
+_PRIMITIVES = {"string", "template_string", "number", "unary_expression", "true", "false"}
 
 
 class Imported(NamedTuple):
@@ -57,6 +58,7 @@ class Module:
         self.declaring: dict[str, list[Statement]] = {}
         self.values: dict[str, Node] = {}
         """The function or the first value of each plain name."""
+        self._constants: set[str] = set()
         self.types: dict[str, list[Node]] = {}
         for statement in self.statements:
             for name in statement.declares:
@@ -73,6 +75,13 @@ class Module:
         is_a_name = node.type in ("identifier", "shorthand_property_identifier")
         return self.values.get(node.text, node) if is_a_name else node
 
+    def is_a_constant(self, name: str) -> bool:
+        """Whether it holds text or a number for good."""
+        value = self.values[name] if name in self._constants else None
+        return bool(
+            value and (value.type in _PRIMITIVES or value.dotted.startswith("process.env.") or "+" in value.marks)
+        )
+
     def imported(self, node: Node) -> Imported | None:
         """What a name, or a member of a whole module, was imported as."""
         name, _, member = node.dotted.partition(".")
@@ -84,6 +93,7 @@ class Module:
             self.values[node["name"].text] = node
         elif node.type in VARIABLES:
             self.values |= {one["name"].text: one["value"].bare for one in node.children if one.get("value")}
+            self._constants |= {one["name"].text for one in node.children if one.get("value") and "const" in node.marks}
         elif node.type in ("interface_declaration", "type_alias_declaration", "enum_declaration"):
             self.types.setdefault(node["name"].text, []).append(node)
 

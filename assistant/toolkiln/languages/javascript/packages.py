@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from toolkiln.languages.javascript.modules import Imported
 from toolkiln_sandbox.runtimes.deno import split
 
 ALLOWED = (
@@ -51,6 +52,10 @@ def package_of(specifier: str) -> str:
 
 def is_sdk(specifier: str) -> bool:
     return any(package_of(specifier) == name or (name.endswith("/") and specifier.startswith(name)) for name in _SDKS)
+
+
+def is_never_there(imported: Imported) -> bool:
+    return is_sdk(imported.module) and imported.member not in STAND_INS
 
 
 def checked(specifier: str) -> tuple[str, str | None]:

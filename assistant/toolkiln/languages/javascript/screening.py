@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolkiln.languages.javascript import entries, jsdoc, packages, signatures, syntax
@@ -35,6 +35,8 @@ def read(text: str) -> Reading:
         signature = signatures.read(module, entry)
     except Unacceptable as problem:
         raise Unacceptable.in_order([*findings, *problem.findings]) from None
+    if entry.needs_approval:
+        settings = replace(settings, options=settings.options.model_copy(update={"approval": True}))
     cut = Cut(module, entry, filter(None, [signature.zod]))
     about = json.dumps({"form": entry.form, "layout": signature.layout, "schema": signature.schema})
     parts = [entry.variable, *[f"{{ inputSchema: {signature.zod} }}"] * bool(signature.zod)]
@@ -55,6 +57,7 @@ def screen(text: str, allowed: Collection[str], file: Path | None) -> tuple[Scre
     wanted = converter | wanted | own
     code, options = cut.code(reading.tail), reading.header.options
     imports = cut.imports | converter.keys() | ({"toolkiln"} if re.search(r"\b[gs]etState\b", code) else set())
+    code += f"//# lines={json.dumps(cut.lines_as_written(code))}\n"
     comment = jsdoc.block_before(entry.node)
     screened = Screened(
         source=text,
@@ -83,9 +86,8 @@ def _as_python(line: str) -> str:
     """A header in a block comment is passed on too, so that it is reported and not ignored."""
     if line.lstrip().startswith("//"):
         return line.replace("//", "#", 1)
-    return (
-        line.strip(" \t*/") if "toolkiln]" in line and line.lstrip().startswith(("*", "/*", "[")) else line and "code"
-    )
+    misplaced = re.fullmatch(r"[\s/*#]*?(\[tool\.toolkiln\]|/// script)[\s/*]*", line[:200])
+    return misplaced[1] if misplaced else line and "code"
 
 
 def _respelled(text: str) -> str:

@@ -13,8 +13,8 @@ from toolkiln.languages.javascript.syntax import Node
 from toolkiln.languages.javascript.types import NotJson, Types
 from toolkiln_sandbox.findings import Finding, Unacceptable
 
-_INPUT, _CONTEXT = "<input>", "<context>"
-_OF_ZOD = re.compile(r"z\.(?:infer|input|output)<\s*typeof ([\w$]+)\s*>")
+_INPUT, _UNPARSED, _CONTEXT = "<input>", "<unparsed>", "<context>"
+_OF_ZOD = re.compile(r"z\.(infer|input|output)<\s*typeof ([\w$]+)\s*>")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def read(module: Module, entry: Entry) -> Signature:
         signature = reader.signature()
     except NotJson as error:
         reason = f"toolkiln cannot tell what JSON stands for `{' '.join(str(error).split())[:100]}`."
-        advice = "Use plain types, arrays, objects, unions of literals or Date, and declare them in this file."
+        advice = "Write it out in this file, with plain types, arrays, objects, unions or Date."
         raise Unacceptable(Finding(reader.line, reason, advice)) from None
     used = {name: reader.types.definitions[name] for name in sorted(_referred(signature, reader.types))}
     return replace(signature, schema=signature.schema | ({"$defs": used} if used else {}))
@@ -60,6 +60,8 @@ class _Reader:
     def __init__(self, module: Module, function: Node, *, is_lenient: bool) -> None:
         self.types, self.line, self._module = Types(module), function.line, module
         self._parameters, self._tags = scopes.parameters_of(function), jsdoc.of(function).all("param")
+        self._declared = _declared_types(module, function, self._parameters)
+        self._whole_tags = [tag for tag in self._tags if "." not in tag.name]
         self._by_name = {tag.name: tag for tag in self._tags}
         self._is_lenient = is_lenient
         """Inkeep passes one object, and does not check it."""
@@ -71,13 +73,22 @@ class _Reader:
         layout = [_INPUT if one in inputs else _CONTEXT for one in self._parameters]
         if len(inputs) == 1:
             if zod := _OF_ZOD.fullmatch(self._type_text(inputs[0])):
-                return Signature(types.an_object({}, []), layout, zod[1])
+                layout = [_UNPARSED if (part, zod[1]) == (_INPUT, "input") else part for part in layout]
+                return Signature(types.an_object({}, []), layout, zod[2])
             if whole := self._as_one_object(inputs[0]):
                 return Signature(whole, layout)
         schema = types.an_object({}, [])
         for parameter in inputs:
             pattern, self.line = parameter.fields.get("pattern", parameter), parameter.line
             is_rest, name = pattern.type == "rest_pattern", pattern.text.removeprefix("...")
+            if pattern.type == "object_pattern" and (
+                part := self._as_one_object(parameter, at := self._parameters.index(parameter))
+            ):
+                tag = next(iter(self._whole_tags[at : at + 1]), None)
+                layout[at] = name = tag.name if tag else "options"
+                schema["required"] += [name]
+                self._add(schema, name, part, tag, parameter.get("value"))
+                continue
             if not re.fullmatch(r"[\w$]+", name):
                 reason = "An agent passes arguments by name, and this parameter has none."
                 raise Unacceptable(Finding(parameter.line, reason, "Take one object, or plain parameters."))
@@ -89,14 +100,16 @@ class _Reader:
             layout[self._parameters.index(parameter)] = pattern.text
         return Signature(schema, layout)
 
-    def _as_one_object(self, parameter: Node) -> Schema | None:
+    def _as_one_object(self, parameter: Node, position: int = 0) -> Schema | None:
         pattern, self.line = parameter.fields.get("pattern", parameter), parameter.line
         members = pattern.children if pattern.type == "object_pattern" else []
         names = {_key_of(member) for member in members}
         own = self._by_name.get(pattern.text) or next(
-            (one for one in self._tags[:1] if members and one.name not in names), None
+            (one for one in self._whole_tags[position : position + 1] if members and one.name not in names), None
         )
         whole = self.types.resolved(types.defined(self._type_of(parameter, own)))
+        whole = self.types.as_one(whole) if members else whole
+        others = whole["additionalProperties"] if isinstance(whole.get("additionalProperties"), dict) else {}
         if "properties" in whole and (whole["properties"] or not whole["additionalProperties"]):
             schema: Schema = whole | {"properties": dict(whole["properties"]), "required": list(whole["required"])}
         elif pattern.type == "object_pattern" or self._is_lenient:
@@ -109,7 +122,7 @@ class _Reader:
         for name in [*schema["properties"], *(name for name in defaults if name not in schema["properties"])]:
             tag = tags.get(name)
             if (part := schema["properties"].get(name)) is None:
-                part = self.types.of_tags(tag.name, self._tags, tag.type) if tag else {}
+                part = self.types.of_tags(tag.name, self._tags, tag.type) if tag and tag.type else others
                 schema["required"] += [name] * (not self._is_lenient and not parameter.get("value"))
             self._add(schema, name, part, tag, defaults.get(name))
         return schema
@@ -117,14 +130,16 @@ class _Reader:
     def _add(self, schema: Schema, name: str, part: Schema, tag: Tag | None, default: Node | None) -> None:
         if default:
             with suppress(ValueError):
-                value = syntax.literal(self._module.value_of(default))
+                is_ours = any(default.text in scopes.bound_by(one) for one in self._parameters)
+                is_fixed = self._module.is_a_constant(default.text) and not is_ours
+                value = syntax.literal(self._module.value_of(default) if is_fixed else default)
                 part = (part or types.of_default(value)) | {"default": value}
         schema["properties"][name] = types.described(part, tag.text if tag else "")
         if (default or (tag and tag.is_optional)) and name in schema["required"]:
             schema["required"].remove(name)
 
     def _type_of(self, parameter: Node, tag: Tag | None) -> Schema:
-        if stated := parameter.get("type"):
+        if stated := parameter.get("type") or self._declared.get(parameter):
             return self.types.of(stated)
         if tag and tag.type.startswith("..."):
             return {"type": "array", "items": self.types.of_jsdoc(tag.type.removeprefix("..."))}
@@ -138,6 +153,18 @@ class _Reader:
 
     def _is_context(self, parameter: Node) -> bool:
         return self._type_text(parameter).rpartition(".")[2] == "ToolContext"
+
+
+def _declared_types(module: Module, function: Node, parameters: list[Node]) -> dict[Node, Node]:
+    """The parameters' types, where it is the function as a whole that has one."""
+    holder = next((one for one in function.ancestors() if one.bare is one), function)
+    whole = holder["type"].children[0] if holder.type == "variable_declarator" and holder.get("type") else None
+    for tag in jsdoc.of(function).all("type"):
+        whole = tree.children[0]["value"] if (tree := syntax.tree_of(f"type T = {tag.type};")) else whole
+    if whole and whole.text in module.types:
+        whole = module.types[whole.text][0].get("value")
+    listed = whole["parameters"].children if whole and whole.type == "function_type" else []
+    return {own: one["type"] for own, one in zip(parameters, listed, strict=False) if one.get("type")}
 
 
 def _key_of(member: Node) -> str:

@@ -100,7 +100,9 @@ def parse(text: str) -> Node:
     import tree_sitter_typescript
 
     source = text.encode(errors="replace")
-    tree = tree_sitter.Parser(tree_sitter.Language(tree_sitter_typescript.language_typescript())).parse(source)
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_typescript.language_typescript()))
+    # The grammar takes `i < unique.length` for the start of a type. Names are read from the source, so this is safe.
+    tree = parser.parse(re.sub(rb"(< ?)[ua](?=(?:nique|bstract)\b(?! \w))", rb"\1_", source))
     if (faulty := tree.root_node).has_error:
         while not faulty.is_error and (inner := next((one for one in faulty.children if one.has_error), None)):
             faulty = inner

@@ -37,6 +37,8 @@ class Types:
         self._module, self._steps, self._depth = module, 0, 0
         self.definitions: dict[str, Schema] = {}
         comments = (jsdoc.parse(one.text) for statement in module.statements for one in statement.node.comments)
+        generic = (one for one in module.tree.walk() if one.type == "type_parameter")
+        self._variables = {one["name"].text: one for one in generic}
         self._typedefs = {tag.name: (tag, one.all("property")) for one in comments for tag in one.all("typedef")}
 
     def of(self, node: Node) -> Schema:
@@ -67,6 +69,18 @@ class Types:
         whole = an_object(fields, required)
         return {"type": "array", "items": whole} if any(tag.name.startswith(f"{name}[]") for tag in tags) else whole
 
+    def as_one(self, schema: Schema) -> Schema:
+        """A union of objects as one object, which requires what all of them do."""
+        options = list(map(self.resolved, schema.get("anyOf", ())))
+        if not options or not all("properties" in option for option in options):
+            return schema
+        names = dict.fromkeys(name for option in options for name in option["properties"])
+        parts = {name: [one["properties"][name] for one in options if name in one["properties"]] for name in names}
+        fields = {
+            name: found[0] if found.count(found[0]) == len(found) else _union(found) for name, found in parts.items()
+        }
+        return an_object(fields, [name for name in names if all(name in option["required"] for option in options)])
+
     def resolved(self, schema: Schema) -> Schema:
         return self.definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
@@ -94,6 +108,8 @@ class Types:
 
     def _named(self, name: str) -> Schema:
         if name not in self._module.types and name not in self._typedefs:
+            if variable := self._variables.get(name):
+                return self.of(variable["constraint"].children[0]) if variable.get("constraint") else {}
             if name not in _BY_NAME:
                 raise NotJson(name)
             return _BY_NAME[name]
@@ -183,7 +199,13 @@ class Types:
             value = self._module.value_of(inner.children[0])
             members = syntax.properties(value)
             if node.type == "index_type_query" and members and len(members) == len(value.children):
-                return _among(list(members))
+                keys = (member.fields.get("key", member) for member in value.children)
+                return _among(
+                    [
+                        syntax.literal(key) if key.type == "number" else name
+                        for key, name in zip(keys, members, strict=True)
+                    ]
+                )
             if node.type == "lookup_type" and node.children[1].text.startswith(("number", "keyof")):
                 return _among(self._values(list(members.values()) or value.children, node))
         elif inner is not node and (fields := self.resolved(self.of(inner)).get("properties")):

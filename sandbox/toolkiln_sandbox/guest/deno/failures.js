@@ -21,7 +21,11 @@ export function explain(error, stage, job) {
   if (error instanceof RangeError && OUT_OF_MEMORY.test(said)) [failure, text] = ["limit", job.out_of_memory];
   if (/os error 27\b|\bEFBIG\b/.test(said)) [failure, text] = ["limit", setup.limits.SCRATCH_FULL];
   const shown = own.filter(({ line }) => line <= lines.length).slice(0, FRAMES_SHOWN).reverse();
-  const where = shown.map(({ name, line }) => `  line ${line}, in ${name}: ${lines[line - 1].trim().slice(0, 200)}`);
+  const asWritten = new Map(Object.entries(JSON.parse(/^\/\/# lines=(.*)/.exec(lines.at(-2))?.[1] ?? "{}")));
+  const quoted = (line) => [...line.trim()].slice(0, 200).join("");
+  const where = shown.map(({ name, line }) =>
+    `  line ${line}, in ${name}: ${asWritten.get(quoted(lines[line - 1])) ?? quoted(lines[line - 1])}`
+  );
   return {
     failure,
     error: [text, ...new Set(where)].join("\n").toWellFormed(),

@@ -19,6 +19,7 @@ globalThis.fetch = fetch;
 process.exit = Deno.exit = () => {
   throw new Error("A tool returns its result or throws an error; it must not exit.");
 };
+process.argv.length = 2;
 repeating.prepare();
 if (packages || imports.some((name) => /\bnode:https?$/.test(name))) await import("./node_http.js");
 for (const name of imports) {
@@ -56,11 +57,14 @@ async function perform(job) {
 
   async function attempt() {
     const tool = await load(() => evaluate(job.code));
-    if (job.arguments === null) return { value: describe(tool) };
+    if (job.arguments === null) {
+      await new Promise((done) => setTimeout(done, 2));
+      return { value: describe(tool, await load(() => evaluate(job.code))) };
+    }
     stage = "exception";
-    const { plain, input } = await bind(tool, { ...job.arguments, ...job.agreed });
-    if (job.only_check) return { value: encode(plain) };
-    const value = encode(await call(tool, input, new ToolContext(job.state, host.ask)));
+    const bound = await bind(tool, { ...job.arguments, ...job.agreed });
+    if (job.only_check) return { value: encode(bound.plain) };
+    const value = encode(await call(tool, bound, new ToolContext(job.state, host.ask)));
     return { value, ...keptState(job) };
   }
 

@@ -121,7 +121,8 @@ class Check {
       const part = isKnown ? properties[name] : isPlain(additionalProperties) ? additionalProperties : {};
       const converted = this.of(part, value, here, own, respells);
       // Models send null for what they mean to leave out.
-      if (own.length && value === null && isKnown && !required.includes(name)) continue;
+      const takesNull = !own.length && ["type", "anyOf", "enum", "const", "$ref"].some((keyword) => keyword in part);
+      if (!takesNull && value === null && isKnown && !required.includes(name)) continue;
       problems.push(...own.slice(0, PROBLEMS_SHOWN));
       fields.push([name, converted]);
     }

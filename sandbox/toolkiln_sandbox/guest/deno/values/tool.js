@@ -4,7 +4,7 @@
 // to `__define__`, and sets `__signature__` to what the screen read of its parameters.
 
 import { AS, badArguments, checked, placeOf } from "./arguments.js";
-import { Rejected } from "./rejected.js";
+import { Rejected, shown } from "./rejected.js";
 import { encode } from "./results.js";
 import { inputOf } from "./schemas.js";
 
@@ -25,16 +25,30 @@ export function supplyGlobals(importPackage, beside, folder) {
       if (!imported.has(name)) imported.set(name, membersOf(name, importPackage));
       return imported.get(name);
     },
+    __member__(module, member, name) {
+      if (module[member] === undefined) throw new SyntaxError(`${name} has no export named ${member}.`);
+      return module[member];
+    },
     require: (name) => (requirePackage ??= process.getBuiltinModule("node:module").createRequire(beside))(name),
   });
 }
 
 /** As TypeScript imports a module, so that a CommonJS package's members can be imported by name. */
 async function membersOf(name, importPackage) {
-  const loaded = name.startsWith("node:") ? { default: process.getBuiltinModule(name) } : await importPackage(name);
+  const loaded = name.startsWith("node:")
+    ? { default: process.getBuiltinModule(name) }
+    : await orRequired(name, importPackage);
   const whole = loaded.default, own = whole?.__esModule && "default" in whole ? whole.default : whole;
   return new Proxy({ ...loaded }, {
-    get: (_, key) => key === "default" ? own : key in loaded ? loaded[key] : whole?.[key],
+    get: (_, key) => key === "default" ? own ?? loaded : key in loaded ? loaded[key] : whole?.[key],
+  });
+}
+
+/** Only `require` finds a path with no ending, such as dayjs/plugin/utc. */
+function orRequired(name, importPackage) {
+  return importPackage(name).catch((error) => {
+    if (!["ERR_MODULE_NOT_FOUND", "ERR_UNSUPPORTED_DIR_IMPORT"].includes(error.code)) throw error;
+    return { default: require(name) };
   });
 }
 
@@ -48,9 +62,15 @@ export async function load(evaluate) {
   const run = parts.findLast((part) => typeof part === "function") ?? options.execute?.bind(options);
   if (!run) throw new Rejected("load", "It has no function to call.\nGive it an `execute`.");
   if (form === "mcp-positional") {
-    const shape = Object.values(options).some((field) => field?.safeParseAsync) ? options : null;
+    const isAShape = parts.includes(options) && Object.values(options).every((field) => field?.safeParseAsync);
     const description = parts.slice(1).find((part) => typeof part === "string");
-    return { form, run, description, ...await inputOf(shape ?? schema), layout: shape ? layout : layout.slice(-1) };
+    return {
+      form,
+      run,
+      description,
+      ...await inputOf(isAShape && Object.keys(options).length ? options : schema),
+      layout: isAShape ? layout : layout.slice(-1),
+    };
   }
   const declared = options.inputSchema ?? options.parameters, isEmpty = declared && !Object.keys(declared).length;
   const input = await inputOf(isEmpty ? { properties: {} } : declared ?? schema);
@@ -59,7 +79,11 @@ export async function load(evaluate) {
   return { form, run, description: options.description ?? options.title, ...input, layout: given };
 }
 
-export function describe({ schema, description }) {
+/** `again` is the same tool, loaded later. A default that differs there is worked out in each run. */
+export function describe({ schema, description }, again) {
+  for (const [name, part] of Object.entries(schema.properties)) {
+    if (shown(part.default, Infinity) !== shown(again.schema.properties[name]?.default, Infinity)) delete part.default;
+  }
   const whole = encode({ ...schema, description: typeof description === "string" ? description : undefined });
   return JSON.parse(JSON.stringify(whole, (key, value) => key === AS ? undefined : value));
 }
@@ -79,19 +103,11 @@ export async function bind({ schema, validator }, given) {
   return { input, plain };
 }
 
-export async function call({ form, run, layout }, input, context) {
-  const given = layout.flatMap((part) => {
-    if (part.startsWith("...")) return input[part.slice("...".length)] ?? [];
-    return [
-      part === "<context>"
-        ? context
-        : part === "<input>"
-        ? input
-        : Object.hasOwn(input, part)
-        ? input[part]
-        : undefined,
-    ];
-  });
+export async function call({ form, run, layout }, { input, plain }, context) {
+  const named = { __proto__: null, ...input, "<input>": input, "<unparsed>": plain, "<context>": context };
+  const given = layout.flatMap((part) =>
+    part.startsWith("...") ? named[part.slice("...".length)] ?? [] : [named[part]]
+  );
   let result = await run(...given);
   if (form === "execute" && result?.[Symbol.asyncIterator]) result = (await Array.fromAsync(result)).at(-1);
   return form.startsWith("mcp") ? fromMcp(result) : result;
