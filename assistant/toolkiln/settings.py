@@ -63,6 +63,8 @@ class Settings(BaseSettings):
     """By default only a capable model is asked for one."""
 
     sandbox: Annotated[Mode, BeforeValidator(lambda text: str(text).strip().lower())] = "kernel"
+    worker_url: str | None = None
+    worker_token: SecretStr | None = None
     allow_unconfined_interpreter: bool = False
     max_timeout: float = Field(default=300, ge=30)
     max_memory_mb: int = Field(default=4096, ge=256)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Mediator
 
-Mode = Literal["kernel", "process"]
+Mode = Literal["kernel", "remote", "process"]
 RuntimeName = Literal["python", "deno"]
 Clock = Literal["time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"]
 
@@ -36,6 +36,8 @@ class Policy:
     """The `hosts` that were approved as internal, and so may resolve to a private address."""
     read: Mapping[str, str] = field(default_factory=dict)
     """Each readable path as the tool spells it, and the real path behind it."""
+    copies: str | None = None
+    """On a worker: the folder that stands for the caller's root, and holds those."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     is_test: bool = False
     """A run that returns still fails if it did not really do its job."""

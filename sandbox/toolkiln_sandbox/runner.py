@@ -98,7 +98,7 @@ class Sandbox:
         cancel: threading.Event | None,
     ) -> Outcome:
         hands_in = self._provider.hands_in_sockets
-        with self._provider.start(program, policy) as process:
+        with self._provider.start(program, policy, cancel) as process:
             return Supervisor(process, policy, around, self._egress, cancel, hands_in_sockets=hands_in).outcome(job)
 
     @contextmanager
@@ -123,5 +123,8 @@ class Sandbox:
 
 
 def _time_zone() -> dict[str, str]:
-    """With no TZ, a tool reads the machine's zone by itself."""
-    return {} if (zone := os.environ.get("TZ")) is None else {"TZ": zone}
+    """By name where this machine's has one, since the tool may run on another."""
+    zone = os.environ.get("TZ")
+    with suppress(OSError):
+        zone = os.readlink("/etc/localtime").partition("zoneinfo/")[2] or None if zone is None else zone  # noqa: PTH115
+    return {} if zone is None else {"TZ": zone}

@@ -165,7 +165,7 @@ class Supervisor:
     def _death(self) -> RunFailed:
         code = self._process.kill()
         if code is None:
-            return RunFailed("crash", "The sandbox's server stopped during the run.")
+            return RunFailed("crash", "The sandbox's server or worker stopped during the run.")
         self._printed.read_the_rest()
         if _LAST_WORDS_OF_MEMORY.search(self._printed.text()):
             return RunFailed("limit", limits.out_of_memory(self._policy.memory_mb))

@@ -80,7 +80,7 @@ def timed(run, expected):
     return elapsed * 1000
 
 
-def compare(title, contenders, expected, *, rounds, block, gap):
+def compare(title, contenders, expected, *, rounds, block, gap, ratio=("subprocess", "toolkiln")):
     """Back to back needs blocks: a peer's turn after every call would be a pause that toolkiln could use."""
     times = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -91,7 +91,7 @@ def compare(title, contenders, expected, *, rounds, block, gap):
                 times[name].append(timed(run, expected))
     medians = {name: statistics.median(taken) for name, taken in times.items()}
     cells = [f"{medians[name]:.1f} / {statistics.quantiles(times[name], n=100)[98]:.1f}" for name in times]
-    print(f"| {title} | {' | '.join(cells)} | {medians['subprocess'] / medians['toolkiln']:.1f}x |", flush=True)
+    print(f"| {title} | {' | '.join(cells)} | {medians[ratio[0]] / medians[ratio[1]]:.1f}x |", flush=True)
 
 
 def main(folder):

@@ -81,7 +81,7 @@ async def test_a_draft_that_reads_one_page_of_several_is_written_again_or_said_t
     body = f"return len(json.load(urllib.request.urlopen('{site.url}/runs'))['runs'])"
     once = tool(body, above="import json, urllib.request", name="runs") + "```"
     await say(f"/new count {site.url}/runs. runs() gives 2")
-    events = await say("yes", once, "Thinking.", once)
+    events = await say("yes", "It thinks first after a look.", once, "Thinking.", once)
     assert "It reads only the first page" in model_server.requests[-1]["messages"][-2]["content"]
     assert "Assumed: One page holds all that is needed" in events[-2].text
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from tests.conformance.providers import CONFINING, EVERY, Trusting, forked
+from tests.conformance.providers import CONFINING, EVERY, Trusting, forked, named
 from tests.support.languages import Js
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.policy import Policy, Program
@@ -34,7 +34,7 @@ def environments(tmp_path_factory):
     return Environments(tmp_path_factory.mktemp("environments"))
 
 
-@pytest.fixture(scope="module", params=CONFINING)
+@pytest.fixture(scope="module", params=named(CONFINING))
 def confined(request, environments):
     with Sandbox(CONFINING[request.param](environments)) as sandbox:
         yield Box(sandbox)
@@ -47,7 +47,7 @@ def unconfined(environments):
         yield Box(sandbox)
 
 
-@pytest.fixture(scope="module", params=EVERY)
+@pytest.fixture(scope="module", params=named(EVERY))
 def either(request, environments):
     with Sandbox(EVERY[request.param](environments)) as sandbox:
         yield Box(sandbox)

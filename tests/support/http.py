@@ -8,7 +8,8 @@ from contextlib import ExitStack, contextmanager
 import httpx2
 
 from tests.support.servers import chunk, streamed
-from toolkiln.http.server import Server, listen
+from toolkiln.http.server import Server
+from toolkiln.listening import listen
 
 SSE = {"Accept": "text/event-stream"}
 PATIENCE = 60

@@ -23,6 +23,7 @@ from toolkiln.cli import (
     system,
     tokens,
     tools,
+    worker,
 )
 from toolkiln.cli.output import FAILED, fail
 from toolkiln.domain.errors import ToolkilnError
@@ -86,6 +87,7 @@ for _command in (
     connections.connections,
     tokens.tokens,
     serve.serve,
+    worker.worker,
     mcp.mcp,
     servers.servers,
     system.replay,

@@ -16,7 +16,8 @@ from toolkiln.cli.output import Command, note, open_shop, result
 def serve(host: str, port: int, allow_process_sandbox: bool, access_log: bool) -> None:
     """Serve the HTTP API, and agents as OpenAI models and over MCP."""
     shop = open_shop(runs_tools=allow_process_sandbox)
-    from toolkiln.http.server import Server, check_sandbox, listen
+    from toolkiln.http.server import Server, check_sandbox
+    from toolkiln.listening import listen
 
     check_sandbox(shop, allow_process_sandbox=allow_process_sandbox)
     # With the wrong key, a replica would pass its health check and fail its users' turns.

@@ -1,9 +1,7 @@
 """Listens, and shuts down in order."""
 
 import asyncio
-import errno
 import gc
-import os
 import socket
 from collections.abc import Callable
 
@@ -12,6 +10,7 @@ import uvicorn
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.http.app import create_app
 from toolkiln.http.shared import CALL_GRACE_SECONDS, Shared
+from toolkiln.listening import url_of
 from toolkiln.workshop import Workshop
 
 # Longer than the 60 s of common load balancers, which would otherwise reuse a connection as it closes.
@@ -27,17 +26,6 @@ def check_sandbox(shop: Workshop, *, allow_process_sandbox: bool) -> None:
             "The server will not use the process sandbox: it enforces no grants, so any author could read the vault "
             f"and the database. Set TOOLKILN_SANDBOX=kernel, or {insist}."
         )
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, TypeError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise ToolkilnError(f"Port {port} on {host} is in use. Stop what has it, or give another --port.") from None
-        code = getattr(error, "errno", None) or 0
-        why = os.strerror(code) if code > 0 else "no such address"
-        raise ToolkilnError(f"Could not listen on {host!r}, port {port}: {why}. Check --host and --port.") from None
 
 
 class Server(uvicorn.Server):
@@ -66,8 +54,7 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         # What has been loaded stays, so the collector need not stop every call to walk it.
         gc.freeze()
-        host, port = self._listener.getsockname()[:2]
-        self._ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        self._ready(url_of(self._listener))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for open responses before it tells the app, and a stream would never end by itself.

@@ -28,6 +28,7 @@ from toolkiln_sandbox.network.egress import Egress
 from toolkiln_sandbox.outcome import Busy as QueueFull
 from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Mode
+from toolkiln_sandbox.providers import Provider
 from toolkiln_sandbox.providers.fork_server import Walls
 from toolkiln_sandbox.providers.forked import Forked
 from toolkiln_sandbox.runner import Sandbox
@@ -61,6 +62,10 @@ class Backend:
             ) from None
         keep_private(settings.home / CONFIG_FILE, settings.home / KEY_FILE)
         self.settings = settings
+        self.environments = Environments(settings.cache / "environments", settings.package_index)
+        self.egress = Egress(allow_link_local=settings.allow_link_local, private_ca=settings.ca_bundle)
+        self.mode: Mode = settings.sandbox
+        self.sandbox = self._new_sandbox()
         self.store = Store(settings.home, settings.database_url)
         self.closed = threading.Event()
         self.stand_in: StandIn | None = None
@@ -69,13 +74,9 @@ class Backend:
         """Hears each write that a test has sent, with its secrets removed."""
         self.forget_old_calls(rebuild=True)
         self.vault = Vault(settings, self.store)
-        self.environments = Environments(settings.cache / "environments", settings.package_index)
-        self.egress = Egress(allow_link_local=settings.allow_link_local, private_ca=settings.ca_bundle)
         self.oauth = OAuth(self.store, self.vault, self.egress)
         self.databases = Databases(settings.ca_bundle)
         self.remote = Pool()
-        self.mode: Mode = settings.sandbox
-        self.sandbox = self._new_sandbox()
 
     def calls_kept_since(self) -> datetime:
         return datetime.now(UTC) - timedelta(days=self.settings.keep_calls_days)
@@ -124,9 +125,22 @@ class Backend:
         self.databases.close()
         self.store.database.close()
 
+    def _workers(self) -> Provider:
+        from toolkiln_sandbox.providers.remote import Remote
+
+        url, token = self.settings.worker_url, self.settings.worker_token
+        if not (url and token):
+            raise ToolkilnError("The remote sandbox needs TOOLKILN_WORKER_URL and TOOLKILN_WORKER_TOKEN. Set both.")
+        try:
+            return Remote(url.strip(), token.get_secret_value().strip(), self.settings.ca_bundle)
+        except SandboxError as error:
+            raise ToolkilnError(str(error)) from None
+
     def _new_sandbox(self) -> Sandbox:
         return Sandbox(
-            Forked(Walls(self.mode, self.settings.ca_bundle), self.environments),
+            self._workers()
+            if self.mode == "remote"
+            else Forked(Walls(self.mode, self.settings.ca_bundle), self.environments),
             self.egress,
             concurrency=self.settings.max_concurrent_runs,
             queue=self.settings.max_queued_runs,

@@ -56,14 +56,16 @@ class Doctor(Service):
         return Check(area="javascript", status="ok", text="Deno reads only what is granted, and opens no socket")
 
     def _sandbox(self) -> Iterator[Check]:
-        confined = self._backend.mode == "kernel"
+        confined = self._backend.mode != "process"
         try:
             with self._backend.sandboxed() as sandbox:
                 results = list(probes.run(sandbox))
         except ToolkilnError as error:
             yield Check(area="sandbox", status="failed", text=str(error))
             return
-        if confined:
+        if self._backend.mode == "remote":
+            yield Check(area="sandbox", status="ok", text=f"remote: a worker at {self._backend.settings.worker_url}")
+        elif confined:
             yield Check(area="sandbox", status="ok", text=f"kernel: Landlock ABI {landlock.abi()} and seccomp")
         else:
             yield Check(area="sandbox", status="warning", text=PROCESS_WARNING)

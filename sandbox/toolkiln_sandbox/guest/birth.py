@@ -17,7 +17,11 @@ class Birth:
         os.dup2(output, 1)
         os.dup2(output, 2)
         self.channel, self.folder, self._walls = socket.socket(fileno=channel), folder, walls
-        self.read: dict[str, str] = request["read"]
+        copies, granted = request["copies"], request["read"]
+        self.read: dict[str, str] = {written: (copies or "") + real for written, real in granted.items()}
+        # A relative path is a link in the scratch folder, and so finds a copy by itself.
+        by_full_path = {written: real for written, real in granted.items() if copies and os.path.isabs(written)}
+        self._moved = {name: copies + real for written, real in by_full_path.items() for name in (written, real)}
         self.imports: list[str] = request["imports"]
         self.rehearse: bool = request["rehearse"]
         self.hello = {"pid": os.getpid(), "scratch": folder}
@@ -27,6 +31,8 @@ class Birth:
         """The block makes the scratch folder. After it the process is confined, or the host has been told why not."""
         try:
             yield
+            if self._moved:
+                self._walls.show(self._moved, self.folder, self.read.values())
             self._walls.apply(self.folder, self.read.values())
             os.closerange(3, self.channel.fileno())
             os.closerange(self.channel.fileno() + 1, min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 65536))

@@ -5,18 +5,23 @@ toolkiln supplies, one by one, so that a tool never sees the rest of the host's 
 """
 
 import json
+import os
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from types import ModuleType
 
 
 class SuppliedFinder:
-    def __init__(self, folders: dict[str, str]) -> None:
-        self._folders = folders
+    def __init__(self, locations: dict[str, str]) -> None:
+        self._locations = locations
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, [self._folders[name]]) if name in self._folders else None
+        """Straight to the file, since a child may not list the folder that holds it."""
+        if (location := self._locations.get(name)) is None:
+            return None
+        return spec_from_file_location(name, f"{location}/__init__.py" if os.path.isdir(location) else location)
 
 
 if __name__ == "__main__":

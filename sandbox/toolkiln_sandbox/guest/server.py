@@ -29,9 +29,7 @@ class ForkServer:
     def __init__(self, config: dict[str, Any]) -> None:
         self._root: str = config["root"]
         self._control = socket.socket(fileno=config["control"])
-        self._confinement = Confinement(
-            config["mode"], config["readable"], config["landlock_abi"], config.get("program")
-        )
+        self._confinement = Confinement(config)
         self._guest: Guest = importlib.import_module(config["guest"]).Guest(config)
         self._children: dict[int, _Child] = {}
         self._numbers = itertools.count(1)

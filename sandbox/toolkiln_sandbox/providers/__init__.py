@@ -1,6 +1,7 @@
 """A provider starts a confined process for a job, and knows no rules. All else passes over the process's channel."""
 
 import socket
+import threading
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -47,7 +48,9 @@ class Provider(Protocol):
     hands_in_sockets: bool
     """Without this short cut, every request is a message, and only HTTP gets out."""
 
-    def start(self, program: Program, policy: Policy) -> AbstractContextManager[Process]:
+    def start(
+        self, program: Program, policy: Policy, cancel: threading.Event | None
+    ) -> AbstractContextManager[Process]:
         """A process that has run nothing yet. It is killed when the block ends."""
 
     def close(self) -> None: ...

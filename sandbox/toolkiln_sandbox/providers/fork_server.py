@@ -9,14 +9,14 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from toolkiln_sandbox.guest import scratch, wire
 from toolkiln_sandbox.network import authorities
 from toolkiln_sandbox.outcome import CannotConfine
-from toolkiln_sandbox.policy import Mode
+from toolkiln_sandbox.policy import Mode, Policy
 from toolkiln_sandbox.providers import NotStarted, readable
 from toolkiln_sandbox.providers.watchdog import Watchdog
 from toolkiln_sandbox.runtimes import Runtime
@@ -121,7 +121,8 @@ class ForkServer:
             "mode": walls.mode,
             "landlock_abi": walls.landlock_abi,
             "readable": readable.outermost(paths),
-            "supplied": {name: str(location.parent) for name, location in supplied.items()},
+            "visible": list(map(str, paths)),
+            "supplied": {name: str(location) for name, location in supplied.items()},
             "guest": runtime.GUEST,
             **of_the_guest,
         }
@@ -141,16 +142,16 @@ class ForkServer:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def take(self, imports: Iterable[str], read: Mapping[str, str], memory_mb: int) -> Child:
+    def take(self, imports: Iterable[str], policy: Policy) -> Child:
         """A confined child that has run nothing yet."""
         with self._lock:
             if not self._imported.issuperset(imports):
                 self._imported.update(imports)
                 self._drop_spares()
             # Landlock binds to inodes, so rules for the user's files are made afresh for each run.
-            child = self._spares.popleft() if self._spares and not read else self._fork(read, 1)[0]
+            child = self._spares.popleft() if self._spares and not policy.read else self._fork(policy, 1)[0]
         try:
-            child.wait_until_confined(memory_mb)
+            child.wait_until_confined(policy.memory_mb)
         except BaseException:
             child.close()
             raise
@@ -161,7 +162,7 @@ class ForkServer:
         # A run has just ended, and its outcome must not be lost for want of descriptors.
         with self._lock, contextlib.suppress(NotStarted, OSError):
             if (lacking := _SPARES - len(self._spares)) > 0:
-                self._spares.extend(self._fork({}, self._most_spares if self.is_crowded else lacking))
+                self._spares.extend(self._fork(Policy(), self._most_spares if self.is_crowded else lacking))
 
     def close(self) -> None:
         with self._lock:
@@ -174,8 +175,9 @@ class ForkServer:
             self._process.wait()
         scratch.remove(os.fspath(self._root))
 
-    def _fork(self, read: Mapping[str, str], count: int) -> list[Child]:
-        request = {"imports": sorted(self._imported), "read": dict(read), "rehearse": not self.is_crowded}
+    def _fork(self, policy: Policy, count: int) -> list[Child]:
+        request: dict[str, object] = {"imports": sorted(self._imported), "rehearse": not self.is_crowded}
+        request |= {"read": dict(policy.read), "copies": policy.copies}
         pairs: list[tuple[socket.socket, socket.socket]] = []
         try:
             pairs.extend(socket.socketpair() for _ in range(wire.ENDS_PER_CHILD * count))

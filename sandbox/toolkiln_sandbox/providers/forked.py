@@ -46,12 +46,12 @@ class Forked:
         self._janitor: threading.Thread | None = None
 
     @contextmanager
-    def start(self, program: Program, policy: Policy) -> Iterator[Child]:
+    def start(self, program: Program, policy: Policy, cancel: threading.Event | None) -> Iterator[Child]:
         supplies = _Supplies(program.runtime, program.packages, sources.__name__ in program.imports)
         preload = RUNTIMES[program.runtime].preloaded(program)
         with (
             self._server(supplies) as server,
-            closing(server.take(preload, policy.read, policy.memory_mb)) as child,
+            closing(server.take(preload, policy)) as child,
         ):
             yield child
             server.prepare_spares()

@@ -24,7 +24,7 @@ def of(use: Node) -> Effect | None:
         return "changes"
     if parent.get("function") is chain:
         method = chain.bare.get("property")
-        return method and ("changes" if method.text in _CHANGING_METHODS else "may change")
+        return None if method is None else "changes" if method.text in _CHANGING_METHODS else "may change"
     if parent.type == "arguments" and parent.children[0] is chain and (callee := next(above).get("function")):
         return "changes" if callee.dotted.rpartition(".")[2] in _CHANGE_THEIR_FIRST else _if_handed_on(use, chain)
     if parent.type in ("arguments", "pair", "object", "array"):

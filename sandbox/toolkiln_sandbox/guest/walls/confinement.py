@@ -7,10 +7,11 @@ import resource
 import signal
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest.walls import landlock, libc, seccomp
+from toolkiln_sandbox.guest.walls import landlock, libc, seccomp, view
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -30,17 +31,24 @@ def obstacle() -> str | None:
 class Confinement:
     """Prepared once in the fork server, so that each child has little left to do."""
 
-    def __init__(self, mode: str, readable: Iterable[str], highest_abi: int | None, program: str | None) -> None:
-        """A child may become `program`, and stays as confined when it has."""
-        self._kernel = mode == "kernel"
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        """A child may become the configuration's `program`, and stays as confined when it has."""
+        readable, highest_abi, program = config["readable"], config["landlock_abi"], config.get("program")
+        executables = [program, *glob.glob("/lib*/ld-linux*.so*")] if program else []
+        self._visible = [*config["visible"], *readable, *executables, os.devnull, "/proc"]
+        self._kernel = config["mode"] == "kernel"
         self._obstacle = obstacle() if self._kernel else None
         if self._kernel and not self._obstacle:
             self._abi = landlock.abi() if highest_abi is None else min(landlock.abi(), highest_abi)
             self._filter = seccomp.Filter(os.uname().machine, may_exec=bool(program))
             self._rules = [landlock.rule(path, landlock.READ) for path in readable]
             self._rules.append(landlock.rule(os.devnull, landlock.WRITE))
-            executables = [program, *glob.glob("/lib*/ld-linux*.so*")] if program else []
             self._rules += [landlock.rule(path, landlock.EXECUTE) for path in executables]
+
+    def show(self, copies: Mapping[str, str], scratch: str, read: Iterable[str]) -> None:
+        """Before `apply`."""
+        os.makedirs(root := os.path.join(os.path.dirname(scratch), "view"), exist_ok=True)
+        view.enter(root, [*self._visible, scratch, *read], copies)
 
     def apply(self, scratch: str, read: Iterable[str]) -> None:
         """Confine this process for good, or raise OSError."""

@@ -6,8 +6,9 @@ import sys
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = ctypes.c_long
+_NAMES = ("syscall", "prctl", "capset", "unshare", "mount")
 # Looked up here, in the fork server, and not in each child.
-_FUNCTIONS = {name: getattr(_libc, name) for name in ("syscall", "prctl", "capset") if sys.platform == "linux"}
+_FUNCTIONS = {name: getattr(_libc, name) for name in _NAMES if sys.platform == "linux"}
 
 
 def call(function: str, *arguments: int | bytes | None) -> int:
