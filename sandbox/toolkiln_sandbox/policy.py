@@ -36,6 +36,8 @@ class Policy:
     """The `hosts` that were approved as internal, and so may resolve to a private address."""
     read: Mapping[str, str] = field(default_factory=dict)
     """Each readable path as the tool spells it, and the real path behind it."""
+    skips_hidden: bool = False
+    """It passes over a folder's hidden files, so a worker need not be sent them."""
     copies: str | None = None
     """On a worker: the folder that stands for the caller's root, and holds those."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -29,6 +29,16 @@ server.registerTool("blocked", { description: "List them." }, async () => [...bl
         ("const table = {}; const alias = table; alias.a = 1;", "table", {"a": 1}),
         ("const table = {}; const fill = (one) => one.a = 1; fill(table);", "table", {"a": 1}),
         ("let n = 0; const setUp = { go() { n = 2 } }; setUp.go();", "n", 2),
+        ("const cfg = { a: {} }; const fill = (one) => one.b = 1; fill(cfg.a);", "cfg", {"a": {"b": 1}}),
+        ("const m = {}; const put = (to, k) => to[k] = 1; ['a'].forEach((k) => put(m, k));", "m", {"a": 1}),
+        ("const cfg = {}; const get = () => cfg; get().a = 1;", "cfg", {"a": 1}),
+        ("const m = {}; class A { static { m.a = 1 } }", "m", {"a": 1}),
+        ("let n = 0; if (process.argv.includes('-x')) n = 1; else n = 2;", "n", 2),
+        (
+            "import { setDefaultOptions, getWeek } from 'date-fns'; setDefaultOptions({ weekStartsOn: 1 });",
+            "getWeek(new Date(2024, 0, 7))",
+            1,
+        ),
         ("probe.rate = 2;", "probe.rate", 2),
         ("if (!process.env.REGION) { process.env.REGION = 'eu' }", "process.env.REGION", "eu"),
         ("let n = 1; if (import.meta.main) { n = 2; probe() }", "n", 1),
@@ -46,8 +56,17 @@ def test_set_up_is_kept(shared_shop, above, result, expected):
 
 
 def test_set_up_that_is_tangled_with_a_server_is_refused(shared_shop):
-    assert "line 7: This changes blocked" in findings(
+    assert "line 7: This seems to change blocked" in findings(
         f"{SERVER}main();\nasync function main() {{ await load(); await server.connect() }}"
+    )
+    assert "seems to change blocked" in findings(
+        f"{SERVER}main();\nfunction main() {{ blocked.seed(); server.connect() }}"
+    )
+    assert (
+        findings(
+            f"{SERVER}process.on('SIGINT', () => {{ blocked.clear(); server.close() }}); server.resource('a', load);"
+        )
+        == ""
     )
     shared_shop.tools.add(f"{SERVER}await load();\nawait server.connect();")
     assert shared_shop.tools.test("blocked").result == ["bob"]
@@ -57,7 +76,7 @@ def test_set_up_that_is_tangled_with_a_server_is_refused(shared_shop):
     "below",
     [
         "export const create = () => fetch(BASE, { method: 'POST', body: RATES.toString() }); create().then(console.log);",
-        "import express from 'express'; const app = express(); app.get('/', (q, r) => r.json(RATES)); app.listen(3000);",
+        "import express from 'express'; const app = express(); app.get('/', (q, r) => r.json(RATES.valueOf())); app.listen(3000);",
         "import { test, expect } from 'vitest'; test('rates', () => expect(RATES.a).toBe(1));",
     ],
 )

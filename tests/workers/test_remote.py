@@ -71,15 +71,19 @@ def test_granted_files_travel_and_are_found_as_they_are_written(worker, calling,
     (folder := tmp_path / "reports").mkdir()
     (folder / "march.txt").write_text("7")
     (folder / "latest.txt").symlink_to("march.txt")
+    (folder / ".env").write_text("HIDDEN")
+    (folder / ".loop").symlink_to(".loop")
     (tmp_path / "rates.txt").write_text("19")
-    body = f"return [open('rates.txt').read(), sorted(glob.glob('{folder}/*')), open('{folder}/latest.txt').read()]"
+    body = f"return [open('rates.txt').read(), open('{tmp_path}/rates.txt').read(), sorted(glob.glob('{folder}/*')), open('{folder}/latest.txt').read()]"
     with Tap(worker.url) as tap, calling(tap.url) as shop:
         published(shop, tool(body, above="import glob", header=f'read = ["rates.txt", "{folder}"]'), {})
         (folder / "march.txt").write_text("from the caller")
         listed = [str(folder / name) for name in ("latest.txt", "march.txt")]
-        assert shop.tools.call("probe").result == ["19", listed, "from the caller"]
+        assert shop.tools.call("probe").result == ["19", "19", listed, "from the caller"]
         assert b"from the caller" in tap.sent_to_the_worker()
+        sent = tap.sent_to_the_worker().count(b"HIDDEN")
         assert "march.txt" in shop.look(folder)
+        assert tap.sent_to_the_worker().count(b"HIDDEN") == sent > 0, "a look sends no hidden file"
         monkeypatch.setattr(limits, "PARCEL_BYTES", 10)
         with pytest.raises(ToolkilnError, match="past the limit"):
             shop.tools.call("probe")
@@ -143,6 +147,15 @@ def test_a_busy_worker_says_so_and_a_run_waits_for_it(tmp_path, site):
         second = threads.submit(Box(sandbox), "return 2")
         release.set()
         assert (first.result().failure, second.result().value) == (None, 2)
+
+
+def test_a_scripts_calls_are_taken_by_a_worker_that_it_has_filled(calling):
+    with worker_process("--runs", "1") as worker, calling(worker.url) as shop:
+        published(shop)
+        shop.agents.create("sums")
+        for name in ("add", "run_python"):
+            shop.agents.attach("sums", name)
+        assert "5" in str(shop.agents.call("sums", "run_python", {"code": "add(a=2, b=3)"}).result)
 
 
 def test_a_wrong_token_or_version_is_named(worker, calling, monkeypatch):

@@ -33,9 +33,9 @@ def worker(host: str, port: int, runs: int, certificate: Path | None) -> None:
 
     settings = configuration.load()
     token = settings.worker_token.get_secret_value().strip() if settings.worker_token else ""
-    if len(token) < _SHORTEST_TOKEN:
+    if len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
         raise ToolkilnError(
-            f"A worker needs TOOLKILN_WORKER_TOKEN, of {_SHORTEST_TOKEN} characters or more. "
+            f"A worker needs TOOLKILN_WORKER_TOKEN, of {_SHORTEST_TOKEN} ASCII characters or more. "
             "Make one with `openssl rand -hex 24`, and give the callers the same."
         )
     if obstacle := "TOOLKILN_SANDBOX is process" if settings.sandbox == "process" else confinement.obstacle():

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol
 
 from toolkiln_sandbox.guest import wire
+from toolkiln_sandbox.guest.walls import view
 from toolkiln_sandbox.guest.walls.confinement import Confinement
 
 
@@ -19,9 +20,11 @@ class Birth:
         self.channel, self.folder, self._walls = socket.socket(fileno=channel), folder, walls
         copies, granted = request["copies"], request["read"]
         self.read: dict[str, str] = {written: (copies or "") + real for written, real in granted.items()}
+        self.full_paths = [*filter(os.path.isabs, granted), *granted.values()]
+        places = {real: real for real in granted.values()} | granted
+        self._moved = {name: copies + real for name, real in places.items() if copies and os.path.isabs(name)}
         # A relative path is a link in the scratch folder, and so finds a copy by itself.
-        by_full_path = {written: real for written, real in granted.items() if copies and os.path.isabs(written)}
-        self._moved = {name: copies + real for written, real in by_full_path.items() for name in (written, real)}
+        self._must_move = any(map(os.path.isabs, granted))
         self.imports: list[str] = request["imports"]
         self.rehearse: bool = request["rehearse"]
         self.hello = {"pid": os.getpid(), "scratch": folder}
@@ -31,7 +34,7 @@ class Birth:
         """The block makes the scratch folder. After it the process is confined, or the host has been told why not."""
         try:
             yield
-            if self._moved:
+            if self._moved and (self._must_move or view.is_possible()):
                 self._walls.show(self._moved, self.folder, self.read.values())
             self._walls.apply(self.folder, self.read.values())
             os.closerange(3, self.channel.fileno())

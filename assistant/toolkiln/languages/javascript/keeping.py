@@ -1,7 +1,9 @@
 """Which of a file's statements a tool needs: what it uses, and what may change that while the file loads."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from toolkiln.languages.javascript import dangers, effects, entries, packages, scopes
 from toolkiln.languages.javascript.effects import Effect
@@ -11,7 +13,7 @@ from toolkiln.languages.javascript.syntax import FUNCTIONS, Node
 from toolkiln_sandbox.findings import Finding
 
 _WORLD = "<globals>"
-_RUN_LATER = FUNCTIONS | {"class_declaration", "abstract_class_declaration"}
+_CLASSES = {"class_declaration", "abstract_class_declaration"}
 
 
 class Keeping:
@@ -23,6 +25,8 @@ class Keeping:
         calls = [one.node for one in entries.defined_in(module)]
         self._holders = set(map(module.statement_of, calls))
         self._users: dict[str, set[Statement]] = defaultdict(set)
+        self._callers: dict[str, set[Statement]] = defaultdict(set)
+        """The users that run while the file loads, if anything runs them."""
         self._changers: dict[tuple[str, Effect], set[Statement]] = defaultdict(set)
         self._note_uses({use for call in calls for use in scopes.free(call["arguments"])})
         self._sdk = {name for name, one in module.imports.items() if packages.is_never_there(one)}
@@ -41,13 +45,15 @@ class Keeping:
     def _note_uses(self, in_definitions: set[Node]) -> None:
         for statement in self._module.statements:
             for use in (use for use in statement.uses if use not in in_definitions):
-                effect = None if self._module.is_a_constant(use.text) else effects.of(use)
+                effect = None if (is_for_later := effects.is_for_later(use)) else effects.of(use, self._module)
                 if use.text not in self._module.declaring:
-                    self._changers[_WORLD, "changes"] |= {statement} if effect == "changes" else set()
+                    self._changers[_WORLD, "certain"] |= {statement} if effect == "certain" else set()
                 elif effect:
-                    self._changers[use.text, effect].add(statement)
+                    self._changers[self._holder_of(use.text), effect].add(statement)
+                if not is_for_later:
+                    self._callers[use.text].add(statement)
                 # To set a property of the tool's function is not to try the tool out.
-                if effect != "changes" or use.text not in self._own.declares:
+                if effect != "certain" or use.text not in self._own.declares:
                     self._users[use.text].add(statement)
 
     def _uses_in_call(self) -> list[Node]:
@@ -67,18 +73,26 @@ class Keeping:
                     self.statements.add(statement)
                     waiting += [*statement.declares - statement.imports.keys(), *(use.text for use in statement.uses)]
 
+    def _holder_of(self, name: str) -> str:
+        """All that a package exports may share its settings."""
+        imported = self._module.imports.get(name)
+        return f"<{packages.package_of(imported.module)}>" if imported else name
+
     def _setting_up(self, name: str) -> Iterator[Statement]:
-        for statement in self._leading_to(name, "changes"):
-            if statement not in self._dropped:
-                yield from [statement] * (not _is_for_a_script(statement))
-            # Nobody who imports a function runs the file as a script, but a server is one.
-            elif name != _WORLD and not (self._entry.form == "function" and _is_for_a_script(statement)):
-                reason = f"This changes {name}, which the tool uses, but it also wires a tool up or tries one out."
-                fix = "Only the tool is kept, so move that change to a statement of its own at the top level."
-                self.findings.append(Finding(statement.node.line, reason, fix))
-        for statement in self._leading_to(name, "may change"):
-            if statement not in self._dropped and statement not in self._demos and not _is_for_a_script(statement):
-                yield statement
+        for effect in get_args(Effect):
+            for statement in self._leading_to(self._holder_of(name), effect):
+                if statement not in self._dropped:
+                    is_a_demo = effect != "certain" and statement in self._demos
+                    yield from [statement] * (not is_a_demo and not _is_for_a_script(statement))
+                elif effect != "possible" and name != _WORLD:
+                    self._refuse_to_drop(statement, name)
+
+    def _refuse_to_drop(self, statement: Statement, name: str) -> None:
+        # Nobody who imports a function runs the file as a script, but a server is one.
+        if not (self._entry.form == "function" and _is_for_a_script(statement)):
+            reason = f"This seems to change {name}, which the tool uses, but it also wires a tool up or tries one out."
+            fix = "Only the tool is kept, so move that change to a statement of its own at the top level."
+            self.findings.append(Finding(statement.node.line, reason, fix))
 
     def _leading_to(self, name: str, effect: Effect) -> Iterator[Statement]:
         """The statements that have that effect when the file loads, by themselves or through its functions."""
@@ -90,13 +104,15 @@ class Keeping:
                 continue
             self._followed.add((statement, effect))
             if self._only_defines(statement):
-                waiting += [user for declared in statement.declares for user in self._users[declared]]
+                waiting += [user for declared in statement.declares for user in self._callers[declared]]
             else:
                 yield statement
 
     def _only_defines(self, statement: Statement) -> bool:
         node, values = statement.node.fields.get("declaration", statement.node), self._module.values
-        if node.type in (*_RUN_LATER, "export_statement") or statement.commonjs_export:
+        if node.type in _CLASSES:
+            return not any(member.type == "class_static_block" for member in node["body"].children)
+        if node.type in (*FUNCTIONS, "export_statement") or statement.commonjs_export:
             return True
         return bool(statement.declares) and all(values.get(name, node).type in FUNCTIONS for name in statement.declares)
 
@@ -126,5 +142,5 @@ def _is_a_bare_import(statement: Statement) -> bool:
 
 
 def _is_for_a_script(statement: Statement) -> bool:
-    condition = statement.node.get("condition")
-    return bool(condition and any(sign in condition.text for sign in ("import.meta", "require.main", "argv")))
+    condition = None if statement.node.get("alternative") else statement.node.get("condition")
+    return bool(condition and re.search(r"import\.meta\.(main|url|filename)|require\.main|\bargv\b", condition.text))

@@ -63,6 +63,7 @@ class Attempts(Service):
             hosts=grants.hosts + linked if online else (),
             internal_hosts=grants.internal_hosts + linked,
             read=grants.read and paths.recheck(grants.read, self._backend, grants.links),
+            skips_hidden=access.only_reads,
             environment=access.environment,
             is_test=is_test,
             withheld=self._withheld_from(access.environment) if is_test else (),

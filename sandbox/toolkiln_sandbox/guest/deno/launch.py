@@ -35,7 +35,7 @@ class Guest:
         os.dup2(birth.channel.fileno(), 1)
         birth.channel.close()
         own = [work, temporary]
-        readable = [*own, *birth.read.values(), *filter(os.path.isabs, birth.read), *filter(None, [self._packages])]
+        readable = [*own, *birth.read.values(), *birth.full_paths, *filter(None, [self._packages])]
         # In a file, since a flag would split a path at its commas.
         with open(configuration := os.path.join(birth.folder, "deno.json"), "w") as file:
             files = {} if "all" in self._permissions else {"read": readable, "write": own}

@@ -51,22 +51,25 @@ class Remote:
                 f"{url} is plain HTTP, which would show the token and every call to the network. Use https."
             )
         self._address = f"{parts.scheme.replace('http', 'ws')}://{parts.netloc}{parts.path.rstrip('/')}{messages.RUNS}"
+        self._this_thread = threading.local()
         self._headers = {"Authorization": f"Bearer {token}", messages.VERSION_HEADER: messages.own_version()}
 
     @contextmanager
     def start(self, program: Program, policy: Policy, cancel: threading.Event | None) -> Iterator["Process"]:
         wanted = {name: getattr(program, name) for name in ("runtime", "imports", "packages", "is_relayed")}
         order = Order(**wanted, read=dict(policy.read), memory_mb=policy.memory_mb, timeout=policy.timeout)
-        parcel = parcels.packed(order.read.values()) if order.read else None
+        parcel = parcels.packed(order.read.values(), without_hidden=policy.skips_hidden) if order.read else None
         cancel, deadline, pause = cancel or threading.Event(), time.monotonic() + self._patience, 0.005
         while not (process := self._place(order, parcel, cancel)):
             if time.monotonic() > deadline:
                 raise Busy(f"Nothing was run: every worker at {self._url} is busy or down. Try again, or add workers.")
             if cancel.wait(pause := min(pause * 2, 0.5)):
                 raise SandboxError(CANCELLED)
+        was_in_a_run, self._this_thread.is_in_a_run = getattr(self._this_thread, "is_in_a_run", False), True
         try:
             yield process
         finally:
+            self._this_thread.is_in_a_run = was_in_a_run
             process.close()
 
     def close(self) -> None:
@@ -86,6 +89,8 @@ class Remote:
                 words = " ".join(refusal.response.body.decode(errors="replace").split())[:200]
                 raise SandboxError(f"{self._url} answered {refusal.response.status_code}: {words}") from None
             except (OSError, WebSocketException, ValidationError) as error:
+                if cancel.is_set():
+                    raise SandboxError(CANCELLED) from None
                 raise NotStarted(
                     f"Nothing was run: no worker answers at {self._url} ({str(error)[:200]}). "
                     "Check TOOLKILN_WORKER_URL, and that `toolkiln worker` is running there."
@@ -95,12 +100,14 @@ class Remote:
             return Process(link, stack.pop_all()) if report.is_ready else None
 
     def _connect(self) -> ClientConnection:
+        nested = {messages.NESTED_HEADER: "1"} if getattr(self._this_thread, "is_in_a_run", False) else {}
         return connect(
             self._address,
             ssl=authorities.context(self._private_ca) if self._is_secure else None,
-            additional_headers=self._headers,
+            additional_headers=self._headers | nested,
             proxy=None if self._is_near else True,
             compression=None,
+            open_timeout=_PATIENCE_SECONDS / 2,
             close_timeout=1,
         )
 

@@ -13,6 +13,8 @@ from toolkiln_sandbox.policy import RuntimeName
 
 RUNS, HEALTH = "/runs", "/health"
 VERSION_HEADER = "Toolkiln-Version"
+NESTED_HEADER = "Toolkiln-Nested"
+"""A run in hand waits for this one, so to refuse it as one too many could stall them all."""
 CHANNEL, OUTPUT = b"c", b"o"
 LARGEST = 2 * limits.PARCEL_BYTES
 

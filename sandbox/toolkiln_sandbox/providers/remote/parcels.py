@@ -2,8 +2,10 @@
 
 import io
 import os
+import stat
 import tarfile
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from toolkiln_sandbox import limits
@@ -11,31 +13,35 @@ from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.providers.readable import outermost
 
 
-def packed(granted: Collection[str]) -> bytes:
-    """Each file keeps its full path. A link that leads out of the grants leads to what no run may open."""
-    content, size = io.BytesIO(), 0
+def packed(granted: Collection[str], *, without_hidden: bool) -> bytes:
+    """Each file keeps its full path."""
+    content, room = io.BytesIO(), limits.PARCEL_BYTES
     with tarfile.open(fileobj=content, mode="w") as archive:
-        for count, path in enumerate(_all_under(outermost(map(Path, granted)))):
-            member = tarfile.TarInfo(path.lstrip("/"))
-            found = os.lstat(path)
-            member.mtime, member.mode = found.st_mtime, 0o700
-            if Path(path).is_symlink():
-                is_granted = any(map((target := Path(path).resolve()).is_relative_to, granted))
-                member.type = tarfile.SYMTYPE
-                member.linkname = os.path.relpath(target, Path(path).parent) if is_granted else "/proc/self/environ"
-            elif Path(path).is_dir():
-                member.type = tarfile.DIRTYPE
-            elif Path(path).is_file():
-                member.size = found.st_size
-            else:
-                continue
-            if (size := size + member.size) > limits.PARCEL_BYTES or count >= limits.PARCEL_FILES:
-                raise SandboxError(
-                    f"Nothing was run: the granted files are past the limit of {limits.PARCEL_BYTES // limits.MB} MB "
-                    f"or {limits.PARCEL_FILES:,} files that a worker is sent. Grant less, or use a connection."
-                )
-            archive.addfile(member, io.BytesIO(_content(path, member.size)) if member.isfile() else None)
+        for count, path in enumerate(_all_under(outermost(map(Path, granted)), without_hidden)):
+            with suppress(FileNotFoundError):
+                member = _member(path, granted)
+                if (room := room - member.size) < 0 or count >= limits.PARCEL_FILES:
+                    raise SandboxError(
+                        f"Nothing was run: the granted files are past the limit of {limits.PARCEL_BYTES // limits.MB} "
+                        f"MB or {limits.PARCEL_FILES:,} files that a worker is sent. Grant less, or use a connection."
+                    )
+                archive.addfile(member, io.BytesIO(_content(path, member.size)) if member.size else None)
     return content.getvalue()
+
+
+def _member(path: str, granted: Collection[str]) -> tarfile.TarInfo:
+    """What a tool could not open here, it cannot open there."""
+    member, found = tarfile.TarInfo(path.lstrip("/")), os.lstat(path)
+    member.mtime, member.mode = found.st_mtime, 0
+    if stat.S_ISLNK(found.st_mode):
+        is_granted = any(map((target := Path(os.path.realpath(path))).is_relative_to, granted))
+        member.type = tarfile.SYMTYPE
+        member.linkname = os.path.relpath(target, Path(path).parent) if is_granted else "/proc/self/environ"
+    elif stat.S_ISDIR(found.st_mode):
+        member.type, member.mode = tarfile.DIRTYPE, 0o700 * os.access(path, os.R_OK | os.X_OK)
+    elif stat.S_ISREG(found.st_mode) and os.access(path, os.R_OK):
+        member.size, member.mode = found.st_size, 0o600
+    return member
 
 
 def unpack(parcel: bytes, folder: str) -> None:
@@ -43,12 +49,12 @@ def unpack(parcel: bytes, folder: str) -> None:
         archive.extractall(folder, filter="tar")
 
 
-def _all_under(paths: Collection[str]) -> Iterator[str]:
+def _all_under(paths: Collection[str], without_hidden: bool) -> Iterator[str]:
     waiting = list(paths)
     while waiting:
         yield (path := waiting.pop())
-        if Path(path).is_dir() and not Path(path).is_symlink():
-            waiting += map(str, Path(path).iterdir())
+        if Path(path).is_dir() and not Path(path).is_symlink() and os.access(path, os.R_OK | os.X_OK):
+            waiting += [str(one) for one in Path(path).iterdir() if not (without_hidden and one.name.startswith("."))]
 
 
 def _content(path: str, size: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import hmac
 import logging
+import os
 import select
 import socket
 import ssl
@@ -11,7 +12,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from http import HTTPStatus
+from pathlib import Path
 
+import psutil
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.protocol import State
@@ -19,6 +22,7 @@ from websockets.sync.server import ServerConnection, serve
 
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.environments import Environments
+from toolkiln_sandbox.guest import scratch
 from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Policy, Program
 from toolkiln_sandbox.providers import NotStarted, Process, Provider
@@ -27,6 +31,7 @@ from toolkiln_sandbox.providers.remote.messages import Order, Report
 
 _TICK_SECONDS = 0.02
 _GRACE_SECONDS = 10
+_COPIES = "toolkiln-files-"
 _CHUNK = 256 * limits.KB
 # A load balancer's probes and a caller that leaves are routine, and the library logs each with a traceback.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
@@ -45,6 +50,7 @@ class Worker:
         self._provider, self._environments, self._most_runs = provider, environments, most_runs
         self._authorization, self._version = f"Bearer {token}".encode(), messages.own_version()
         self._running, self._counting = 0, threading.Lock()
+        _remove_abandoned_copies()
         self._server = serve(
             self._attend,
             sock=listener,
@@ -75,14 +81,15 @@ class Worker:
             return link.respond(
                 HTTPStatus.CONFLICT, f"This worker is toolkiln {self._version}. Run the same on both.\n"
             )
-        if self._running >= self._most_runs:
+        if self._running >= self._most_runs and not given(messages.NESTED_HEADER):
             return link.respond(HTTPStatus.SERVICE_UNAVAILABLE, "This worker is busy.\n")
         return None
 
     def _attend(self, link: ServerConnection) -> None:
         with self._counting:
             self._running += 1
-            is_busy = self._running > self._most_runs
+            is_nested = link.request and messages.NESTED_HEADER in link.request.headers
+            is_busy = self._running > self._most_runs and not is_nested
         try:
             with suppress(ConnectionClosed):
                 _tell(link, is_busy=True) if is_busy else self._run(link)
@@ -117,9 +124,17 @@ class Worker:
 
 @contextmanager
 def _copies(link: ServerConnection) -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="toolkiln-files-") as folder:
+    with tempfile.TemporaryDirectory(prefix=f"{_COPIES}{os.getpid()}-") as folder:
         parcels.unpack(link.recv(6 * _GRACE_SECONDS, decode=False), folder)
         yield folder
+
+
+def _remove_abandoned_copies() -> None:
+    """Those of a worker that was killed."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_COPIES}*-*"):
+        owner = folder.name.removeprefix(_COPIES).partition("-")[0]
+        if owner.isdecimal() and not folder.is_symlink() and not psutil.pid_exists(int(owner)):
+            scratch.remove(str(folder))
 
 
 def _relay(link: ServerConnection, process: Process, deadline: float) -> None:
