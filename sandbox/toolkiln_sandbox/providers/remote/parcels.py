@@ -46,7 +46,9 @@ def _member(path: str, granted: Collection[str]) -> tarfile.TarInfo:
 
 def unpack(parcel: bytes, folder: str) -> None:
     with tarfile.open(fileobj=io.BytesIO(parcel)) as archive:
-        archive.extractall(folder, filter="tar")
+        # Filters came in Python 3.11.4.
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)
+        archive.extractall(folder)
 
 
 def _all_under(paths: Collection[str], without_hidden: bool) -> Iterator[str]:

@@ -93,6 +93,8 @@ class Worker:
         try:
             with suppress(ConnectionClosed):
                 _tell(link, is_busy=True) if is_busy else self._run(link)
+        except Exception:
+            logging.getLogger(__name__).exception("A run failed in the worker itself.")
         finally:
             with self._counting:
                 self._running -= 1
