@@ -116,7 +116,7 @@ class JavaScript(Language):
 
     def opening(self, name: str, first: str, *, takes_context: bool, waits: bool) -> str:
         is_usable = name.isidentifier() and first.isidentifier() and not takes_context
-        return f"export {'async ' * waits}function {name}({first}" if is_usable else ""
+        return f"export {'async ' * waits}function {name}({first}{':' * (self is TYPESCRIPT)}" if is_usable else ""
 
     def mended(self, code: str, name: str | None, is_unwanted: Callable[[int, str, Any], bool] | None) -> str:
         with suppress(Unacceptable):
