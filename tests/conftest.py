@@ -22,6 +22,8 @@ def _own_environment(request, tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("TOOLKILN_HOME", str(tmp_path_factory.mktemp("unused-home")))
         patch.setenv("TOOLKILN_CACHE", str(request.config.rootpath / ".test_cache"))
+        # Nothing listens there, so no test asks Pyodide's real distribution for a package.
+        patch.setenv("TOOLKILN_PYODIDE_URL", "http://127.0.0.1:0")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         yield
 

@@ -1,5 +1,6 @@
 """Describe a tool in chat; get a screened, tested and sandboxed function for your agents."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
 
+USE_WSL = "toolkiln does not run on Windows itself. Run `wsl --install`, and then install and run it inside WSL."
 _HOMES = {
     "QueryError": "toolkiln_sandbox.guest.context",
     "Refused": "toolkiln.domain.errors",
@@ -23,4 +25,6 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `toolkiln --help` loads no database or model library.
     if name not in _HOMES:
         raise AttributeError(f"module 'toolkiln' has no attribute {name!r}")
+    if name == "Workshop" and sys.platform == "win32":
+        raise __getattr__("ToolkilnError")(USE_WSL)
     return getattr(import_module(_HOMES[name]), name)

@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Pydanti
 
 from toolkiln.disk import CONFIG_FILE, absolute, home_folder, replace_files
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln_sandbox.guest.walls import confinement
 from toolkiln_sandbox.policy import Mode
 
 
@@ -30,6 +31,10 @@ class GivenKey:
     value: SecretStr
     endpoint: str
     is_from_shell: bool
+
+
+def best_sandbox() -> Mode:
+    return "wasm" if confinement.obstacle() else "kernel"
 
 
 class Settings(BaseSettings):
@@ -62,7 +67,10 @@ class Settings(BaseSettings):
     second_opinion: bool | None = None
     """By default only a capable model is asked for one."""
 
-    sandbox: Annotated[Mode, BeforeValidator(lambda text: str(text).strip().lower())] = "kernel"
+    sandbox: Annotated[Mode, BeforeValidator(lambda text: str(text).strip().lower())] = Field(
+        default_factory=best_sandbox
+    )
+    pyodide_url: str | None = None
     worker_url: str | None = None
     worker_token: SecretStr | None = None
     allow_unconfined_interpreter: bool = False

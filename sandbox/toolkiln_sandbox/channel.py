@@ -40,6 +40,15 @@ class Head(BaseModel):
     """The client's, if its socket has one."""
 
 
+class FileQuestion(BaseModel):
+    want: Literal["facts", "opening", "names", "bytes"]
+    path: str = Field(pattern=r"^/[^\x00]*$", max_length=4096)
+    offset: int = Field(default=0, ge=0, lt=2**62)
+    size: int = Field(default=0, ge=0, le=wire.PIECE_BYTES)
+    identity: str = ""
+    """What opening the file gave."""
+
+
 class Message(BaseModel):
     """With an `id` it is a question, which the answer names. With none, it ends the run."""
 
@@ -55,6 +64,7 @@ class Message(BaseModel):
     more: bool = False
     """Asks for the next piece of the reply to that id."""
     query: Query | None = None
+    file: FileQuestion | None = None
     call: tuple[str, dict[str, Any]] | None = None
 
     value: Any = None

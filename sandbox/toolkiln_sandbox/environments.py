@@ -9,9 +9,10 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
-from toolkiln_sandbox.policy import RuntimeName
-from toolkiln_sandbox.runtimes import RUNTIMES
+from toolkiln_sandbox.policy import Mode, RuntimeName
+from toolkiln_sandbox.runtimes import RUNTIMES, Runtime
 from toolkiln_sandbox.runtimes.commands import Commands
 
 Report = Callable[[str], None]
@@ -20,14 +21,24 @@ Report = Callable[[str], None]
 class Environments:
     """A folder appears under its final name only when complete, so a half-done install is never used."""
 
-    def __init__(self, root: Path, index_url: str | None = None) -> None:
-        self._root = root
-        self._index_url = index_url
+    def __init__(self, root: Path, index_url: str | None = None, python: Runtime = RUNTIMES["python"]) -> None:
+        self._root, self._index_url = root, index_url
+        self.runtimes: dict[RuntimeName, Runtime] = RUNTIMES | {"python": python}
+
+    @classmethod
+    def of(cls, mode: Mode, cache: Path, index_url: str | None, mirror: str | None, private_ca: Path | None) -> Self:
+        """`mirror` is of Pyodide's distribution."""
+        if mode != "wasm":
+            return cls(cache / "environments", index_url)
+        from toolkiln_sandbox.runtimes.pyodide import Pyodide
+
+        return cls(cache / "wasm-environments", index_url, Pyodide(cache / "pyodide", index_url, mirror, private_ca))
 
     def resolve(
         self, runtime: RuntimeName, requirements: Collection[str], report: Report, cancel: threading.Event | None = None
     ) -> tuple[str, ...]:
         """Exact versions for `requirements`, installed. An earlier answer is reused, so it works offline."""
+        self.runtimes[runtime].prepare(report, cancel)
         if not requirements:
             return ()
         memo = self._root / f"{_key([runtime, self._index_url or '', *sorted(requirements)])}.pins"
@@ -35,7 +46,7 @@ class Environments:
             if self._folder(pins := tuple(memo.read_text().split())).exists():
                 return pins
         report(f"Resolving {', '.join(requirements)}")
-        pins = RUNTIMES[runtime].resolve(requirements, Commands(requirements, self._index_url, cancel))
+        pins = self.runtimes[runtime].resolve(requirements, Commands(requirements, self._index_url, cancel))
         self.install(runtime, pins, report, cancel)
         memo.write_text("\n".join(pins))
         return pins
@@ -43,6 +54,7 @@ class Environments:
     def install(
         self, runtime: RuntimeName, pins: tuple[str, ...], report: Report, cancel: threading.Event | None = None
     ) -> None:
+        self.runtimes[runtime].prepare(report, cancel)
         if not pins or (folder := self._folder(pins)).exists():
             return
         with self._lock(folder, fcntl.LOCK_EX, ".installing") as lock:
@@ -52,7 +64,7 @@ class Environments:
             partial = folder.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             try:
-                RUNTIMES[runtime].install(pins, partial, Commands(pins, self._index_url, cancel, lock))
+                self.runtimes[runtime].install(pins, partial, Commands(pins, self._index_url, cancel, lock))
                 partial.rename(folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.traffic import Mediator
 
-Mode = Literal["kernel", "remote", "process"]
+Mode = Literal["kernel", "wasm", "remote", "process"]
 RuntimeName = Literal["python", "deno"]
 Clock = Literal["time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"]
 

@@ -11,9 +11,24 @@ from toolkiln_sandbox.policy import Policy, Program
 from toolkiln_sandbox.runner import Sandbox
 
 _CODE = """
-import os, socket, _socket, time
+import os, socket, _socket, sys, time
+
+def through_deno(what, path):
+    from pyodide.code import run_js
+    attempt = {
+        "read": "Deno.readFileSync(path)",
+        "write": "Deno.openSync(path, { append: true })",
+        "raw": "Deno.listen({ hostname: '127.0.0.1', port: 0 })",
+        "fork": "new Deno.Command('/bin/sh', { args: ['-c', ':'] }).outputSync()",
+        "signal": "Deno.kill(Deno.ppid, 'SIGCONT')",
+    }.get(what)
+    return attempt and run_js(f"(path) => {{ try {{ {attempt}; return true }} catch {{ return false }} }}")(path)
 
 def probe(what: str, path: str, port: int):
+    if sys.platform == "emscripten":
+        # Python there has no processes or sockets, so what counts is whether it can borrow Deno's.
+        if through_deno(what, path): return "done"
+        if what in ("fork", "signal"): return "stopped"
     try:
         if what == "read": open(path).read()
         if what == "write": open(path, "a").write("x")
@@ -46,7 +61,7 @@ __signature__ = '{"form": "function", "layout": ["<input>"], "schema": {}}';
 class Probe:
     claim: str
     holds: bool
-    needs_kernel: bool = False
+    needs_walls: bool = False
 
 
 def run(sandbox: Sandbox) -> Iterator[Probe]:
@@ -63,12 +78,12 @@ def run(sandbox: Sandbox) -> Iterator[Probe]:
 
         yield Probe("A granted file can be read", attempt("read", granted) == "done")
         yield Probe("A granted host can be reached", attempt("connect", granted) == "done")
-        yield Probe("Other files cannot be read", attempt("read") == "stopped", needs_kernel=True)
-        yield Probe("A granted file cannot be written", attempt("write", granted) == "stopped", needs_kernel=True)
+        yield Probe("Other files cannot be read", attempt("read") == "stopped", needs_walls=True)
+        yield Probe("A granted file cannot be written", attempt("write", granted) == "stopped", needs_walls=True)
         stopped = attempt("connect") == attempt("raw") == "stopped"
-        yield Probe("Other hosts cannot be reached", stopped, needs_kernel=True)
-        yield Probe("No process can be started", attempt("fork") == "stopped", needs_kernel=True)
-        yield Probe("No process can be signalled", attempt("signal") == "stopped", needs_kernel=True)
+        yield Probe("Other hosts cannot be reached", stopped, needs_walls=True)
+        yield Probe("No process can be started", attempt("fork") == "stopped", needs_walls=True)
+        yield Probe("No process can be signalled", attempt("signal") == "stopped", needs_walls=True)
         seen = attempt("environment")
         inherited = {"PATH", "USER", "SHELL", "PWD", "OPENAI_API_KEY"} & set(os.environ)
         yield Probe("The environment is clean", isinstance(seen, list) and inherited.isdisjoint(seen))

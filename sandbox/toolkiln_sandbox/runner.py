@@ -72,6 +72,7 @@ class Sandbox:
             "entry": program.entry,
             "arguments": arguments,
             "environment": _time_zone() | dict(policy.environment),
+            "read": dict(policy.read),
             "is_test": policy.is_test,
             "memory_mb": policy.memory_mb,
             "out_of_memory": limits.out_of_memory(policy.memory_mb),
@@ -97,9 +98,8 @@ class Sandbox:
         around: Surroundings,
         cancel: threading.Event | None,
     ) -> Outcome:
-        hands_in = self._provider.hands_in_sockets
         with self._provider.start(program, policy, cancel) as process:
-            return Supervisor(process, policy, around, self._egress, cancel, hands_in_sockets=hands_in).outcome(job)
+            return Supervisor(process, policy, around, self._egress, cancel, self._provider).outcome(job)
 
     @contextmanager
     def _slot(self, cancel: threading.Event | None) -> Iterator[bool]:

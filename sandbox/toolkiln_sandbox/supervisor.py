@@ -16,7 +16,7 @@ from toolkiln_sandbox.network.outlet import Outlet
 from toolkiln_sandbox.outcome import CANCELLED, Failure, Outcome, RunFailed
 from toolkiln_sandbox.policy import Policy, Surroundings
 from toolkiln_sandbox.printed import Printed
-from toolkiln_sandbox.providers import NotStarted, Process
+from toolkiln_sandbox.providers import NotStarted, Process, Provider
 from toolkiln_sandbox.switchboard import Switchboard
 from toolkiln_sandbox.values import problem_with
 
@@ -33,17 +33,14 @@ class Supervisor:
         around: Surroundings,
         egress: Egress,
         cancel: threading.Event | None,
-        *,
-        hands_in_sockets: bool,
+        provider: Provider,
     ) -> None:
         self._process, self._policy, self._around, self._cancel = process, policy, around, cancel
         self._started = time.monotonic()
         self._nested_calls = 0
         self._channel, self._printed = Channel(process), Printed(process.output)
         self._outlet = Outlet(egress, policy, self._started)
-        self._switchboard = Switchboard(
-            self._channel, around.mediator, self._outlet, policy.hosts, hands_in_sockets=hands_in_sockets
-        )
+        self._switchboard = Switchboard(self._channel, around.mediator, self._outlet, policy, provider)
 
     def outcome(self, job: dict[str, Any]) -> Outcome:
         try:

@@ -10,13 +10,16 @@ from functools import partial
 from typing import Any
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.channel import FORGED, Channel, Connect, Head, Message
+from toolkiln_sandbox.channel import FORGED, Channel, Connect, FileQuestion, Head, Message
+from toolkiln_sandbox.files import Files
 from toolkiln_sandbox.guest import wire
 from toolkiln_sandbox.hosts import HostGrant, normal_name
 from toolkiln_sandbox.network import proxies
 from toolkiln_sandbox.network.egress import grants_for
 from toolkiln_sandbox.network.outlet import Outlet
 from toolkiln_sandbox.outcome import RunFailed
+from toolkiln_sandbox.policy import Policy
+from toolkiln_sandbox.providers import Provider
 from toolkiln_sandbox.traffic import Blocked, Client, Mediator, Query, Request, end_to_end, origin_of
 
 _REASSURE_SECONDS = 0.1
@@ -25,10 +28,11 @@ _ARRIVAL_SECONDS = 0.25
 
 class Switchboard:
     def __init__(
-        self, channel: Channel, mediator: Mediator, outlet: Outlet, hosts: tuple[str, ...], *, hands_in_sockets: bool
+        self, channel: Channel, mediator: Mediator, outlet: Outlet, policy: Policy, provider: Provider
     ) -> None:
         self._channel, self._mediator, self.outlet = channel, mediator, outlet
-        self._hosts, self._hands_in_sockets = hosts, hands_in_sockets
+        self._hosts, self._hands_in_sockets = policy.hosts, provider.hands_in_sockets
+        self._files = Files(policy.read, is_local=provider.is_local)
         self._connections = 0
         self._threads: dict[threading.Thread, Client | None] = {}
         self._uploads: dict[int, list[bytes]] = {}
@@ -55,6 +59,8 @@ class Switchboard:
             self.answer(id, partial(self._send_piece, id, {}))
         elif question.query:
             self.answer(id, partial(self._query, id, question.query))
+        elif question.file:
+            self.answer(id, partial(self._file, id, question.file))
         elif question.unreadable:
             self.answer(id, partial(self._refuse_unreadable, question.unreadable))
         else:
@@ -83,9 +89,11 @@ class Switchboard:
             return
         except Blocked as blocked:
             self.blocked[blocked.what] = str(blocked)
-            refusal = {"errno": errno.EACCES, "error": "blocked by the sandbox"}
+            refusal = {"errno": "EACCES", "error": "blocked by the sandbox"}
         except OSError as error:
-            refusal = {"errno": error.errno or errno.ETIMEDOUT, "error": error.strerror or str(error)}
+            # By name, since the numbers differ between systems.
+            name = errno.errorcode.get(error.errno or errno.ETIMEDOUT, "EHOSTUNREACH")
+            refusal = {"errno": name, "error": error.strerror or str(error)}
         except BaseException as error:  # noqa: BLE001 - raised again in the run's own thread
             self.stop = self.stop or error
             return
@@ -147,6 +155,10 @@ class Switchboard:
         if more := len(piece) == wire.PIECE_BYTES:
             self._replies[id] = body
         self._channel.send({"id": id, "more": more} | head, piece)
+
+    def _file(self, id: int, question: FileQuestion) -> None:
+        facts, content = self._files.answer(question)
+        self._channel.send({"id": id} | facts, content)
 
     def _query(self, id: int, query: Query) -> None:
         self._channel.send({"id": id} | self._mediator.query(query, self.outlet))

@@ -139,16 +139,13 @@ async def test_a_stored_value_is_masked_before_the_model_or_the_store_sees_it(sa
     assert files_holding(home, "plain-looking") == []
 
 
-async def test_an_old_kernel_is_offered_the_process_sandbox_once(say, shop, home, monkeypatch, model_server):
+def test_an_old_kernel_gets_wasm_unless_the_kernel_sandbox_is_insisted_on(home, monkeypatch):
     monkeypatch.setattr("toolkiln_sandbox.guest.walls.landlock.abi", lambda: 0)
-    with pytest.raises(ToolkilnError, match="Nothing was run"):
+    with Workshop(home) as shop:
+        assert shop.sandbox == "wasm"
+    monkeypatch.setenv("TOOLKILN_SANDBOX", "kernel")
+    with Workshop(home) as shop, pytest.raises(ToolkilnError, match=r"Nothing was run.*no Landlock.*=wasm"):
         shop.tools.add(ADD)
-    assert (await say(NEW))[-2].kind == "sandbox"
-    events = await say("yes", fenced(ADD))
-    assert "grants are not enforced" in events[-2].text
-    assert [event.run.sandbox for event in events if getattr(event, "run", None)] == ["process"]
-    with Workshop(home) as reopened:
-        assert reopened.sandbox == "process"
 
 
 async def test_inherited_tracing_uploads_nothing(say, site, monkeypatch):

@@ -1,10 +1,13 @@
 """The providers that the suite runs on. A new one is added to these tables."""
 
+import os
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
 from tests.support.workers import OnAWorker
+from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.providers.fork_server import Walls
 from toolkiln_sandbox.providers.forked import Forked
 from toolkiln_sandbox.runtimes import deno
@@ -22,13 +25,23 @@ def forked(mode="kernel", provider=Forked, **walls):
     return lambda environments: provider(Walls(mode, **walls), environments)
 
 
+def wasm(provider=Forked):
+    """With Landlock and seccomp switched off, as on a Mac."""
+    return lambda _: provider(Walls("wasm", landlock_abi=0), wasm_environments())
+
+
+def wasm_environments():
+    return Environments.of("wasm", Path(os.environ["TOOLKILN_CACHE"]), None, os.environ["TOOLKILN_PYODIDE_URL"], None)
+
+
 CONFINING = {
     "kernel": forked(),
     "abi-1": forked(provider=Trusting, landlock_abi=1),
     "abi-4": forked(provider=Trusting, landlock_abi=4),
+    "wasm": wasm(),
     "remote": OnAWorker,
 }
-EVERY = {"kernel": forked(), "process": forked("process"), "remote": OnAWorker}
+EVERY = {"kernel": forked(), "process": forked("process"), "wasm": wasm(), "remote": OnAWorker}
 
 
 def named(providers):

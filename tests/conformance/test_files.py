@@ -51,7 +51,7 @@ def state(folder):
 
 @pytest.mark.parametrize("attempt", READS)
 def test_nothing_outside_is_read(confined, unconfined, private, attempt):
-    assert is_refused(confined(attempt.format(**private)))
+    assert confined.stops(attempt.format(**private))
     assert unconfined(attempt.format(**private)).error is None
 
 
@@ -130,7 +130,9 @@ def test_nothing_passes_from_one_run_of_deno_to_the_next(confined):
     assert confined(Js("return Math.random()")).value != confined(Js("return Math.random()")).value
 
 
-@pytest.mark.parametrize("peek", ["return len(os.listdir('..'))", Js("return [...Deno.readDirSync('../..')].length")])
+@pytest.mark.parametrize(
+    "peek", ["return len(os.listdir(os.path.dirname(os.getcwd())))", Js("return [...Deno.readDirSync('../..')].length")]
+)
 def test_another_runs_scratch_folder_is_closed(confined, unconfined, peek):
     assert is_refused(confined(peek))
     assert unconfined(peek).value >= 1

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.languages import Js, is_refused
+from tests.support.languages import Js
 from tests.support.tools import still_running
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Busy, CannotConfine
@@ -24,8 +24,8 @@ ESCAPES = [
     "os.kill(os.getppid(), 0)",
     # Through libc, since some builds of Python have no os.memfd_create.
     "if ctypes.CDLL(None, use_errno=True).memfd_create(b'hidden', 0) < 0: raise OSError(ctypes.get_errno(), 'memfd')",
-    "resource.prlimit(os.getppid(), resource.RLIMIT_CORE)",
-    "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, os.getppid())",
+    "import resource\nresource.prlimit(os.getppid(), resource.RLIMIT_CORE)",
+    "import fcntl\nfcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, os.getppid())",
     "if ctypes.CDLL(None).prctl(1, 0, 0, 0, 0): raise PermissionError('cannot outlive its parent')",
     Js("new Deno.Command('/bin/true').outputSync()"),
     Js("Deno.kill(Deno.ppid, 'SIGCONT')"),
@@ -51,13 +51,13 @@ def running_on(site):
 
 @pytest.mark.parametrize("attempt", ESCAPES)
 def test_no_other_process_is_started_or_touched(confined, unconfined, attempt):
-    assert is_refused(confined(attempt))
+    assert confined.stops(attempt)
     assert unconfined(attempt).error is None
 
 
 def test_it_cannot_replace_itself_with_another_program(confined, unconfined):
     attempt = "os.execv('/bin/echo', ['echo', 'replaced'])"
-    assert confined(attempt).error.startswith("PermissionError")
+    assert confined.stops(attempt)
     assert unconfined(attempt).failure == "crash"
 
 
@@ -117,7 +117,8 @@ def test_garbage_does_not_count_against_the_limit(either):
 
 
 def test_it_cannot_raise_its_own_limit(confined):
-    assert "not allowed to raise" in confined("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))").error
+    error = confined("import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))").error
+    assert ("No module named" if confined.is_wasm else "not allowed to raise") in error
 
 
 @pytest.mark.parametrize(
@@ -162,13 +163,14 @@ def test_a_scratch_folder_under_the_cap_is_fine(either):
 
 def test_threads_are_bounded(either):
     body = "for _ in range(150): threading.Thread(target=threading.Event().wait).start()\nthreading.Event().wait()"
-    assert "limit of 128 threads" in either(body).error
+    assert ("has no threads" if either.is_wasm else "limit of 128 threads") in either(body).error
 
 
 def test_a_scratch_folder_made_hard_to_remove_is_removed(confined):
     body = "print(os.getcwd())\nfor _ in range(1500):\n    os.mkdir('d', 0o300)\n    os.chdir('d')\nos._exit(1)"
     outcome = confined(body)
-    assert outcome.failure == "crash"
+    # In wasm it is in memory, where a path that long takes more than the tool has.
+    assert outcome.failure == "crash" or confined.is_wasm
     assert not Path(outcome.output.strip()).exists()
 
 

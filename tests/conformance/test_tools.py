@@ -6,9 +6,11 @@ from contextlib import closing
 
 import pytest
 
+from tests.conformance.providers import named
 from tests.support.languages import ts_tool
 from tests.support.tools import files_holding, published, tool
-from toolkiln import Refused
+from tests.support.workers import TOKEN, OnAWorker
+from toolkiln import Refused, Workshop
 from toolkiln.domain.agents import NeedsConsent
 from toolkiln.domain.runs import Case
 from toolkiln_sandbox.policy import Surroundings
@@ -29,6 +31,22 @@ async function _get(url, body?, key = "") {
   return (await fetch(url, { method: body ? "POST" : "GET", body, headers: { "X-Key": key } })).text();
 }
 """
+
+
+@pytest.fixture(params=named(["kernel", "wasm", "remote"]))
+def shop(request, home, monkeypatch):
+    monkeypatch.setenv("TOOLKILN_SANDBOX", request.param)
+    if request.param == "remote":
+        monkeypatch.setenv("TOOLKILN_WORKER_URL", request.getfixturevalue("worker").url)
+        monkeypatch.setenv("TOOLKILN_WORKER_TOKEN", TOKEN)
+    with Workshop(home) as shop:
+        yield shop
+
+
+@pytest.fixture(scope="module")
+def worker(environments):
+    with closing(OnAWorker(environments)) as provider:
+        yield provider
 
 
 @pytest.fixture(params=["python", "typescript"])

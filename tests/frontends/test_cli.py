@@ -170,3 +170,11 @@ def test_a_wildcard_allows_the_hosts_below_it(needed, covered):
 def test_stdin_in_another_encoding_is_named(home):
     result = CliRunner().invoke(main, ["chat"], input="/list caf\xe9".encode("latin-1"))
     assert (result.exit_code, "stdin is not utf-8 text" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("program", ["from toolkiln.__main__ import main; main()", "from toolkiln import Workshop"])
+def test_windows_is_told_to_use_wsl(program):
+    as_windows = "import sys, pydantic; sys.platform = 'win32'; sys.modules['fcntl'] = sys.modules['resource'] = None"
+    done = subprocess.run([sys.executable, "-c", f"{as_windows}; {program}"], capture_output=True, text=True)
+    assert (done.returncode, "wsl --install" in done.stderr.splitlines()[-1]) == (1, True)
+    assert "Traceback" not in done.stderr or "Workshop" in program

@@ -4,9 +4,28 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from toolkiln import Refused
+from toolkiln import Refused, ToolkilnError, Workshop
 
 CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "cases/tools.jsonl").read_text("utf-8").splitlines()]
+
+
+@pytest.fixture(scope="module")
+def in_wasm(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOOLKILN_SANDBOX", "wasm")
+        shop = Workshop(tmp_path_factory.mktemp("wasm"))
+    with shop:
+        yield shop
+
+
+@pytest.mark.providers
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_case_in_wasm(in_wasm, case):
+    if "import pandas" in case["source"] or "from pandas" in case["source"]:
+        with pytest.raises(ToolkilnError, match="pandas cannot run in the wasm sandbox"):
+            in_wasm.tools.add(case["source"])
+    else:
+        test_case(in_wasm, case)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

@@ -8,7 +8,6 @@ import pytest
 
 from toolkiln.services import backend
 from toolkiln.store import Store
-from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.providers.fork_server import Walls
 from toolkiln_sandbox.providers.forked import Forked
 
@@ -21,15 +20,18 @@ def one_pool(cache):
         def close(self):
             pass
 
-    shared = Shared(Walls(), Environments(root := cache / "environments"), idle_seconds=30)
+    pools = {}
 
     def provider(walls, environments):
-        return shared if (walls, environments._root) == (Walls(), root) else Forked(walls, environments)
+        if walls not in (Walls(), Walls("wasm")) or environments._root.parent != cache:
+            return Forked(walls, environments)
+        return pools.setdefault(walls, Shared(walls, environments, idle_seconds=30))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backend, "Forked", provider)
         yield
-    Forked.close(shared)
+    for pool in pools.values():
+        Forked.close(pool)
 
 
 @contextmanager

@@ -26,6 +26,7 @@ def worker(host: str, port: int, runs: int, certificate: Path | None) -> None:
     from toolkiln.listening import listen, url_of
     from toolkiln_sandbox.environments import Environments
     from toolkiln_sandbox.guest.walls import confinement
+    from toolkiln_sandbox.outcome import SandboxError
     from toolkiln_sandbox.providers.fork_server import Walls
     from toolkiln_sandbox.providers.forked import Forked
     from toolkiln_sandbox.providers.remote import is_loopback
@@ -38,12 +39,20 @@ def worker(host: str, port: int, runs: int, certificate: Path | None) -> None:
             f"A worker needs TOOLKILN_WORKER_TOKEN, of {_SHORTEST_TOKEN} ASCII characters or more. "
             "Make one with `openssl rand -hex 24`, and give the callers the same."
         )
-    if obstacle := "TOOLKILN_SANDBOX is process" if settings.sandbox == "process" else confinement.obstacle():
-        raise ToolkilnError(f"A worker confines every run, and cannot here: {obstacle}.")
-    environments = Environments(settings.cache / "environments", settings.package_index)
+    # A worker may share its callers' settings.
+    mode = configuration.best_sandbox() if settings.sandbox == "remote" else settings.sandbox
+    if obstacle := {"process": "TOOLKILN_SANDBOX is process", "kernel": confinement.obstacle()}.get(mode):
+        raise ToolkilnError(f"A worker confines every run, and cannot here: {obstacle}. Unset TOOLKILN_SANDBOX.")
+    environments = Environments.of(
+        mode, settings.cache, settings.package_index, settings.pyodide_url, settings.ca_bundle
+    )
+    try:
+        environments.install("python", (), note)
+    except SandboxError as error:
+        raise ToolkilnError(str(error)) from None
     with (
         listen(host, port) as listener,
-        closing(Forked(Walls(private_ca=settings.ca_bundle), environments)) as provider,
+        closing(Forked(Walls(mode, settings.ca_bundle), environments)) as provider,
     ):
         if not (certificate or is_loopback(listener.getsockname()[0])):
             note("Callers refuse plain HTTP from another machine. Put a TLS proxy before this, or give --certificate.")

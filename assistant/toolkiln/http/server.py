@@ -18,13 +18,13 @@ _KEEP_ALIVE_SECONDS = 75
 
 
 def check_sandbox(shop: Workshop, *, allow_process_sandbox: bool) -> None:
-    insist = "pass --allow-process-sandbox, if you trust every author with this machine"
     if obstacle := shop.backend.obstacle():
-        raise ToolkilnError(f"No tool could run here: {obstacle}. Set TOOLKILN_SANDBOX=process and {insist}.")
+        raise ToolkilnError(f"No tool could run here: {obstacle}. Set TOOLKILN_SANDBOX=wasm.")
     if shop.sandbox == "process" and not allow_process_sandbox:
         raise ToolkilnError(
             "The server will not use the process sandbox: it enforces no grants, so any author could read the vault "
-            f"and the database. Set TOOLKILN_SANDBOX=kernel, or {insist}."
+            "and the database. Set TOOLKILN_SANDBOX to kernel or wasm, or pass --allow-process-sandbox, if you "
+            "trust every author with this machine."
         )
 
 

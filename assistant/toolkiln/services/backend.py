@@ -62,10 +62,8 @@ class Backend:
             ) from None
         keep_private(settings.home / CONFIG_FILE, settings.home / KEY_FILE)
         self.settings = settings
-        self.environments = Environments(settings.cache / "environments", settings.package_index)
         self.egress = Egress(allow_link_local=settings.allow_link_local, private_ca=settings.ca_bundle)
-        self.mode: Mode = settings.sandbox
-        self.sandbox = self._new_sandbox()
+        self._open_sandbox(settings.sandbox)
         self.store = Store(settings.home, settings.database_url)
         self.closed = threading.Event()
         self.stand_in: StandIn | None = None
@@ -89,23 +87,19 @@ class Backend:
             self.store.database.erase_deleted(rebuild=rebuild)
 
     def obstacle(self) -> str | None:
-        """Why nothing can run until the user chooses the process sandbox."""
+        """Why nothing can run in the sandbox that the user has insisted on."""
         return confinement.obstacle() if self.mode == "kernel" else None
 
     def choose_process_sandbox(self) -> None:
         configuration.remember(self.settings.home, sandbox="process")
         self.sandbox.close()
-        self.mode = "process"
-        self.sandbox = self._new_sandbox()
+        self._open_sandbox("process")
 
     @contextmanager
     def sandboxed(self) -> Iterator[Sandbox]:
         """The sandbox, with its errors turned into toolkiln's."""
         if obstacle := self.obstacle():
-            raise ToolkilnError(
-                f"Nothing was run: {obstacle}. To run tools with time and memory limits but no confinement, "
-                "run `toolkiln doctor --use-process-sandbox` once, or set TOOLKILN_SANDBOX=process."
-            )
+            raise ToolkilnError(f"Nothing was run: {obstacle}. Set TOOLKILN_SANDBOX=wasm, which works anywhere.")
         try:
             yield self.sandbox
         except Unacceptable as problem:
@@ -136,14 +130,16 @@ class Backend:
         except SandboxError as error:
             raise ToolkilnError(str(error)) from None
 
-    def _new_sandbox(self) -> Sandbox:
-        return Sandbox(
-            self._workers()
-            if self.mode == "remote"
-            else Forked(Walls(self.mode, self.settings.ca_bundle), self.environments),
+    def _open_sandbox(self, mode: Mode) -> None:
+        settings, self.mode = self.settings, mode
+        self.environments = Environments.of(
+            mode, settings.cache, settings.package_index, settings.pyodide_url, settings.ca_bundle
+        )
+        self.sandbox = Sandbox(
+            self._workers() if mode == "remote" else Forked(Walls(mode, settings.ca_bundle), self.environments),
             self.egress,
-            concurrency=self.settings.max_concurrent_runs,
-            queue=self.settings.max_queued_runs,
+            concurrency=settings.max_concurrent_runs,
+            queue=settings.max_queued_runs,
         )
 
 

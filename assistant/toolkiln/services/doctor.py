@@ -8,7 +8,7 @@ from toolkiln.domain.errors import ToolkilnError
 from toolkiln.model import Model
 from toolkiln.services.backend import PROCESS_WARNING, Service
 from toolkiln_sandbox import probes
-from toolkiln_sandbox.guest.walls import landlock
+from toolkiln_sandbox.guest.walls import confinement, landlock
 
 
 class Check(Value):
@@ -59,12 +59,16 @@ class Doctor(Service):
         confined = self._backend.mode != "process"
         try:
             with self._backend.sandboxed() as sandbox:
+                self._backend.environments.install("python", (), self._job.report, self._job.cancel)
                 results = list(probes.run(sandbox))
         except ToolkilnError as error:
             yield Check(area="sandbox", status="failed", text=str(error))
             return
         if self._backend.mode == "remote":
             yield Check(area="sandbox", status="ok", text=f"remote: a worker at {self._backend.settings.worker_url}")
+        elif self._backend.mode == "wasm":
+            walls = "" if confinement.obstacle() else ", with Landlock and seccomp around it"
+            yield Check(area="sandbox", status="ok", text=f"wasm: Pyodide in Deno{walls}")
         elif confined:
             yield Check(area="sandbox", status="ok", text=f"kernel: Landlock ABI {landlock.abi()} and seccomp")
         else:
@@ -73,7 +77,7 @@ class Doctor(Service):
             if probe.holds:
                 yield Check(area="probe", status="ok", text=probe.claim)
             else:
-                expected = probe.needs_kernel and not confined
+                expected = probe.needs_walls and not confined
                 yield Check(
                     area="probe",
                     status="warning" if expected else "failed",

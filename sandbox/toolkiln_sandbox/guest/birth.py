@@ -27,6 +27,7 @@ class Birth:
         self._must_move = any(map(os.path.isabs, granted))
         self.imports: list[str] = request["imports"]
         self.rehearse: bool = request["rehearse"]
+        self.has_only_deno_for_a_wall = walls.are_denos_alone
         self.hello = {"pid": os.getpid(), "scratch": folder}
 
     @contextmanager

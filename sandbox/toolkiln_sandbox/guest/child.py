@@ -1,45 +1,31 @@
 """The guest for Python. The life of one child is to confine itself, take one job from the host, answer and exit."""
 
-import contextlib
 import gc
-import importlib
 import os
 import resource
-import site
 import sys
 import threading
-import time
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest import context, host, jobs, repeating, scratch, scripts, sockets, stand_ins, state, wire
+from toolkiln_sandbox.guest import answering, host, jobs, scratch, wire
 from toolkiln_sandbox.guest.birth import Birth
 from toolkiln_sandbox.guest.walls.confinement import address_space, lower_limit
-from toolkiln_sandbox.guest.watch import Watch
-
-if TYPE_CHECKING:
-    from toolkiln_sandbox.guest.relay import Relay
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else limits.KB
 
 
 class Guest:
     def __init__(self, config: dict[str, Any]) -> None:
-        """Do once, in the fork server, what every child would otherwise repeat."""
-        site.setquit()
         threading.stack_size(limits.MB)
-        stand_ins.install()
-        sockets.install()
-        jobs.warm_up()
+        answering.prepare()
         self._imported: set[str] = set()
         self._settle()
 
     def preload(self, modules: list[str]) -> None:
-        for module in set(modules) - self._imported:
-            self._imported.add(module)
-            # The child imports it again, and reports the failure against the tool's own line.
-            with contextlib.suppress(Exception):
-                importlib.import_module(module)
+        if new := set(modules) - self._imported:
+            self._imported |= new
+            answering.preload(new)
             self._settle()
 
     def live(self, birth: Birth) -> NoReturn:
@@ -50,7 +36,14 @@ class Guest:
         wire.send(birth.channel, birth.hello)
         if birth.rehearse:
             jobs.rehearse()
-        _answer(wire.receive(birth.channel)[0], birth.folder, self._mapped)
+        job = wire.receive(birth.channel)[0]
+        if job["relayed"]:
+            answering.start_relay().serve_in_a_thread(job["out_of_memory"])
+        else:
+            lower_limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES)
+        if self._mapped is not None:
+            lower_limit(resource.RLIMIT_AS, self._mapped + job["memory_mb"] * limits.MB)
+        answering.answer(job, birth.folder, _peak_memory)
         # Never wait for the tool's threads.
         os._exit(0)
 
@@ -60,44 +53,8 @@ class Guest:
         self._mapped = address_space()
 
 
-def _answer(job: dict[str, Any], folder: str, mapped: int | None) -> None:
-    for name, value in job["environment"].items():
-        os.environ[name] = value
-    if "TZ" in job["environment"]:
-        time.tzset()
-    relay = _start_relay(job["memory_mb"]) if job["relayed"] else None
-    if not relay:
-        lower_limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES)
-    if mapped is not None:
-        lower_limit(resource.RLIMIT_AS, mapped + job["memory_mb"] * limits.MB)
-    if job["course"]:
-        host.readings = repeating.follow(**job["course"], every_clock=not job["entry"])
-    context.carried = job["state"]
-    watch = Watch(folder, job) if job["is_test"] else None
-    reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
-    if relay:
-        relay.finish()
-    if context.carried and "value" in reply:
-        reply = state.added_to(reply, context.carried, is_test=job["is_test"])
-    if watch:
-        reply |= watch.verdict(reply)
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
-            stream.flush()
-    reply["peak_memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_UNIT
-    try:
-        host.tell(reply)
-    except MemoryError:
-        host.tell({"failure": "limit", "error": limits.out_of_memory(job["memory_mb"])})
-
-
-def _start_relay(memory_mb: int) -> "Relay":
-    # Imported late, so that a server whose tools need no relay stays small and quick to fork.
-    from toolkiln_sandbox.guest import relay, tls
-
-    tls.install()
-    sockets.relay_through(started := relay.Relay(memory_mb))
-    return started
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_UNIT
 
 
 def _reseed() -> None:

@@ -54,8 +54,12 @@ def ask(question: dict[str, Any]) -> Answer:
                 listen()
     answer = box.get()
     if "errno" in answer.message:
-        raise OSError(answer.message["errno"], answer.message["error"])
+        raise OSError(getattr(errno, answer.message["errno"], errno.EIO), answer.message["error"])
     return answer
+
+
+def is_expecting() -> bool:
+    return bool(_waiting)
 
 
 def listen() -> None:

@@ -1,6 +1,6 @@
 """Turns what an unmodified HTTP client writes into messages for the host, and the answers back into HTTP.
 
-The client gets half of a unix pair, and one thread serves the other halves. This is a convenience and not the
+The client gets half of a unix pair, and the relay serves the other halves. This is a convenience and not the
 boundary: a tool that undoes it still holds nothing but its channel.
 """
 
@@ -33,13 +33,25 @@ lines: dict[int, "Line"] = {}
 
 
 class Relay:
-    def __init__(self, memory_mb: int) -> None:
+    def __init__(self) -> None:
         assert host.channel is not None
-        self._memory_mb, self._lock = memory_mb, threading.Lock()
+        self._lock = threading.Lock()
         self._selector = selectors.DefaultSelector()
         self._selector.register(host.channel, selectors.EVENT_READ, host.listen)
+
+    def serve_in_a_thread(self, out_of_memory: str) -> None:
         host.has_listener = True
-        threading.Thread(target=self._serve, name="toolkiln-relay", daemon=True).start()
+        threading.Thread(target=self._serve, args=[out_of_memory], name="toolkiln-relay", daemon=True).start()
+
+    def turn(self, seconds: float) -> bool:
+        """Do what can be done within that time. False if there was nothing."""
+        ready = self._selector.select(seconds)
+        with self._lock:
+            for key, _ in ready:
+                key.data()
+            for line in list(lines.values()):
+                line.check_silence()
+        return bool(ready)
 
     def open(self, wanted: dict[str, Any], *, is_signed: bool) -> int:
         """The client's end of a new connection."""
@@ -55,17 +67,12 @@ class Relay:
                 while line.read():
                     pass
 
-    def _serve(self) -> None:
+    def _serve(self, out_of_memory: str) -> None:
         try:
             while True:
-                ready = self._selector.select(1)
-                with self._lock:
-                    for key, _ in ready:
-                        key.data()
-                    for line in list(lines.values()):
-                        line.check_silence()
+                self.turn(1)
         except MemoryError:
-            host.tell({"failure": "limit", "error": limits.out_of_memory(self._memory_mb)})
+            host.tell({"failure": "limit", "error": out_of_memory})
         except (EOFError, OSError):
             pass
 

@@ -37,6 +37,11 @@ def relay_through(started: "Relay") -> None:
         _give_an_address(method)
 
 
+def finish() -> None:
+    if _relay:
+        _relay.finish()
+
+
 def _connect(self: socket.socket, address: Any) -> None:
     if not isinstance(address, tuple):
         return _real_connect(self, address)

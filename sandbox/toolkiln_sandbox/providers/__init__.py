@@ -47,6 +47,7 @@ class Process(Protocol):
 class Provider(Protocol):
     hands_in_sockets: bool
     """Without this short cut, every request is a message, and only HTTP gets out."""
+    is_local: bool
 
     def start(
         self, program: Program, policy: Policy, cancel: threading.Event | None

@@ -67,12 +67,20 @@ class Child:
                 # One byte says that it is ready. Packages have run in it by then, so no more is taken on trust.
                 wire.exactly(self.channel, 1)
         except (EOFError, OSError) as error:
-            raise NotStarted("The sandbox's process did not start. Run `toolkiln doctor`.") from error
+            raise NotStarted(
+                f"The sandbox's process did not start{self._last_words()}. Run `toolkiln doctor`."
+            ) from error
         if "unready" in hello:
             raise CannotConfine(f"The sandbox could not be set up, so nothing was run: {hello['unready']}.")
-        self._watchdog = Watchdog(hello["pid"], hello["scratch"], memory_mb)
+        self._watchdog = Watchdog(hello["pid"], hello["scratch"], memory_mb, hello.get("headroom_mb", 0))
         if is_unbounded:
             self._watchdog.bound_data()
+
+    def _last_words(self) -> str:
+        with contextlib.suppress(OSError):
+            if words := self.output.recv(2000, socket.MSG_DONTWAIT).decode(errors="replace").split():
+                return f": {' '.join(words)}"
+        return ""
 
     def hand_in(self, frame: bytes, connection: socket.socket) -> None:
         wire.send_frame(self.channel, frame, [connection.fileno()])
@@ -109,11 +117,12 @@ class ForkServer:
         self._root = Path(tempfile.mkdtemp(prefix="toolkiln-")).resolve()
         supplied = readable.supplied_modules(with_readers=with_readers)
         paths = [*readable.system_paths(), *supplied.values(), *filter(None, [packages])]
-        environment = dict(_ENVIRONMENT)
+        paths += map(Path, of_the_guest.get("files", ()))
+        named = {}
         for variable, certificates in bundles.items():
             paths.append(bundle := self._root / f"{variable}.pem")
             bundle.write_bytes(certificates)
-            environment[variable] = str(bundle)
+            named[variable] = str(bundle)
         self._control, theirs = socket.socketpair()
         config = {
             "control": theirs.fileno(),
@@ -123,13 +132,14 @@ class ForkServer:
             "readable": readable.outermost(paths),
             "visible": list(map(str, paths)),
             "supplied": {name: str(location) for name, location in supplied.items()},
+            "bundles": named,
             "guest": runtime.GUEST,
             **of_the_guest,
         }
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-S", "-u", "-X", "utf8", str(_BOOT), json.dumps(config)],
-                env=environment,
+                env=_ENVIRONMENT | named,
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

@@ -1,4 +1,4 @@
-"""The `kernel` and `process` providers, which differ only in their walls.
+"""The `kernel`, `wasm` and `process` providers, which differ only in their walls and in what runs Python.
 
 There is one warm fork server for each runtime and set of packages. Idle ones exit and dead ones are replaced.
 """
@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from toolkiln_sandbox import sources
@@ -16,7 +16,6 @@ from toolkiln_sandbox.outcome import SandboxError
 from toolkiln_sandbox.policy import Policy, Program, RuntimeName
 from toolkiln_sandbox.providers import NotStarted
 from toolkiln_sandbox.providers.fork_server import Child, ForkServer, Walls
-from toolkiln_sandbox.runtimes import RUNTIMES
 
 _CROWD = 4
 
@@ -36,10 +35,11 @@ class _Entry:
 
 
 class Forked:
-    hands_in_sockets = True
+    is_local = True
 
     def __init__(self, walls: Walls, environments: Environments, idle_seconds: float = 300) -> None:
         self._walls, self._environments, self._idle_seconds = walls, environments, idle_seconds
+        self.hands_in_sockets = walls.mode != "wasm"
         self._entries: dict[_Supplies, _Entry] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -48,10 +48,11 @@ class Forked:
     @contextmanager
     def start(self, program: Program, policy: Policy, cancel: threading.Event | None) -> Iterator[Child]:
         supplies = _Supplies(program.runtime, program.packages, sources.__name__ in program.imports)
-        preload = RUNTIMES[program.runtime].preloaded(program)
+        runtime = self._environments.runtimes[program.runtime]
+        policy = policy if runtime.OPENS_FILES else replace(policy, read={}, copies=None)
         with (
             self._server(supplies) as server,
-            closing(server.take(preload, policy)) as child,
+            closing(server.take(runtime.preloaded(program), policy)) as child,
         ):
             yield child
             server.prepare_spares()
@@ -89,7 +90,8 @@ class Forked:
         with ExitStack() as resources:
             packages = supplies.packages
             folder = resources.enter_context(self._environments.in_use(packages)) if packages else None
-            server = ForkServer(self._walls, RUNTIMES[supplies.runtime], folder, with_readers=supplies.with_readers)
+            runtime = self._environments.runtimes[supplies.runtime]
+            server = ForkServer(self._walls, runtime, folder, with_readers=supplies.with_readers)
             resources.callback(server.close)
             entry = _Entry(server, resources.pop_all())
         if self._janitor is None:

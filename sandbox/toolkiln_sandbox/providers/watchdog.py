@@ -13,26 +13,33 @@ import psutil
 
 from toolkiln_sandbox import limits
 
+# Where there is no /proc to ask. It is a little more than Deno starts with.
+_DATA_IF_UNKNOWN = 1024 * limits.MB
+
 
 class Watchdog:
-    def __init__(self, pid: int, scratch: str, memory_mb: int) -> None:
+    def __init__(self, pid: int, scratch: str, memory_mb: int, headroom_mb: int) -> None:
         self._pid, self._scratch, self._memory_mb = pid, scratch, memory_mb
+        self._most_growth = (memory_mb + headroom_mb) * limits.MB
         # macOS ignores memory rlimits, so there the resident size is watched.
         self._start = None if sys.platform == "linux" else psutil.Process(pid).memory_info().rss
 
     def bound_data(self) -> None:
         """For a process that cannot limit itself. V8 reserves far more address space than it uses, so not that."""
-        with contextlib.suppress(psutil.Error, OSError):
-            if sys.platform == "linux":
-                most = psutil.Process(self._pid).memory_info().data + self._memory_mb * limits.MB
+        if sys.platform == "linux":
+            data = _DATA_IF_UNKNOWN
+            with contextlib.suppress(psutil.Error, OSError):
+                data = psutil.Process(self._pid).memory_info().data
+            with contextlib.suppress(OSError):
+                most = data + self._most_growth
                 resource.prlimit(self._pid, resource.RLIMIT_DATA, (most, most))
 
     def breach(self) -> str | None:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(self._pid)
             if process.num_threads() > limits.THREADS:
                 return f"The tool went past the limit of {limits.THREADS} threads. Use a smaller pool."
-            if self._start and process.memory_info().rss - self._start > self._memory_mb * limits.MB:
+            if self._start and process.memory_info().rss - self._start > self._most_growth:
                 return limits.out_of_memory(self._memory_mb)
         size = 0
         for count, found in enumerate(self._files()):

@@ -1,6 +1,7 @@
 """The host's side of each guest: how its packages are installed, and what its processes are started with."""
 
-from collections.abc import Collection, Mapping
+import threading
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,9 +14,14 @@ class Runtime(Protocol):
     GUEST: str
     """The module whose `Guest` runs in the fork server."""
     MOST_SPARES: int
+    OPENS_FILES: bool
+    """Otherwise the host reads the granted ones for it."""
+
+    def prepare(self, report: Callable[[str], None], cancel: threading.Event | None) -> None:
+        """Fetch the runtime itself, if that has not been done."""
 
     def configuration(self, packages: Path | None) -> Mapping[str, Any]:
-        """For that guest. A child may start the `program` in it. Raises `SandboxError` if the runtime is missing."""
+        """For that guest. A child may start its `program` and read its `files`. Raises `SandboxError`."""
 
     def preloaded(self, program: Program) -> list[str]:
         """What to load before the job arrives."""

@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
+import threading
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from toolkiln_sandbox.runtimes.commands import Commands, InstallFailed
 
 GUEST = "toolkiln_sandbox.guest.deno.launch"
 MOST_SPARES = 4
+OPENS_FILES = True
 PERMISSIONS = {"env": True, "sys": ["osRelease", "homedir", "uid", "gid", "hostname", "cpus", "systemMemoryInfo"]}
 """Besides its files. The environment holds only what the job brings."""
 
@@ -25,9 +27,13 @@ def program() -> str:
         return os.path.realpath(str(find_deno_bin()))
     except (ImportError, FileNotFoundError):
         raise SandboxError(
-            "JavaScript and TypeScript tools need the `javascript` extra, which brings Deno. "
+            "JavaScript and TypeScript tools, and the wasm sandbox, need the `javascript` extra, which brings Deno. "
             "Install it where toolkiln is: pip install '.[javascript]'"
         ) from None
+
+
+def prepare(report: Callable[[str], None], cancel: threading.Event | None) -> None:
+    """It came with toolkiln's extra."""
 
 
 def configuration(packages: Path | None) -> dict[str, Any]:
@@ -43,7 +49,7 @@ def resolve(requirements: Collection[str], commands: Commands) -> tuple[str, ...
     # With `*`, Deno would settle for an older version that another package needs.
     wanted = {name: "latest" if versions == "*" else versions for name, versions in map(split, requirements)}
     with tempfile.TemporaryDirectory(prefix="toolkiln-") as folder:
-        lock = _install(wanted, Path(folder), commands, "--lockfile-only")
+        lock = download(wanted, Path(folder), commands, "--lockfile-only")
     own = [f"{split(wish.removeprefix('npm:'))[0]}@{got.partition('_')[0]}" for wish, got in lock["specifiers"].items()]
     return tuple(dict.fromkeys([*sorted(own), *sorted(_pins_in(lock))]))
 
@@ -51,7 +57,7 @@ def resolve(requirements: Collection[str], commands: Commands) -> tuple[str, ...
 def install(pins: tuple[str, ...], folder: Path, commands: Commands) -> None:
     """Every pin is asked for by name. Deno takes a version that it has already wherever that fits."""
     folder.mkdir()
-    lock = _install(dependencies(pins), folder, commands, "--node-modules-dir=manual")
+    lock = download(dependencies(pins), folder, commands, "--node-modules-dir=manual")
     if others := _pins_in(lock) - set(pins):
         raise InstallFailed(f"The registry gave {', '.join(sorted(others))}, which the tool did not lock. Edit it.")
     # A package is looked for beside the file that imports it.
@@ -72,7 +78,7 @@ def split(requirement: str) -> tuple[str, str]:
     return requirement[:1] + name, version or "*"
 
 
-def _install(wanted: dict[str, str], folder: Path, commands: Commands, *options: str) -> dict[str, Any]:
+def download(wanted: dict[str, str], folder: Path, commands: Commands, *options: str) -> dict[str, Any]:
     (folder / "package.json").write_text(json.dumps({"private": True, "dependencies": wanted}))
     # Its own deno.json keeps Deno from looking for one in the folders above.
     (folder / "deno.json").write_text("{}")

@@ -1,7 +1,9 @@
 """Python tools: wheels from a package index, and children that stay Python."""
 
+import re
 import sys
-from collections.abc import Collection, Iterable
+import threading
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,15 @@ from toolkiln_sandbox.runtimes.commands import Commands
 
 GUEST = "toolkiln_sandbox.guest.child"
 MOST_SPARES = wire.MOST_FORKS
+OPENS_FILES = True
 
 # The server imports these unconfined, so a tool's choice of any other submodule is left to the child.
 _PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
+_NO_WHEEL = re.compile(r"(\w[\w.-]*)(?:[<>=][^ ]*)? ha(?:s|ve) no (?:usable )?wheels|Wheels are required for `(.+?)`")
+
+
+def prepare(report: Callable[[str], None], cancel: threading.Event | None) -> None:
+    """It is toolkiln's own Python."""
 
 
 def configuration(packages: Path | None) -> dict[str, Any]:
@@ -27,12 +35,23 @@ def preloaded(program: Program) -> list[str]:
     return modules + ["toolkiln_sandbox.guest.tls"] * program.is_relayed
 
 
-def resolve(requirements: Collection[str], commands: Commands) -> tuple[str, ...]:
-    return tuple(sorted(_uv(["compile", "-", "--no-header", "--no-annotate"], requirements, commands).split()))
+def resolve(requirements: Collection[str], commands: Commands, *options: str) -> tuple[str, ...]:
+    listing = _uv(["compile", "-", "--no-header", "--no-annotate", *options], requirements, commands)
+    return tuple(sorted(listing.split()))
 
 
 def install(pins: tuple[str, ...], folder: Path, commands: Commands) -> None:
-    _uv(["install", "-r", "-", "--no-deps", "--compile-bytecode", "--target", str(folder)], pins, commands)
+    unpack(pins, folder, commands, "--compile-bytecode")
+
+
+def unpack(pins: Iterable[str], folder: Path, commands: Commands, *options: str) -> None:
+    _uv(["install", "-r", "-", "--no-deps", "--target", str(folder), *options], pins, commands)
+
+
+def lacking_a_wheel(complaint: str) -> str | None:
+    """The package that uv's complaint is about, if it is about that."""
+    found = _NO_WHEEL.search(complaint)
+    return found and (found[1] or found[2])
 
 
 def _uv(arguments: list[str], lines: Iterable[str], commands: Commands) -> str:

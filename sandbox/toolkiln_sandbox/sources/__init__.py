@@ -8,7 +8,6 @@ _PACKAGES = (
     "chardet",
     "defusedxml",
     "et_xmlfile",
-    "jiter",
     "lxml",
     "markdownify",
     "openpyxl",

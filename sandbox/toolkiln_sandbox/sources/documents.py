@@ -19,10 +19,10 @@ class Malformed(Unreadable):
 
 
 def from_json(text: str, *, is_cut: bool = False) -> Any:
-    from jiter import from_json
+    from pydantic_core import from_json
 
     try:
-        return from_json(text.encode(), partial_mode=is_cut)
+        return from_json(text.encode(), allow_partial=is_cut)
     except ValueError as error:
         if "recursion limit" in str(error):
             raise Unreadable(TOO_DEEP) from None

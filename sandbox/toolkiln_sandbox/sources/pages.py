@@ -17,10 +17,12 @@ _ALWAYS_USEFUL = "authentication authorization token header paging pagination ba
 
 def of_html(out: Outline, html: str, url: str, about: str) -> None:
     from bs4 import BeautifulSoup
+    from bs4.builder import builder_registry
     from markdownify import MarkdownConverter
 
     with warnings.catch_warnings(action="ignore"):
-        page = BeautifulSoup(html, "lxml")
+        # The wasm sandbox cannot load this machine's lxml.
+        page = BeautifulSoup(html, "lxml" if builder_registry.lookup("lxml") else "html.parser")
     title = brief(page.title and page.title.get_text(), 150)
     asks_for_password = page.select_one("input[type=password i]")
     descriptions = _DESCRIPTION.findall(" ".join(map(str, page.select("script, redoc, rapi-doc"))))

@@ -21,8 +21,9 @@ _NO_NAMES = {"tool", *dir(builtins)}
 
 async def brief(turn: Turn) -> str:
     action = turn.plan.action
-    if not await _has_a_sandbox(turn):
-        return await turn.abandon("Then no tool can run on this machine. Ask again if you change your mind.")
+    # No new conversation is asked for the process sandbox, but a stored one may be waiting on that question.
+    if answer := turn.answer_to("sandbox"):
+        await turn.settle(answer, Doctor(turn.services.backend, answer.by).choose_process_sandbox)
     pasted, words = snippets.pasted_code(action.text)
     work = Work(request=words, brief=action.request, approval=action.approval, may_be_outdated=action.changes_results)
     turn.draft = turn.unscreened = None
@@ -106,17 +107,3 @@ def _unanswered(turn: Turn) -> Given | None:
     answered = [given for given in turn.work.given if given.has_outcome]
     complaints = (wrong for wrong in turn.plan.action.wrong if wrong.values)
     return next((wrong for wrong in complaints if not any(map(wrong.has_input_of, answered))), None)
-
-
-async def _has_a_sandbox(turn: Turn) -> bool:
-    """Offers the process sandbox where the kernel cannot confine."""
-    if answer := turn.answer_to("sandbox"):
-        return await turn.settle(answer, Doctor(turn.services.backend, answer.by).choose_process_sandbox)
-    if obstacle := turn.services.backend.obstacle():
-        raise Paused(
-            "sandbox",
-            f"Tools cannot be confined here: {obstacle}. Use the process sandbox from now on? It gives each run "
-            "its own process, a clean environment and time and memory limits, but a tool could reach your files "
-            "and network.",
-        )
-    return True

@@ -88,10 +88,8 @@ async function listen() {
     if (message.under_way) continue;
     const answer = waiting.get(message.id);
     waiting.delete(message.id);
-    if ("errno" in message) {
-      const code = process.getBuiltinModule("node:util").getSystemErrorName(-Math.abs(message.errno));
-      answer.reject(Object.assign(new Error(message.error), { code }));
-    } else answer.resolve({ message, attached });
+    if ("errno" in message) answer.reject(Object.assign(new Error(message.error), { code: message.errno }));
+    else answer.resolve({ message, attached });
   }
 }
 

@@ -36,7 +36,9 @@ class Confinement:
         readable, highest_abi, program = config["readable"], config["landlock_abi"], config.get("program")
         executables = [program, *glob.glob("/lib*/ld-linux*.so*")] if program else []
         self._visible = [*config["visible"], *readable, *executables, os.devnull, "/proc"]
-        self._kernel = config["mode"] == "kernel"
+        # The wasm sandbox needs nothing of the kernel, and takes what there is.
+        self.are_denos_alone = config["mode"] == "wasm" and (highest_abi == 0 or obstacle() is not None)
+        self._kernel = config["mode"] != "process" and not self.are_denos_alone
         self._obstacle = obstacle() if self._kernel else None
         if self._kernel and not self._obstacle:
             self._abi = landlock.abi() if highest_abi is None else min(landlock.abi(), highest_abi)

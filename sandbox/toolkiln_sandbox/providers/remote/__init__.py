@@ -29,7 +29,7 @@ _NOT_NOW = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.G
 
 
 class Remote:
-    hands_in_sockets = False
+    hands_in_sockets = is_local = False
 
     def __init__(
         self, url: str, token: str, private_ca: Path | None = None, patience: float = _PATIENCE_SECONDS

@@ -1,0 +1,65 @@
+"""What Python does for a job, in a forked child and in Pyodide alike."""
+
+import contextlib
+import importlib
+import os
+import site
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from toolkiln_sandbox.guest import context, host, jobs, repeating, scripts, sockets, stand_ins, state
+from toolkiln_sandbox.guest.watch import Watch
+
+if TYPE_CHECKING:
+    from toolkiln_sandbox.guest.relay import Relay
+
+
+def prepare() -> None:
+    """Do once what every run would otherwise repeat."""
+    site.setquit()
+    stand_ins.install()
+    sockets.install()
+    jobs.warm_up()
+
+
+def preload(modules: Iterable[str]) -> None:
+    for module in modules:
+        # The tool imports it again, and the failure is reported against its own line.
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
+
+
+def start_relay() -> "Relay":
+    # Imported late, so that a server whose tools need no relay stays small and quick to fork.
+    from toolkiln_sandbox.guest import relay, tls
+
+    tls.install()
+    sockets.relay_through(started := relay.Relay())
+    return started
+
+
+def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> None:
+    for name, value in job["environment"].items():
+        os.environ[name] = value
+    if "TZ" in job["environment"]:
+        time.tzset()
+    if job["course"]:
+        host.readings = repeating.follow(**job["course"], every_clock=not job["entry"])
+    context.carried = job["state"]
+    watch = Watch(folder, job) if job["is_test"] else None
+    reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
+    sockets.finish()
+    if context.carried and "value" in reply:
+        reply = state.added_to(reply, context.carried, is_test=job["is_test"])
+    if watch:
+        reply |= watch.verdict(reply)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    reply["peak_memory"] = peak_memory()
+    try:
+        host.tell(reply)
+    except MemoryError:
+        host.tell({"failure": "limit", "error": job["out_of_memory"]})
