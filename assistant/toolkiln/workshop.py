@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from toolkiln import settings as configuration
+from toolkiln import telemetry
 from toolkiln.desk import Desk
 from toolkiln.model import Model, Models
 from toolkiln.services.access.model_keys import key_for
@@ -25,6 +26,8 @@ class Workshop(Desk):
     def __init__(self, home: Path | str | None = None, *, progress: Callable[[str], None] | None = None) -> None:
         backend = Backend(self._settings(home))
         job = Job(progress) if progress else None
+        if (trouble := telemetry.start()) and progress:
+            progress(trouble)
         models = Models(backend.settings, partial(key_for, backend))
         super().__init__(backend, models, RunningTurns(), local_user(backend), job)
 
@@ -38,7 +41,7 @@ class Workshop(Desk):
 
     @property
     def sandbox(self) -> Mode:
-        """`kernel`, or `process`, which enforces no grants."""
+        """`kernel`, `wasm`, `remote`, or `process`, which enforces no grants."""
         return self.backend.mode
 
     @property
@@ -62,6 +65,7 @@ class Workshop(Desk):
     def close(self) -> None:
         self.models.close()
         self.backend.close()
+        telemetry.flush()
 
     def __enter__(self) -> Self:
         return self

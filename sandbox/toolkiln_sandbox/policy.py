@@ -41,6 +41,8 @@ class Policy:
     copies: str | None = None
     """On a worker: the folder that stands for the caller's root, and holds those."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    owner: str = ""
+    """Whose share of the slots it counts against."""
     is_test: bool = False
     """A run that returns still fails if it did not really do its job."""
     withheld: Collection[str] = ()
@@ -69,6 +71,8 @@ class Surroundings:
 
     state: dict[str, Any] = field(default_factory=dict)
     """What `ToolContext` starts with."""
+    user: str = ""
+    call_id: str = ""
     functions: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names that a script may call, each with its parameters."""
     on_call: Callable[[str, dict[str, Any]], dict[str, Any]] | None = None

@@ -10,13 +10,12 @@ from typing import Any, Self
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.network import proxies
 from toolkiln_sandbox.network.egress import Egress
-from toolkiln_sandbox.outcome import CANCELLED, Busy, Outcome
+from toolkiln_sandbox.outcome import CANCELLED, Outcome
 from toolkiln_sandbox.policy import Policy, Program, Surroundings
 from toolkiln_sandbox.providers import NotStarted, Provider
+from toolkiln_sandbox.slots import Slots
 from toolkiln_sandbox.supervisor import Supervisor
 from toolkiln_sandbox.values import problem_with
-
-_CANCEL_POLL_SECONDS = 0.05
 
 
 class Sandbox:
@@ -26,8 +25,7 @@ class Sandbox:
         self, provider: Provider, egress: Egress | None = None, *, concurrency: int = 8, queue: int = 128
     ) -> None:
         self._provider, self._egress = provider, egress or Egress()
-        self._slots = threading.Semaphore(concurrency)
-        self._admitted = threading.Semaphore(concurrency + queue)
+        self._slots = Slots(concurrency, queue)
         self._this_thread = threading.local()
 
     def describe(self, program: Program, policy: Policy, cancel: threading.Event | None = None) -> Outcome:
@@ -77,13 +75,15 @@ class Sandbox:
             "memory_mb": policy.memory_mb,
             "out_of_memory": limits.out_of_memory(policy.memory_mb),
             "state": around.state,
+            "user": around.user,
+            "call_id": around.call_id,
             "relayed": program.is_relayed,
             "functions": dict(around.functions),
             "course": around.course and vars(around.course),
             "only_check": around.only_check,
             "agreed": around.agreed,
         }
-        with self._slot(cancel) as admitted:
+        with self._slot(policy.owner, cancel) as admitted:
             if not admitted:
                 return Outcome(failure="cancelled", error=CANCELLED)
             with suppress(NotStarted):
@@ -102,24 +102,17 @@ class Sandbox:
             return Supervisor(process, policy, around, self._egress, cancel, self._provider).outcome(job)
 
     @contextmanager
-    def _slot(self, cancel: threading.Event | None) -> Iterator[bool]:
+    def _slot(self, owner: str, cancel: threading.Event | None) -> Iterator[bool]:
         if getattr(self._this_thread, "has_slot", False):
             # A nested call uses its parent's slot. Waiting for another could deadlock.
             yield True
             return
-        if not self._admitted.acquire(blocking=False):
-            raise Busy("Too many runs are waiting. Try again soon, or raise TOOLKILN_MAX_QUEUED_RUNS.")
-        acquired = False
-        try:
-            while not acquired and not (cancel and cancel.is_set()):
-                acquired = self._slots.acquire(timeout=_CANCEL_POLL_SECONDS)
-            self._this_thread.has_slot = acquired
-            yield acquired
-        finally:
-            self._this_thread.has_slot = False
-            if acquired:
-                self._slots.release()
-            self._admitted.release()
+        with self._slots.taken(owner, cancel) as admitted:
+            self._this_thread.has_slot = admitted
+            try:
+                yield admitted
+            finally:
+                self._this_thread.has_slot = False
 
 
 def _time_zone() -> dict[str, str]:

@@ -225,11 +225,14 @@ async def test_a_renamed_tool_keeps_all_that_it_had_and_its_name_through_an_edit
 
 @pytest.mark.usefixtures("refund")
 @pytest.mark.parametrize("numbers", [[1], []])
-async def test_a_version_that_is_not_live_is_not_attached_in_silence(say, shop, numbers):
+async def test_a_version_that_is_not_live_is_attached_as_a_pin(say, shop, numbers):
     published(shop, f"{rate(40)}# Newer.\n", {"price": 200})
     reading = {"do": "attach", "tool": "refund", "agent": "legacy", "numbers": numbers}
     events = await say("Give refund v1 to the legacy agent", reading)
-    assert ("refund v1 was not attached" in events[-1].error, len(shop.agents.list())) == (True, 1)
+    assert asked(events) == "agent"
+    assert "It is pinned" in (await say("yes"))[-2].text
+    await say("Give refund to the legacy agent", reading | {"numbers": []})
+    assert shop.agents.get("legacy").pins == {"refund": 1}
 
 
 async def test_three_inputs_at_the_publish_question_are_three_runs_and_the_plan_goes_on(shop):

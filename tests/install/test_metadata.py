@@ -32,7 +32,8 @@ def extra_for(file):
     """The extra whose packages this file may import, since it is loaded only when that feature is used."""
     if "embedded" in file.parts:
         return "local"
-    return {("databases", "postgresql.py"): "postgres", ("databases", "mysql.py"): "mysql"}.get(file.parts[-2:])
+    extras = {"databases/postgresql.py": "postgres", "store/engines.py": "postgres", "databases/mysql.py": "mysql"}
+    return (extras | {"telemetry/exporting.py": "otel"}).get("/".join(file.parts[-2:]))
 
 
 def test_every_package_that_the_source_imports_is_declared():

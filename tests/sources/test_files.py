@@ -120,7 +120,7 @@ def test_no_library_is_loaded_before_a_format_needs_it():
 
 def test_the_named_libraries_are_enough_for_every_format(tmp_path):
     (lent := tmp_path / "lent").mkdir()
-    for spec in map(find_spec, [*sources.LIBRARIES, "toolkiln_sandbox"]):
+    for spec in map(find_spec, [*sources.LIBRARIES, "toolkiln_sandbox", "pydantic_core"]):
         place = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
         (lent / place.name).symlink_to(place)
     files = {"a.xlsx": workbook(A=[["a"]]), "a.html": b"<p>a", "a.xml": b"<a/>", "a.yaml": b"a: 1", "a.json": b"[1]"}

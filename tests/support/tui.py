@@ -43,6 +43,7 @@ class User:
         """UPDATE_SNAPSHOTS=1 rewrites the files."""
         screen = re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm", self.screen) + "\n"
         screen = re.sub(r"\d+ ms ─+", lambda time: "N ms ".ljust(len(time[0]), "─"), screen)
+        screen = re.sub(r"p50 \d+ ms, p95 \d+ ms", "p50 N ms, p95 N ms", screen)
         if os.environ.get("UPDATE_SNAPSHOTS"):
             (_SNAPSHOTS / name).write_text(screen, encoding="utf-8")
         assert screen == (_SNAPSHOTS / name).read_text(encoding="utf-8"), screen

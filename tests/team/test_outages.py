@@ -1,6 +1,8 @@
 """Six callers use a tool that POSTs, while PostgreSQL restarts and while the server is killed."""
 
 import json
+import os
+import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +12,13 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from sqlalchemy import text
 
 from tests.support.http import PATIENCE
 from tests.support.payments import posting, publish_unsent, sent
 from tests.support.replicas import Replica
-from toolkiln import Workshop
+from toolkiln import ToolkilnError, Workshop
+from toolkiln.store import engines
 
 pytestmark = pytest.mark.postgres
 
@@ -95,3 +99,16 @@ def test_every_post_has_a_row_and_no_reply_invites_its_retry(tmp_path, site, mon
     for name in callers.tokens:
         started = [row for row in rows if row.actor == name and row.outcome in ("ok", "unknown")]
         assert len(started) >= sum(ref.startswith(name) for ref in posted)
+
+
+def test_a_frozen_postgresql_gives_an_error_in_time(home, monkeypatch):
+    monkeypatch.setattr(engines, "_BEYOND_ITS_OWN_TIMEOUTS", 1 - engines.PATIENCE)
+    with Workshop(home) as shop:
+        [backend] = shop.backend.store.database.column(text("SELECT pg_backend_pid()"))
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            with pytest.raises(ToolkilnError, match="no answer in time"):
+                shop.tools.list()
+        finally:
+            os.kill(backend, signal.SIGCONT)
+        assert shop.tools.list() == []

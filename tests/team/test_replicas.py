@@ -8,6 +8,7 @@ import httpx2
 import psutil
 import pytest
 
+from tests.customers.conftest import posting, publish_unsent
 from tests.support.databases import new_database, sql
 from tests.support.http import PATIENCE, body, stream
 from tests.support.replicas import Replica
@@ -140,3 +141,17 @@ def test_kill_9_during_a_turn_loses_nothing_that_was_acknowledged(fleet):
     after = say(fleet.one, conversation, "/list")
     assert (after[0]["seq"], after[-1]["status"]) == (closing["seq"] + 1, "ok")
     assert still_running(children) == []
+
+
+def test_one_key_across_two_replicas_sends_one_post(fleet, site):
+    site.routes["/ticket"] = lambda request: (200, {"id": len(site.seen)})
+    publish_unsent(fleet.shop, posting("ticket", site))
+
+    def send(number):
+        client = (fleet.one, fleet.two)[number % 2].author
+        return body(
+            client.post("/v1/tools/ticket/calls", json={"input": {"text": "a"}}, headers={"Idempotency-Key": "k"})
+        )
+
+    with ThreadPoolExecutor(32) as threads:
+        assert ([run["result"] for run in threads.map(send, range(32))], len(site.seen)) == ([{"id": 1}] * 32, 1)

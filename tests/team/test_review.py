@@ -182,14 +182,10 @@ async def test_an_author_learns_nothing_about_the_servers_files(team, tmp_path):
     assert team.author.tools.test("reader").result == "kept"
 
 
-async def test_only_an_admin_can_choose_the_process_sandbox(team, monkeypatch):
-    monkeypatch.setattr("toolkiln_sandbox.guest.walls.landlock.abi", lambda: 0)
-    question = (await collect(team.author.chat.send("/new add two numbers")))[-2]
-    assert question.kind == "sandbox"
+def test_only_an_admin_can_choose_the_process_sandbox(team):
     with pytest.raises(Forbidden):
-        await collect(team.author.chat.decide(question.id, approve=True))
-    assert (await collect(team.author.chat.send("yes", question.conversation)))[-1].status == "failed"
-    assert (team.shop.sandbox, team.admin.approvals.list()[-1].id) == ("kernel", question.id)
+        team.author.services.doctor.choose_process_sandbox()
+    assert team.shop.sandbox == "kernel"
 
 
 def test_a_caller_sees_only_live_versions(team):

@@ -30,7 +30,8 @@ class Agents(agents.Agents):
     def langchain_tools(self, agent: str, conversation: str | None = None) -> "list[StructuredTool]":
         """The agent's tools, for LangChain and LangGraph. Each call runs the version that is live then.
 
-        `ToolContext` state lasts for the `conversation`, or else for the run's `thread_id`.
+        `ToolContext` state lasts for the `conversation`, or else for the run's `thread_id`. The end user is the run's
+        `configurable["user"]`. In a graph with a checkpointer, a call that needs approval is an `interrupt`.
         """
         from toolkiln.agents.langchain import as_tool
 
@@ -47,6 +48,7 @@ class Agents(agents.Agents):
         can_ask: bool = True,
         use_tools: bool = True,
         state_in: str | Unnamed | None = None,
+        user: str | None = None,
     ) -> AsyncGenerator[Event, None]:
         """Say something to an agent. The turn ends with one `done` event, or raises `ToolkilnError` if it cannot start.
 
@@ -54,6 +56,7 @@ class Agents(agents.Agents):
         and `content`. With `can_ask=False` the turn never waits, and a call that needs approval is refused.
         With `use_tools=False` the model is offered no tool, and none runs.
         `state_in` names the conversation whose tool state is used, for a caller that starts a new one with each turn.
+        `user` is the end user, whose conversation this then is.
         """
         from toolkiln.agents.history import given_history
         from toolkiln.agents.runner import AgentRunner, NewMessage
@@ -62,7 +65,8 @@ class Agents(agents.Agents):
         message = NewMessage(checked_message(text), None if history is None else given_history(history))
         found = await asyncio.to_thread(self._use(Toolbox).active, agent)
         model, conversation = self._models.get(found.model), conversation or new_conversation()
-        turn = AgentTurn(self._backend, self._actor, model, conversation, found.name, can_ask=can_ask)
+        actor, request = self._actor.acting_for(user), self._job.request
+        turn = AgentTurn(self._backend, actor, model, conversation, found.name, can_ask=can_ask, request=request)
         turn.use_tools, turn.state_in = use_tools, state_in or conversation
         async with aclosing(self._running.stream(AgentRunner(turn, message))) as events:
             async for event in events:

@@ -2,15 +2,14 @@
 
 import json
 
-from toolkiln.agents import history
+from toolkiln.agents import choosing, history
 from toolkiln.agents.turn import AgentTurn
 from toolkiln.domain.agents import NeedsConsent
-from toolkiln.domain.base import storable
+from toolkiln.domain.base import show, storable
 from toolkiln.domain.dialogue import Said, ToolCall
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Call
 from toolkiln.domain.runs import Run
-from toolkiln.services.calls import built_in
 from toolkiln.turns.turn import Paused
 
 # The embedded model takes most of a minute to read this much.
@@ -32,13 +31,19 @@ def _make(turn: AgentTurn, call: ToolCall) -> None:
         _report(turn, call, Run.outside(call.tool, call.input, error=call.problem, failure="arguments"))
         return
     try:
+        if call.tool == choosing.SEARCH.name and (found := choosing.answer(turn, call)):
+            _report(turn, call, found)
+            return
         run = turn.services.toolbox.call(turn.agent, call.tool, call.input, turn.state_in, consent)
     except NeedsConsent as need:
         asked = need.consent
         if turn.can_ask:
             turn.consent = asked
-            raise Paused("call", asked.question(), agent=turn.agent, tool=asked.tool, input=asked.shown) from None
-        why = f"{asked.tool} needs a person's approval, and nobody can be asked here. It was not run."
+            about = {"agent": turn.agent, "tool": asked.tool, "input": asked.shown}
+            user = turn.services.actor.user
+            question = asked.question() + f" It is for the user {show(user)}." * bool(user)
+            raise Paused("call", question, **about, **({"needs_admin": True} if asked.needs_admin else {})) from None
+        why = f"{asked.lacking}, and nobody can be asked here. It was not run."
         refuse(turn, call, asked.not_run(why))
     except ToolkilnError as error:
         refuse(turn, call, storable(str(error)))
@@ -57,7 +62,7 @@ def _report(turn: AgentTurn, call: ToolCall, run: Run) -> None:
 def _for_the_model(run: Run, longest: int) -> str:
     text = _cut(json.dumps(run.result, ensure_ascii=False) if run.ok else f"Error: {run.error}", longest)
     # A script's prints are its answer as often as its value is. A tool's are its author's notes.
-    if run.output and run.tool == built_in.INTERPRETER:
+    if run.output and run.is_of_a_script:
         text += f"\nIt printed:\n{_cut(run.output, longest // 2)}"
     return storable(f"{text}\n{run.masking}" if run.masked else text)
 

@@ -2,36 +2,47 @@
 
 import json
 from contextvars import ContextVar
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import StructuredTool, ToolException
 
+from toolkiln.agents import interrupts
+from toolkiln.domain.actors import checked_user
 from toolkiln.domain.agents import Offer
+from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.runs import Run
 from toolkiln.services import Services
-from toolkiln.services.calls import built_in
 from toolkiln.services.calls.state import Unnamed
 from toolkiln.turns.threads import cancellable
 
 _UNNAMED = Unnamed("Give the run a `thread_id` in its config, or pass `conversation` to `langchain_tools`.")
-# What a model is told beside the result of the call in progress.
-_notes: ContextVar[list[str]] = ContextVar("notes")
+
+
+class _Call(NamedTuple):
+    id: str | None
+    notes: list[str]
+    """What a model is told beside the result."""
+
+
+_in_progress: ContextVar[_Call] = ContextVar("call")
 
 
 class KilnTool(StructuredTool):
     """Plain arguments give the result or raise `ToolException`. A model's tool call always gives a message."""
 
     def run(self, *args: Any, **options: Any) -> Any:
-        _notes.set(notes := list[str]())
+        _in_progress.set(_Call(options.get("tool_call_id"), notes := list[str]()))
         try:
             return _with_text(super().run(*args, **options), notes)
         except ToolException as error:
             return self._error_message(error, options.get("tool_call_id"))
 
     async def arun(self, *args: Any, **options: Any) -> Any:
-        _notes.set(notes := list[str]())
+        _in_progress.set(_Call(options.get("tool_call_id"), notes := list[str]()))
         try:
             return _with_text(await super().arun(*args, **options), notes)
         except ToolException as error:
@@ -54,33 +65,42 @@ class KilnTool(StructuredTool):
 
 
 def as_tool(services: Services, agent: str, offer: Offer, conversation: str | None) -> StructuredTool:
-    def result(services: Services, arguments: dict[str, Any], conversation: str | Unnamed) -> Any:
+    def run_of(services: Services, arguments: dict[str, Any]) -> Run:
+        configurable = ensure_config().get("configurable", {})
+        thread, step = configurable.get("thread_id"), interrupts.step_of(configurable)
+        state_in = conversation or (_UNNAMED if thread is None else str(thread))
+        # A `user` that is there and empty is a mistake, and must not pass for the operator's own call.
+        user = checked_user(configurable["user"]) if "user" in configurable else None
+        job = services.job
+        call_id = _in_progress.get(_Call(None, [])).id
+        # A node's own code may mean the same call twice, and with no id those cannot be told from a resumed one.
+        step = step if call_id or offer.approval else None
+        if step:
+            job = job.for_request(digest_of([step, call_id, offer.name, user, repr(arguments)]))
+        own = Services(services.backend, services.actor.acting_for(user), job)
+        call = partial(own.toolbox.call, agent, offer.name, arguments, state_in)
+        return interrupts.Resumable(own, agent, step, call).result() if step else call()
+
+    def result(services: Services, arguments: dict[str, Any]) -> Any:
         try:
-            run = services.toolbox.call(agent, offer.name, arguments, conversation)
+            run = run_of(services, arguments)
         except ToolkilnError as error:
             raise ToolException(str(error)) from error
         if not run.ok:
             raise ToolException(run.error)
         if run.masked:
-            _notes.get([]).append(run.masking)
-        is_script = offer.kind == "builtin" and offer.name == built_in.INTERPRETER
-        return {"result": run.result, "printed": run.output} if is_script and run.output else run.result
+            _in_progress.get(_Call(None, [])).notes.append(run.masking)
+        return {"result": run.result, "printed": run.output} if run.is_of_a_script and run.output else run.result
 
     def call(**arguments: Any) -> Any:
-        return result(services, arguments, conversation or _thread_id())
+        return result(services, arguments)
 
     async def call_async(**arguments: Any) -> Any:
-        current = conversation or _thread_id()
-        return await cancellable(services, lambda own: result(own, arguments, current))
+        return await cancellable(services, lambda own: result(own, arguments))
 
     return KilnTool(
         name=offer.name, description=offer.description, args_schema=offer.input_schema, func=call, coroutine=call_async
     )
-
-
-def _thread_id() -> str | Unnamed:
-    thread = ensure_config().get("configurable", {}).get("thread_id")
-    return _UNNAMED if thread is None else str(thread)
 
 
 def _with_text(output: Any, notes: list[str]) -> Any:

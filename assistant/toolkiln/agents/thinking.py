@@ -3,7 +3,7 @@
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from toolkiln.agents import history
+from toolkiln.agents import choosing, history
 from toolkiln.agents.turn import AgentTurn
 from toolkiln.domain.base import count
 from toolkiln.domain.dialogue import Said
@@ -114,7 +114,8 @@ def _view(turn: AgentTurn, messages: list[Said]) -> _View:
     """Read anew at each step, so that a pause, a new version or a detached tool counts at once."""
     agent = turn.services.toolbox.active(turn.agent)
     tools = turn.services.toolbox.offers(turn.agent) if turn.use_tools else []
-    fixed = tokens(f"{agent.instructions} {[(t.name, t.description, t.input_schema) for t in tools]}")
+    tools, about_the_rest = choosing.offered(tools, messages, turn.context)
+    fixed = tokens(f"{agent.instructions} {about_the_rest}") + choosing.size(tools)
     room = turn.context - min(turn.context // 4, _LONGEST_REPLY_TOKENS) - fixed
     # Down to half, so that the prompt keeps its start, and the server its cache, for many turns.
     kept = history.trimmed(messages, room // 2) if history.size(messages) > room else messages
@@ -123,11 +124,13 @@ def _view(turn: AgentTurn, messages: list[Said]) -> _View:
         _forget_last_exchange(turn)
         raise ToolkilnError(
             f"This message, with the agent's instructions and tools, does not fit the model's context of "
-            f"{turn.context:,} tokens. Send less, give the agent fewer tools, or use a model with a larger context "
+            f"{turn.context:,} tokens. Send less, or use a model with a larger context "
             f"and set TOOLKILN_MODEL_CONTEXT. {_FORGOTTEN}"
         )
     given = [said.text for said in kept if said.role == "system"]
     instructions = turn.services.secrets.mask_instructions("\n\n".join([agent.instructions, *given]).strip())
     [opening] = render("agent", name=agent.name, instructions=instructions)
-    dialogue = Dialogue(opening.text.strip(), tools, [said for said in shown if said.role != "system"])
+    dialogue = Dialogue(
+        f"{opening.text.strip()}\n\n{about_the_rest}".strip(), tools, [said for said in shown if said.role != "system"]
+    )
     return _View(dialogue, kept, {whole.answers for whole, sent in zip(kept, shown, strict=True) if sent != whole})

@@ -13,9 +13,17 @@ from toolkiln.turns.turn import Turn
 
 class AgentTurn(Turn):
     def __init__(
-        self, backend: Backend, actor: Actor, model: Model, conversation: str, agent: str, *, can_ask: bool = True
+        self,
+        backend: Backend,
+        actor: Actor,
+        model: Model,
+        conversation: str,
+        agent: str,
+        *,
+        can_ask: bool = True,
+        request: str | None = None,
     ) -> None:
-        super().__init__(backend, actor, model, conversation)
+        super().__init__(backend, actor, model, conversation, request)
         self.agent, self.can_ask = agent, can_ask
         self.context = context_tokens(model, self.settings)
         self.use_tools = True

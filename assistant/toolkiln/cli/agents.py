@@ -1,12 +1,14 @@
 """`toolkiln agents ...`"""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolkiln.cli.chat import message_options
+from toolkiln.cli.chat import check_recording, message_options, record_options
+from toolkiln.cli.history import version_number
 from toolkiln.cli.output import Group, confirm, open_shop, result, table, yes_option
-from toolkiln.cli.tools import input_option, read_arguments, show_call
+from toolkiln.cli.tools import input_option, read_arguments, show_call, user_option
 
 if TYPE_CHECKING:
     from toolkiln.domain.agents import Agent
@@ -90,11 +92,21 @@ def resume(name: str) -> None:
 @agents.command()
 @click.argument("agent")
 @click.argument("tool")
+@click.argument("more_functions", nargs=-1, metavar="")
+@click.option("--version", type=version_number, help="Stay on this published version. Without it, follow the live one.")
+@click.option(
+    "--function", "functions", multiple=True, metavar="TOOL...", help="For run_python: what its code may call."
+)
+@click.option("--name", help="For run_python: a name of its own, so that the agent can have several.")
+@click.option("--description", help="For run_python: when the model should use it.")
 @click.option("--waive-approval", is_flag=True, help="Let a server's destructive tool run without asking a person.")
-def attach(agent: str, tool: str, waive_approval: bool) -> None:
+def attach(agent: str, tool: str, functions: tuple[str, ...], more_functions: tuple[str, ...], **options: Any) -> None:
     """Give an agent a published tool, a built-in or SERVER/TOOL."""
-    attached = open_shop().agents.attach(agent, tool, waive_approval=waive_approval)
-    result(attached, f"Attached {tool} to the {agent} agent.")
+    if more_functions and not functions:
+        raise click.UsageError("Attach one tool at a time.")
+    attached = open_shop().agents.attach(agent, tool, functions=(*functions, *more_functions) or None, **options)
+    pinned = f", pinned to v{attached.pins[tool]}" if tool in attached.pins else ""
+    result(attached, f"Attached {options['name'] or tool} to the {agent} agent{pinned}.")
 
 
 @agents.command()
@@ -118,27 +130,39 @@ def builtins() -> None:
 @click.argument("tool")
 @input_option
 @click.option("--conversation", metavar="ID", help="Use and keep this conversation's tool state.")
-def call(agent: str, tool: str, arguments: str, conversation: str | None) -> None:
+@user_option
+def call(agent: str, tool: str, arguments: str, conversation: str | None, user: str | None) -> None:
     """Call one of an agent's tools, with no model.
 
     The result is printed as JSON.
     """
     given = read_arguments(arguments)
-    show_call(open_shop(runs_tools=True).agents.call(agent, tool, given, conversation))
+    show_call(open_shop(runs_tools=True).agents.call(agent, tool, given, conversation, user=user))
 
 
 @agents.command()
 @click.argument("agent")
 @message_options
 @click.option("--yes", is_flag=True, help="Agree to the model download. A call that needs approval still asks.")
-def chat(agent: str, messages: tuple[str, ...], conversation: str | None, yes: bool) -> None:
+@user_option
+@record_options
+def chat(
+    agent: str,
+    messages: tuple[str, ...],
+    conversation: str | None,
+    yes: bool,
+    user: str | None,
+    record: Path | None,
+    overwrite: bool,
+) -> None:
     """Talk to an agent. Without -m, each line of stdin is a message, and a ``` block stays whole."""
     from toolkiln.cli.headless import Headless, stdin_messages
 
     shop = open_shop(runs_tools=True)
     # Before anything is typed.
     name = shop.agents.get(agent).name
-    Headless(shop, yes, ()).converse(messages or stdin_messages(), conversation, name)
+    check_recording(shop, record, overwrite, conversation)
+    Headless(shop, yes, (), record).converse(messages or stdin_messages(), conversation, name, user)
 
 
 def _state(agent: "Agent") -> str:
@@ -146,6 +170,4 @@ def _state(agent: "Agent") -> str:
 
 
 def _tools(agent: "Agent") -> str:
-    from toolkiln.domain.agents import tools_of
-
-    return ", ".join(dict.fromkeys(tools_of(agent)))
+    return ", ".join(agent.in_words())

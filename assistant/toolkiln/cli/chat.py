@@ -3,11 +3,14 @@
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from toolkiln.cli.output import Command, Group, open_shop, result, table
+
+if TYPE_CHECKING:
+    from toolkiln.workshop import Workshop
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -50,10 +53,26 @@ def message_options(command: F) -> F:
     return message(conversation(command))
 
 
+def record_options(command: F) -> F:
+    record = click.option("--record", type=click.Path(path_type=Path, dir_okay=False), help="Write a replay script.")
+    overwrite = click.option(
+        "--overwrite", is_flag=True, help="Let --record replace a file that was edited, or is no recording."
+    )
+    return record(overwrite(command))
+
+
+def check_recording(shop: "Workshop", record: Path | None, overwrite: bool, conversation: str | None) -> None:
+    if record and conversation and shop.chat.history(conversation, 1):
+        raise click.UsageError(f"A script starts with a new conversation, and {conversation} has begun. Name another.")
+    if record and not overwrite:
+        from toolkiln.replay.recorder import refuse_to_replace
+
+        refuse_to_replace(record)
+
+
 @click.command(cls=Command)
 @message_options
-@click.option("--record", type=click.Path(path_type=Path, dir_okay=False), help="Write a replay script.")
-@click.option("--overwrite", is_flag=True, help="Let --record replace a file that was edited, or is no recording.")
+@record_options
 @consent_options
 def chat(
     messages: tuple[str, ...],
@@ -67,12 +86,7 @@ def chat(
     from toolkiln.cli.headless import Headless, stdin_messages
 
     shop = open_shop(runs_tools=True)
-    if record and conversation and shop.chat.history(conversation, 1):
-        raise click.UsageError(f"A script starts with a new conversation, and {conversation} has begun. Name another.")
-    if record and not overwrite:
-        from toolkiln.replay.recorder import refuse_to_replace
-
-        refuse_to_replace(record)
+    check_recording(shop, record, overwrite, conversation)
     Headless(shop, yes, allow, record).converse(messages or stdin_messages(), conversation)
 
 

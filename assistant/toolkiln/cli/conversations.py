@@ -17,8 +17,11 @@ def conversations() -> None:
 def list_(limit: int, offset: int) -> None:
     """List conversations, most recently used first."""
     found = open_shop().chat.list(limit, offset)
-    rows = [(one.id, when(one.updated_at), one.owner, one.agent, one.title) for one in found]
-    result(found, table(("ID", "USED", "OWNER", "AGENT", "FIRST MESSAGE"), rows, empty="No conversations."))
+    rows = [
+        (one.id, when(one.updated_at), one.user or one.owner, one.agent, one.usage and one.usage.in_words(), one.title)
+        for one in found
+    ]
+    result(found, table(("ID", "USED", "WHOSE", "AGENT", "TOKENS", "FIRST MESSAGE"), rows, empty="No conversations."))
 
 
 @conversations.command()

@@ -1,6 +1,7 @@
 """Drives a chat from arguments or stdin, and answers what `--yes` and `--allow` cover."""
 
 import asyncio
+import shlex
 import signal
 import sys
 from collections.abc import AsyncGenerator, Iterable, Iterator
@@ -59,10 +60,18 @@ class Headless:
         self._conversation = ""
         self._failed = False
 
-    def converse(self, messages: Iterable[str], conversation: str | None, agent: str | None = None) -> NoReturn:
+    def converse(
+        self, messages: Iterable[str], conversation: str | None, agent: str | None = None, user: str | None = None
+    ) -> NoReturn:
         self._conversation = conversation or new_conversation()
         self._printer.can_retry = agent is None
-        send = partial(self._shop.agents.chat, agent) if agent else partial(self._shop.chat.send, unattended=self._yes)
+        send = (
+            partial(self._shop.agents.chat, agent, user=user)
+            if agent
+            else partial(self._shop.chat.send, unattended=self._yes)
+        )
+        if self._recorder and agent:
+            self._recorder.talk_to(agent, user)
         for text in messages:
             if self._recorder:
                 self._recorder.said(text.strip())
@@ -125,6 +134,7 @@ class Headless:
             answer = {"input": "INPUT", "detail": "ANSWER"}.get(waiting.kind, "yes")
             agent = self._shop.chat.get(self._conversation).agent
             command = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
+            command += f" --user {shlex.quote(waiting.user)}" if waiting.user else ""
             note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")
             if waiting.kind != "detail":
                 note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")

@@ -71,3 +71,23 @@ def failures(name: str, limit: int) -> None:
     """List a tool's recent failed calls, newest first."""
     found = open_shop().tools.failures(name, limit)
     result(found, "\n".join(call.in_words() for call in found) or "No recent call has failed.")
+
+
+@click.command(cls=Command)
+@click.option("--days", type=click.IntRange(1, 90), default=14, show_default=True)
+def stats(days: int) -> None:
+    """Show each tool's real calls: how many, how many failed, how long they took, and the last."""
+    found = open_shop().tools.stats(days)
+    rows = [
+        (
+            name,
+            str(use.calls),
+            f"{use.failures}" + " (failing)" * use.is_failing,
+            use.p50_ms,
+            use.p95_ms,
+            use.last_used and when(use.last_used),
+        )
+        for name, use in found.items()
+    ]
+    listed = [{"name": name, **use.model_dump(mode="json")} for name, use in found.items()]
+    result(listed, table(("NAME", "CALLS", "FAILED", "P50 MS", "P95 MS", "LAST USED"), rows, empty="No tools."))

@@ -12,8 +12,9 @@ from toolkiln.domain.errors import ToolkilnError
 @click.command(cls=Command)
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--var", "variables", multiple=True, metavar="NAME=VALUE", help="Fill in a script's ${NAME}.")
+@click.option("--live", is_flag=True, help="Let the real model answer, in place of the script's. No write is sent.")
 @click.pass_context
-def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str, ...]) -> None:
+def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str, ...], live: bool) -> None:
     """Play recorded conversations, as tests.
 
     Each runs through the real graph, store and sandbox, in a fresh home.
@@ -25,7 +26,7 @@ def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str
     errors: dict[Path, str | None] = dict.fromkeys(files)
     for file in errors:
         try:
-            play(file, dict(variable.split("=", 1) for variable in variables))
+            play(file, dict(variable.split("=", 1) for variable in variables), live=live)
         except ToolkilnError as error:
             errors[file] = str(error)
     result(
@@ -39,6 +40,7 @@ def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str
 @click.option("--tool")
 @click.option("--agent")
 @click.option("--actor")
+@click.option("--user", help="The end user.")
 @click.option("--action", help="Such as add, edit, test, publish, attach or call.")
 @click.option("--outcome", help="Such as ok, failed, mismatch or refused.")
 @click.option("--since", type=click.DateTime(), help="In local time.")
@@ -50,7 +52,7 @@ def audit(**filters: Any) -> None:
     rows = [
         (
             f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}",
-            entry.actor,
+            f"{entry.actor} for {entry.user}" if entry.user else entry.actor,
             entry.action,
             f"{entry.tool} v{entry.version}" if entry.version else entry.tool or entry.detail.get("name"),
             entry.agent,

@@ -22,9 +22,13 @@ input_option = click.option(
     metavar="JSON",
     help="The arguments, as a JSON object; - reads stdin.",
 )
+user_option = click.option("--user", metavar="ID", help="The end user, whom a tool knows as `context.user`.")
 
 
-@click.group(cls=Group, commands=[history.versions, history.diff, history.rollback, history.failures, files.export])
+@click.group(
+    cls=Group,
+    commands=[history.versions, history.diff, history.rollback, history.failures, history.stats, files.export],
+)
 def tools() -> None:
     """Add, test, publish and call tools."""
 
@@ -50,7 +54,9 @@ def add(file: Path) -> None:
 
 
 @tools.command("list")
-@click.option("--search", metavar="WORDS", help="Only tools whose name, title, category or description has these.")
+@click.option(
+    "--search", metavar="WORDS", help="Only tools whose name, title, category, description or packages have these."
+)
 @click.option("--category")
 @click.option("--order", default="name", help="name, created or updated; a leading - reverses it.")
 @click.option("--limit", type=click.IntRange(0))
@@ -58,7 +64,7 @@ def add(file: Path) -> None:
 def list_(**options: Any) -> None:
     """List tools."""
     found = open_shop().tools.list(**options)
-    rows = [(tool.name, tool.state_in_words(), tool.category, ", ".join(tool.agents), tool.summary) for tool in found]
+    rows = [(tool.name, tool.state_in_words(), tool.category, tool.agents_in_words, tool.summary) for tool in found]
     result(found, table(("NAME", "STATE", "CATEGORY", "AGENTS", "SUMMARY"), rows, empty="No tools."))
 
 
@@ -84,6 +90,8 @@ def show(name: str) -> None:
 @click.option("--send", is_flag=True, help="Send the write at which the last test of this input stopped.")
 @click.option("--reply", metavar="[STATUS] BODY", help="Send nothing, and answer that write with this.")
 @click.option("--offline", is_flag=True, help="Replay this input's recording, with no network.")
+@user_option
+@click.option("--state", metavar="JSON", help="What its `ToolContext` starts with.")
 def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool, **expected: Any) -> None:
     """Run the newest version in the sandbox.
 
@@ -91,23 +99,34 @@ def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool
     """
     if file := expected.pop("examples"):
         files.test_file(name, file)
+    user, state = expected.pop("user"), expected.pop("state")
     given, expected = read_arguments(arguments), _expectation(expected)
     if send + (reply is not None) + offline > 1:
         raise click.UsageError("Give only one of --send, --reply and --offline.")
     library = open_shop(runs_tools=True).tools
     if files.options_given() == {"name"} and library.get(name).input_schema["required"] and library.examples(name):
         files.show_runs(library.test_examples(name))
-    run = library.test(name, given, send=send, reply=reply, offline=offline, **expected)
+    run = library.test(
+        name,
+        given,
+        send=send,
+        reply=reply,
+        offline=offline,
+        user=user,
+        state=state and _json(state, "--state"),
+        **expected,
+    )
     _finish(run, f"{'Passed' if run.passed else 'Waiting' if run.held else 'Failed'}: {run.in_words()}")
 
 
 @tools.command()
 @click.argument("name")
 @input_option
-def call(name: str, arguments: str) -> None:
+@user_option
+def call(name: str, arguments: str, user: str | None) -> None:
     """Run the live version, and print its result as JSON."""
     given = read_arguments(arguments)
-    show_call(open_shop(runs_tools=True).tools.call(name, given))
+    show_call(open_shop(runs_tools=True).tools.call(name, given, user=user))
 
 
 @tools.command()

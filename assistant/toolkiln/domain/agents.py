@@ -7,10 +7,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from toolkiln.domain.actors import Approving
 from toolkiln.domain.base import Value, show_arguments
 from toolkiln.domain.errors import Forbidden
 from toolkiln.domain.offered_schemas import completed
+from toolkiln.domain.tools import with_pins
 from toolkiln_sandbox.policy import Course
+
+
+class NamedInterpreter(Value):
+    name: str
+    description: str
+    functions: tuple[str, ...]
 
 
 class Agent(Value):
@@ -23,12 +31,21 @@ class Agent(Value):
     builtins: tuple[str, ...]
     remote_tools: tuple[str, ...]
     """Each as SERVER/TOOL."""
+    interpreters: tuple[NamedInterpreter, ...] = ()
+    pins: dict[str, int] = {}  # noqa: RUF012 - pydantic copies it
+    """The tools that it calls at one version, whichever is live."""
     created_at: datetime
+
+    def in_words(self) -> list[str]:
+        """Its tools, with their pins and their functions."""
+        scripts = {one.name: ", ".join(with_pins(one.functions, self.pins)) for one in self.interpreters}
+        names = with_pins(dict.fromkeys(tools_of(self)), self.pins)
+        return [f"{name} (with {scripts[name] or 'no functions'})" if name in scripts else name for name in names]
 
 
 def tools_of(agent: Agent) -> list[str]:
     """Everything that it can call, wherever that comes from."""
-    return [*agent.tools, *agent.builtins, *agent.remote_tools]
+    return [*agent.tools, *agent.builtins, *(one.name for one in agent.interpreters), *agent.remote_tools]
 
 
 class Offer(Value):
@@ -41,7 +58,7 @@ class Offer(Value):
     description: str
     input_schema: Annotated[dict[str, Any], AfterValidator(completed)]
     version: int | None = None
-    approval: bool = False
+    approval: Approving = False
     uses_decimals: bool = Field(default=False, exclude=True)
 
 
@@ -53,6 +70,7 @@ class Consent(Value):
     digest: str
     shown: dict[str, Any] | None = None
     """The arguments that the tool will get: converted, and with every default."""
+    needs_admin: bool = False
     course: Course | None = None
     earlier: tuple[dict[str, Any], ...] = ()
     """Calls that the code interpreter made before this one. When its code runs again, they are not repeated."""
@@ -61,7 +79,12 @@ class Consent(Value):
         return (self.tool, self.digest, self.input) == (call.tool, call.digest, call.input)
 
     def question(self) -> str:
-        return f"Call {self.tool}({show_arguments(self.input if self.shown is None else self.shown, sys.maxsize)})?"
+        call = f"{self.tool}({show_arguments(self.input if self.shown is None else self.shown, sys.maxsize)})"
+        return f"Call {call}?" + " Only an admin may approve this." * self.needs_admin
+
+    @property
+    def lacking(self) -> str:
+        return f"{self.tool} needs {'an admin' if self.needs_admin else 'a person'}'s approval"
 
     def not_run(self, why: str) -> str:
         return f"{why}\n{calls_made(self.earlier)}".strip()
@@ -80,7 +103,7 @@ class NeedsConsent(Forbidden):
         self.consent = consent
         super().__init__(
             consent.not_run(
-                f"{consent.tool} needs a person's approval before each call, and nobody can be asked here. "
+                f"{consent.lacking} before each call, and nobody can be asked here. "
                 "Call it through a chat with an agent that has it."
             )
         )

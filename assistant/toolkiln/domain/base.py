@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Value(BaseModel):
@@ -34,3 +34,8 @@ def count(number: int, noun: str) -> str:
 def storable(text: str) -> str:
     """Without the lone surrogates and NULs that a terminal or a model can produce and a database refuses."""
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def if_any() -> Any:
+    """For a field that is None by default, and is then left out of the JSON."""
+    return Field(default=None, exclude_if=lambda value: value is None)

@@ -143,8 +143,7 @@ def of_text(old: str, new: str, old_label: str = "before", new_label: str = "aft
 
 
 def wider_grants(old: Revision, new: Revision) -> list[str]:
-    unasked = ["run without asking a person first"] * (old.approval and not new.approval)
-    return new.grants.beyond(old.grants).in_words() + unasked
+    return [*new.grants.beyond(old.grants).in_words(), *filter(None, [new.approval_lost_since(old)])]
 
 
 def other_changes(old: Revision, new: Revision) -> list[str]:

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from toolkiln.domain.base import Value
+from toolkiln.domain.base import Value, if_any
+from toolkiln.domain.conversations import Tokens
 from toolkiln.domain.records import PendingKind
 from toolkiln.domain.runs import Run
 from toolkiln_sandbox.findings import Finding
@@ -85,6 +86,8 @@ class Done(_Stored):
     type: Literal["done"] = "done"
     status: Status
     error: str | None = None
+    usage: Tokens | None = if_any()
+    """Over all of the turn's model calls, if the endpoint reported any."""
 
 
 StoredEvent = Annotated[Stage | Message | Notice | Call | Progress | Pending | Done, Field(discriminator="type")]

@@ -45,6 +45,7 @@ class Approval(Value):
     """Exactly what is being asked about, such as a tool's name and digest."""
     actor: str
     role: Role
+    user: str | None = None
     created_at: datetime
 
 
@@ -54,6 +55,7 @@ class AuditEntry(Value):
     organisation: str
     actor: str
     role: str
+    user: str | None = None
     action: str
     outcome: str
     tool: str | None

@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from toolkiln.domain.base import Value, digest_of, show, show_arguments
+from toolkiln.domain.actors import checked_user
+from toolkiln.domain.base import Value, digest_of, if_any, show, show_arguments
 from toolkiln.domain.decimals import as_expected
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.matching import matches, mentions
@@ -33,6 +34,9 @@ class Case(Value):
     expect: Any = None
     has_expect: bool = False
     kind: Kind = "value"
+    user: str | None = if_any()
+    state: dict[str, Any] | None = if_any()
+    """What `ToolContext` starts with."""
 
     @classmethod
     def of(
@@ -43,25 +47,33 @@ class Case(Value):
         expect_error: str | bool = False,
         expect_fields: Any = None,
         expect_runs: bool = False,
+        user: str | None = None,
+        state: Mapping[str, Any] | None = None,
     ) -> "Case":
         """From a caller's own values. What is wrong inside `input` makes a failed run, so it is not checked here."""
         if not isinstance(input, Mapping | None):
             given = type(input).__name__
             raise ToolkilnError(f'The input has the type {given}. Give an object of arguments, like {{"a": 1}}.')
         stated = _stated(expect, expect_error, expect_fields, expect_runs)
+        asked: dict[str, Any] = {"input": dict(input or {}), **_setting(user, state)}
         if not stated:
-            return cls.model_construct(input=dict(input or {}))
+            return cls.model_construct(**asked)
         if len(stated) > 1:
             raise ToolkilnError("Give only one of expect, expect_error, expect_fields and expect_runs.")
         [(kind, expect)] = stated.items()
         if problem := problem_with(expect, limits.RESULT_BYTES):
             raise ToolkilnError(f"The expected value {problem}. Give it as the JSON that the tool would return.")
-        return cls.model_construct(input=dict(input or {}), expect=as_expected(expect), has_expect=True, kind=kind)
+        return cls.model_construct(**asked, expect=as_expected(expect), has_expect=True, kind=kind)
 
     @property
     def key(self) -> str:
         """Equal for equal inputs, however their numbers and keys were written."""
-        return digest_of(_canonical(self.input))
+        return digest_of(_canonical([self.input, self.setting] if self.setting else self.input))
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """Its user and its state, where it has them."""
+        return {name: value for name, value in (("user", self.user), ("state", self.state)) if value}
 
     @property
     def fingerprint(self) -> str:
@@ -98,11 +110,12 @@ class Case(Value):
 
     def as_keywords(self) -> dict[str, Any]:
         """As `of` takes it, and as a file of examples holds it."""
+        asked = {"input": self.input, **self.setting}
         if not self.has_expect:
-            return {"input": self.input}
-        if self.kind == "value":
-            return {"input": self.input, "expect": self.expect}
-        return {"input": self.input, f"expect_{self.kind}": self.expect or True}
+            return asked
+        return asked | (
+            {"expect": self.expect} if self.kind == "value" else {f"expect_{self.kind}": self.expect or True}
+        )
 
     @property
     def expectation(self) -> str:
@@ -116,13 +129,16 @@ class Example(Case):
     has_expect: bool = Field(default=True, exclude=True)
 
     def in_words(self) -> str:
-        return f"example {self.id}: {show(self.input)} should give {self.expectation}"
+        return f"example {self.id}: {show(self.input)}{_in_words(self.user, self.state)} should give {self.expectation}"
 
 
 class Run(Value):
     tool: str
     version: int | None
     input: dict[str, Any]
+    user: str | None = if_any()
+    starting_state: dict[str, Any] | None = if_any()
+    """A test's."""
     ok: bool
     matched: bool | None
     expect: Any
@@ -157,6 +173,14 @@ class Run(Value):
         blank = dict.fromkeys(required) | {"output": "", "duration_ms": 0, "hosts": ()}
         return cls.model_validate(blank | {"tool": tool, "input": input, "ok": not fields.get("error")} | fields)
 
+    def as_case(self, expect: Any = Nothing.EXPECTED, **expectation: Any) -> Case:
+        return Case.of(self.input, expect, user=self.user, state=self.starting_state, **expectation)
+
+    @property
+    def is_of_a_script(self) -> bool:
+        """Or of another built-in, but those print nothing."""
+        return self.version is None and self.sandbox is not None
+
     @property
     def passed(self) -> bool:
         """An expected error passes too, although it is not `ok`."""
@@ -178,7 +202,7 @@ class Run(Value):
 
     @property
     def as_call(self) -> str:
-        return f"{self.tool}({show_arguments(self.input)})"
+        return f"{self.tool}({show_arguments(self.input)}){_in_words(self.user, self.starting_state)}"
 
     def with_what_it_reached(self) -> "Run":
         """A failed call may have done its work all the same, and its caller is about to decide on a retry."""
@@ -208,6 +232,18 @@ class Run(Value):
 def without_lines(error: str) -> str:
     """An error's own words, without the tool's lines that are quoted below it."""
     return error.partition("\n  line ")[0]
+
+
+def _setting(user: object, state: object) -> dict[str, Any]:
+    if state is not None and not isinstance(state, Mapping):
+        raise ToolkilnError('The starting state is an object, like {"cart": []}.')
+    if state and (problem := problem_with(dict(state), limits.STATE_BYTES)):
+        raise ToolkilnError(f"The starting state {problem}. Give it as the JSON that the tool would have kept.")
+    return {"user": None if user is None else checked_user(user), "state": dict(state) if state else None}
+
+
+def _in_words(user: str | None, state: dict[str, Any] | None) -> str:
+    return f" for the user {show(user)}" * bool(user) + f" from the state {show(state)}" * bool(state)
 
 
 def _stated(expect: Any, error: Any, fields: Any, runs: Any) -> dict[Kind, Any]:

@@ -13,6 +13,8 @@ class Token(Value):
     actor: str
     """Who it acts as, in conversations and the audit log: its name, numbered if anyone has had that name before."""
     role: Role
+    for_users: bool = False
+    """It may name the end user that a request is for."""
     created_by: str
     created_at: datetime
     revoked_at: datetime | None = None

@@ -1,9 +1,12 @@
 """Tools and their immutable revisions."""
 
+import re
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
+from toolkiln.domain.actors import Approving
 from toolkiln.domain.base import Value, digest_of
 from toolkiln.domain.grants import Grants
 
@@ -30,7 +33,7 @@ class Revision(Value):
     grants: Grants
     timeout: float
     memory_mb: int
-    approval: bool
+    approval: Approving
     title: str
     category: str
     description: str
@@ -55,7 +58,21 @@ class Revision(Value):
 
     @property
     def sets_state(self) -> bool:
-        return "toolkiln" in self.imports and any(name in self.code for name in ("set_state", "setState"))
+        return self.takes_context and any(name in self.code for name in ("set_state", "setState"))
+
+    @property
+    def takes_context(self) -> bool:
+        return "toolkiln" in self.imports
+
+    @property
+    def uses_user(self) -> bool:
+        return self.takes_context and bool(re.search(r"\.user\b|\{[^{}]*\buser\b[^{}]*\}\s*[=:]", self.code))
+
+    def approval_lost_since(self, earlier: "Revision | None") -> str | None:
+        """In the words of a grant."""
+        if earlier and earlier.approval and self.approval not in (earlier.approval, "admin"):
+            return f"run without asking {'an admin' if self.approval else 'a person'} before each call"
+        return None
 
     def accepts(self, names: list[str]) -> bool:
         """Whether a call with these argument names fits the signature."""
@@ -81,10 +98,12 @@ class Tool(Value):
     grants: Grants
     timeout: float
     memory_mb: int
-    approval: bool
+    approval: Approving
     missing_docs: tuple[str, ...]
     warnings: tuple[str, ...]
     agents: tuple[str, ...]
+    pins: dict[str, int] = {}  # noqa: RUF012 - pydantic copies it
+    """The agents that stay on a version, whichever is live."""
     created_at: datetime
     updated_at: datetime
 
@@ -96,11 +115,15 @@ class Tool(Value):
     def file_name(self) -> str:
         return self.name + SUFFIXES[self.language][0]
 
+    @property
+    def agents_in_words(self) -> str:
+        return ", ".join(with_pins(self.agents, self.pins))
+
     def facts(self) -> list[str]:
         """What a person wants to know besides the code, a line each."""
         return [
             f"Language: {self.language}",
-            f"Agents: {', '.join(self.agents) or 'none'}",
+            f"Agents: {self.agents_in_words or 'none'}",
             f"May: {'; '.join(self.grants.in_words()) or 'touch nothing but its scratch folder'}",
             f"Limits: {self.timeout:g} s, {self.memory_mb} MB",
             *([f"Packages: {', '.join(self.packages)}"] if self.packages else []),
@@ -111,6 +134,10 @@ class Tool(Value):
     def state_in_words(self) -> str:
         live = f", v{self.live_version} is live" if self.live_version and self.status == "draft" else ""
         return f"v{self.version}, {self.status}{live}"
+
+
+def with_pins(names: Iterable[str], pins: Mapping[str, int]) -> list[str]:
+    return [f"{name} (pinned to v{pins[name]})" if name in pins else name for name in names]
 
 
 class Version(Value):

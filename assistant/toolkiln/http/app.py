@@ -51,8 +51,8 @@ def create_app(shared: Shared) -> FastAPI:
 
     @app.get("/healthz", tags=["health"], operation_id="health", responses={503: {"model": errors.Error}})
     async def health() -> Health:
-        """200 while this replica can reach its database."""
-        await shared.holder_of("")
+        """200 while this replica can reach its database and open the vault."""
+        await shared.check_health()
         return Health(status="ok")
 
     return app

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,21 +17,24 @@ T = TypeVar("T")
 
 
 class Lane:
-    """Threads for one kind of work, so that slow runs never hold up a token check or a list."""
+    """Threads for one kind of work, so that slow runs never hold up a token check or a list.
 
-    def __init__(self, threads: int, queue: int, when_full: str) -> None:
+    A token with nothing in the lane is let in even when it is full, so that another's flood cannot shut it out.
+    """
+
+    def __init__(self, threads: int, places: int, when_full: str) -> None:
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="request")
-        self._places = threads + queue
-        self._when_full = when_full
+        self._places, self._when_full = places, when_full
+        self._inside: Counter[str] = Counter()
 
-    async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if not self._places:
+    async def run(self, owner: str, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._inside.total() >= self._places * (1 if self._inside[owner] else 2):
             raise Busy(self._when_full)
-        self._places -= 1
+        self._inside[owner] += 1
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
         finally:
-            self._places += 1
+            self._inside[owner] -= 1
 
     def close(self) -> None:
         self._threads.shutdown()

@@ -10,7 +10,7 @@ import anyio
 
 from toolkiln.desk import Desk
 from toolkiln.domain.actors import Actor
-from toolkiln.domain.errors import Unavailable
+from toolkiln.domain.errors import ToolkilnError, Unavailable
 from toolkiln.http.limits import Lane, Rate
 from toolkiln.http.relay import Relays
 from toolkiln.mcp_server import McpApp
@@ -24,6 +24,7 @@ CALL_GRACE_SECONDS = 5
 # For a call that was cancelled to say so itself, with what it may have done.
 _TO_REPORT_SECONDS = 3
 _FOLLOWERS_PER_TURN = 8
+_HEALTHY_WITHIN_SECONDS = 5
 _TOO_MANY = "Too many requests are waiting. Try again soon."
 
 
@@ -34,13 +35,15 @@ class Shared:
         self._job = Job()
         self.max_body_bytes = int(settings.max_body_mb * MB)
         self.rate = Rate(settings.max_requests_per_minute)
+        # Every call that is let in has a thread, so that it is the sandbox's fair queue that it waits in.
+        places = settings.max_concurrent_runs + settings.max_queued_runs
         self.runs = Lane(
-            settings.max_concurrent_runs,
-            settings.max_queued_runs,
+            2 * places,
+            places,
             "Too many runs are waiting. Try again soon, or raise TOOLKILN_MAX_QUEUED_RUNS.",
         )
-        self.chores = Lane(threads=16, queue=256, when_full=_TOO_MANY)
-        self._lookups = Lane(threads=4, queue=1024, when_full=_TOO_MANY)
+        self.chores = Lane(threads=16, places=272, when_full=_TOO_MANY)
+        self._lookups = Lane(threads=4, places=1024, when_full=_TOO_MANY)
         self.turns = Relays(
             settings.max_concurrent_turns,
             "Too many turns are running. Try again soon, or raise TOOLKILN_MAX_CONCURRENT_TURNS.",
@@ -68,10 +71,18 @@ class Shared:
         if self._backend.store.database.file:
             # A reader of SQLite's log waits for no writer, and is done sooner than a thread could take over.
             return self._look_up(secret)
-        return await self._lookups.run(self._look_up, secret)
+        return await self._lookups.run("", self._look_up, secret)
 
-    def desk_of(self, actor: Actor) -> Desk:
-        return self._shop.desk_of(actor, self._job)
+    def desk_of(self, actor: Actor, request: str | None = None) -> Desk:
+        return self._shop.desk_of(actor, self._job.for_request(request) if request else self._job)
+
+    async def check_health(self) -> None:
+        try:
+            async with asyncio.timeout(_HEALTHY_WITHIN_SECONDS):
+                await self.holder_of("")
+                await self._lookups.run("", self._open_vault)
+        except TimeoutError:
+            raise Unavailable(f"The database gave no answer in {_HEALTHY_WITHIN_SECONDS} s.") from None
 
     @contextmanager
     def until_shutdown(self, *, at_once: bool) -> Iterator[anyio.CancelScope]:
@@ -90,6 +101,13 @@ class Shared:
             scope.deadline = anyio.current_time() + grace
         await self.turns.close()
         await self.followers.close(grace=1)
+
+    def _open_vault(self) -> None:
+        try:
+            self._backend.vault.known()
+        except ToolkilnError as error:
+            logging.getLogger("uvicorn.error").error("%s", error)
+            raise Unavailable("This replica cannot open the vault. Its log says more.") from None
 
     def _look_up(self, secret: str) -> Actor | None:
         try:

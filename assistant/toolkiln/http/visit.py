@@ -10,11 +10,13 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
 from toolkiln.desk import Desk
 from toolkiln.domain.actors import Role
 from toolkiln.domain.errors import NotFound
 from toolkiln.http.errors import Error, Rejection
+from toolkiln.http.repeats import Once, Repeatable
 from toolkiln.http.shared import Shared
 from toolkiln_sandbox import numerals
 
@@ -23,6 +25,9 @@ T = TypeVar("T")
 
 ROLE = "x-least-role"
 
+USER = "Toolkiln-User"
+
+_REQUEST = "toolkiln.request"
 _QUICK_BYTES = 16_384
 
 _ERRORS: dict[int | str, dict[str, Any]] = {
@@ -51,10 +56,22 @@ class Visit(Request):
 
     @cached_property
     def desk(self) -> Desk:
-        return self.shared.desk_of(self.user)
+        return self.shared.desk_of(self.user, self.scope.get(_REQUEST))
+
+    async def again(self, receive: Receive, request: str) -> "Visit":
+        """The same request, under an identity that its retries share."""
+        visit = Visit({**self.scope, _REQUEST: request}, receive)
+        visit._body = await self.body()
+        return visit
+
+    def act_for(self, user: str | None) -> None:
+        self.scope["user"] = self.user.acting_for(user)
+        vars(self).pop("desk", None)
 
     def admit(self, role: Role, to: str) -> None:
         """The services check roles too. Asking first spares a refusal from waiting for the body or a thread."""
+        if named := self.headers.getlist(USER):
+            self.act_for(_one_user(named))
         self.user.require(role, to)
         self.shared.rate.spend(self.user.name)
         self._check_size(int(self.headers.get("content-length", 0)))
@@ -63,11 +80,11 @@ class Visit(Request):
 
     def do(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Call a service in a thread."""
-        return self.shared.chores.run(work, *args, **kwargs)
+        return self.shared.chores.run(self.user.name, work, *args, **kwargs)
 
     def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Call a service that runs a tool, when its place in the queue comes."""
-        return self.shared.runs.run(work, *args, **kwargs)
+        return self.shared.runs.run(self.user.name, work, *args, **kwargs)
 
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
@@ -99,6 +116,15 @@ class Visit(Request):
             raise Rejection(413, "too_large", f"The body is past the limit of {limit:g} MB. {advice}")
 
 
+def _one_user(named: list[str]) -> str:
+    """With two, one may be a customer's own, which a proxy has passed on beside the host's."""
+    try:
+        [user] = named
+        return user.encode("latin-1").decode()
+    except ValueError:
+        raise Rejection(400, "bad_request", f"Send the header {USER} once, in UTF-8.") from None
+
+
 class _GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
@@ -110,6 +136,8 @@ class _GuardedRoute(APIRoute):
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             visit = Visit({**request.scope, "headers": headers}, request.receive)
             visit.admit(role, action)
+            if repeatable := await Repeatable.of(visit):
+                return Once(visit, repeatable, handler)
             return await handler(visit)
 
         return guarded

@@ -1,9 +1,10 @@
 """Tells a client when its agent's tools change. Any process may change them, so the database is polled."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from toolkiln.domain.agents import Offer
@@ -35,6 +36,16 @@ async def listen(
     bus = InMemorySubscriptionBus()
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(watch, caller, await current(caller), lambda: bus.publish(ToolsListChanged()))
+        tasks.start_soon(_end_once_revoked, caller, tasks.cancel_scope)
         result = await ListenHandler(bus)(context, params)
         tasks.cancel_scope.cancel()
-    return result
+        return result
+    raise MCPError(types.INVALID_REQUEST, "This token has been revoked.")
+
+
+async def _end_once_revoked(caller: Caller, scope: anyio.CancelScope) -> None:
+    while True:
+        await anyio.sleep(POLL_SECONDS)
+        with suppress(ToolkilnError):
+            if await anyio.to_thread.run_sync(caller.services.tokens.is_mine_revoked):
+                scope.cancel()

@@ -40,7 +40,8 @@ class Asker:
         """The person's yes, or the question for a 2026 client to put to them. Raises for a no."""
         session, message = self._context.session, printable(consent.question())
         modes = session.client_capabilities and session.client_capabilities.elicitation
-        if not modes or (modes.url is not None and modes.form is None):
+        is_outranked = consent.needs_admin and not self._caller.services.actor.has("admin")
+        if is_outranked or not modes or (modes.url is not None and modes.form is None):
             raise NeedsConsent(consent)
         expires = time.time() + _ANSWER_WITHIN_SECONDS
         question = _Question(id=secrets.token_hex(16), request=self._request, consent=consent, expires=expires)
@@ -70,9 +71,9 @@ class Asker:
 
     @property
     def _request(self) -> str:
-        caller, params = self._caller, self._params
+        caller, params, actor = self._caller, self._params, self._caller.services.actor
         return digest_of(
-            [caller.services.actor.name, caller.agent, str(caller.conversation), params.name, params.arguments]
+            [actor.name, actor.user, caller.agent, str(caller.conversation), params.name, params.arguments]
         )
 
     async def _settle(self, question: _Question, answer: object) -> Consent:

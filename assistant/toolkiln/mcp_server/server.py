@@ -15,7 +15,6 @@ from toolkiln.domain.runs import Run
 from toolkiln.mcp_server import changes, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.consent import Asker
-from toolkiln.services.calls.built_in import INTERPRETER
 from toolkiln.turns.threads import cancellable
 
 _MOST_LISTENERS = 256
@@ -95,8 +94,8 @@ def _result(run: Run) -> types.CallToolResult:
 
 
 def _structured(run: Run) -> dict[str, Any]:
-    # Some clients show their model nothing else, and a script often prints its answer. A built-in has no version.
-    if run.tool == INTERPRETER and run.version is None and run.output:
+    # Some clients show their model nothing else, and a script often prints its answer.
+    if run.is_of_a_script and run.output:
         return {"result": run.result, "printed": run.output}
     # Before 2026 the protocol allowed only an object here.
     return run.result if isinstance(run.result, dict) else {"result": run.result}

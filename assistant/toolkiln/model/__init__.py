@@ -1,11 +1,13 @@
 """One small protocol for every model: an endpoint, the embedded engine, or a replay's script."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from toolkiln.domain.agents import Offer
+from toolkiln.domain.conversations import Tokens
 from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError
 from toolkiln.settings import Settings
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
 
 Purpose = Literal["understand", "draft", "repair", "opinion", "examples", "document", "answer", "agent"]
 Report = Callable[[str, float | None], None]
+
+counting: ContextVar[Callable[[Tokens], None]] = ContextVar("counting", default=lambda _used: None)
+"""Hears what the endpoint counted for each model call that is made in this context."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,12 @@ class Models:
             return self.default
         settings = self._settings.model_copy(update={"model": name})
         return self._named.setdefault(name, from_settings(settings, self._key_for))
+
+    def stand_in_for(self, name: str | None, model: Model) -> None:
+        if name is None or name == self._settings.model:
+            self.default = model
+        else:
+            self._named[name] = model
 
     def switch(self, settings: Settings) -> None:
         self.close()

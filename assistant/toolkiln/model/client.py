@@ -1,6 +1,8 @@
 """A model server through the `openai` client, with each failure as one clear message."""
 
+import asyncio
 import os
+import re
 import ssl
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager, suppress
@@ -13,9 +15,11 @@ import httpx2
 import openai
 from langchain_core.messages import convert_to_openai_messages
 
+from toolkiln import telemetry
 from toolkiln.domain.base import storable
+from toolkiln.domain.conversations import Tokens
 from toolkiln.domain.errors import ModelError
-from toolkiln.model import CutOff, Key, Purpose, Request, TooLong, ollama
+from toolkiln.model import CutOff, Key, Purpose, Request, TooLong, counting, ollama
 from toolkiln.model.complaints import Complaint
 from toolkiln.model.portable import portable
 from toolkiln.model.sizes import request_tokens
@@ -24,6 +28,7 @@ from toolkiln_sandbox.network import authorities, proxies
 _LONGEST_REPLY = 500_000
 _MOST_EVENTS = 200_000
 _RETRIES = 2
+_ENDED = object()
 _LONGEST_COMPLAINT = 400
 # Local servers need no key, and the client refuses an empty one.
 _NO_KEY = "no-key-set"
@@ -45,11 +50,21 @@ def text_of(delta: dict[str, Any]) -> str:
     return content if isinstance(content, str) else ""
 
 
+def _usage_in(event: dict[str, Any]) -> Tokens | None:
+    match event:
+        case {"usage": {"prompt_tokens": int(read), "completion_tokens": int(written)}} | {
+            "response": {"usage": {"input_tokens": int(read), "output_tokens": int(written)}}
+        } if min(read, written) >= 0 and 0 < read + written < 2**31:
+            return Tokens(input=read, output=written)
+    return None
+
+
 class Client:
     def __init__(self, base_url: str, key: Key, timeout: float, ca_bundle: Path | None = None) -> None:
         self._base_url, self.key, self._timeout, self._ca_bundle = base_url, key, timeout, ca_bundle
         self._refused_schemas: set[Purpose] = set()
         self.thinks_aloud = False
+        self._may_ask_for_usage = True
         # Without the user name and password that a URL may hold.
         self.where = urlsplit(base_url).netloc.rpartition("@")[2]
 
@@ -99,19 +114,52 @@ class Client:
 
     async def events(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         """As plain JSON: servers stray from the client's types, and add fields that they want back."""
-        count = 0
+        used, about = None, {"gen_ai.request.model": body["model"], "gen_ai.provider.name": "openai"}
+        with telemetry.operation(
+            "chat", body["model"], about | {"server.address": self.where}, is_parent=False
+        ) as span:
+            try:
+                async with aclosing(self._events(path, body)) as events:
+                    async for event in events:
+                        # Some servers give a running total with each piece.
+                        used = _usage_in(event) or used
+                        yield event
+            finally:
+                span.note(telemetry.of_tokens(used))
+                if used:
+                    counting.get()(used)
+
+    async def _events(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         async with self._open() as client:
             with self._explained(f"the model {body['model']}"):
-                stream = await client.post(
-                    path, body=body | {"stream": True}, cast_to=object, stream=True, stream_cls=openai.AsyncStream[Any]
-                )
-                async with stream:
-                    async for event in stream:
-                        if (count := count + 1) > _MOST_EVENTS:
-                            raise CutOff(f"The model's reply ran past {_MOST_EVENTS:,} pieces. Try again.")
-                        if count == 1 and event.get("system_fingerprint") == ollama.FINGERPRINT:
+                async with await self._post(client, path, body) as stream:
+                    for count in range(_MOST_EVENTS):
+                        if (event := await self._next_of(stream)) is _ENDED:
+                            return
+                        if count == 0 and event.get("system_fingerprint") == ollama.FINGERPRINT:
                             await self._check_read_whole(client, body)
                         yield dict(event)
+                    raise CutOff(f"The model's reply ran past {_MOST_EVENTS:,} pieces. Try again.")
+
+    async def _post(self, client: openai.AsyncOpenAI, path: str, body: dict[str, Any]) -> openai.AsyncStream[Any]:
+        """Chat Completions counts a stream's tokens only when asked, and some servers refuse to be asked."""
+        asks = self._may_ask_for_usage and path == "/chat/completions"
+        sent = body | {"stream": True} | ({"stream_options": {"include_usage": True}} if asks else {})
+        try:
+            return await client.post(path, body=sent, cast_to=object, stream=True, stream_cls=openai.AsyncStream[Any])
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if not (asks and re.search("stream_options|include_usage", str(error.body))):
+                raise
+        self._may_ask_for_usage = False
+        return await self._post(client, path, body)
+
+    async def _next_of(self, stream: openai.AsyncStream[Any]) -> Any:
+        """The socket's own timeout starts afresh with each comment that a server sends to keep it open."""
+        try:
+            async with asyncio.timeout(self._timeout):
+                return await anext(stream, _ENDED)
+        except TimeoutError:
+            raise openai.APITimeoutError(stream.response.request) from None
 
     def check_ending(self, finish: str | None, *, begun: bool) -> None:
         if finish == "length":

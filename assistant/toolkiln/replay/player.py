@@ -3,19 +3,21 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from toolkiln import settings as configuration
+from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import ModelError, ToolkilnError
 from toolkiln.domain.events import Call, Delta, Event
 from toolkiln.model import Model
 from toolkiln.model.scripted import ScriptedModel
 from toolkiln.replay import matching, script, start
-from toolkiln.replay.script import Script, Step
+from toolkiln.replay.script import SavedAgent, Script, Step
 from toolkiln.replay.writes import ScriptedWrites
 from toolkiln.workshop import Workshop
 
@@ -45,41 +47,59 @@ class ScriptedWorkshop(Workshop):
         return configuration.load().model_copy(update=own | self._flow)
 
 
-def play(path: Path | str, variables: Mapping[str, object] | None = None) -> list[Event]:
-    """Run a script and return its events. Raises `Mismatch`. `variables` fill in its `${NAME}`s."""
+def play(path: Path | str, variables: Mapping[str, object] | None = None, *, live: bool = False) -> list[Event]:
+    """Run a script and return its events. Raises `Mismatch`. `variables` fill in its `${NAME}`s.
+
+    With `live`, the real model answers in place of the script's replies, and no write is sent.
+    """
     with tempfile.TemporaryDirectory(prefix="toolkiln-replay-") as home:
-        return play_in(Path(home), Path(path), variables or {}, ScriptedModel())
+        return play_in(Path(home), Path(path), variables or {}, ScriptedModel(), live=live)
 
 
-def play_in(home: Path, path: Path, variables: Mapping[str, object], model: ScriptedModel) -> list[Event]:
-    playing = _play(script.read(path, variables), path, home, model)
-    # In a thread of its own, so that async tests can call it too.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, playing).result()
+def play_in(
+    home: Path, path: Path, variables: Mapping[str, object], model: ScriptedModel, *, live: bool = False
+) -> list[Event]:
+    played = script.read(path, variables)
+    with ExitStack() as stack, ThreadPoolExecutor(1) as thread:
+        own = stack.enter_context(Workshop()) if live or start.needs_the_library(played.start) else None
+        if own:
+            with _setting_up(path):
+                played = start.from_the_library(played, own.services, with_secrets=live)
+        models = own.models.get if own and live else lambda _name: model
+        played = played.model_copy(update={"hold_writes": played.hold_writes or own is not None})
+        # In a thread of its own, so that async tests can call it too.
+        return thread.submit(asyncio.run, _play(played, path, home, model, models)).result()
 
 
-async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) -> list[Event]:
-    seen: list[Event] = []
-    shop, writes = ScriptedWorkshop(home, model, played.max_attempts, look=played.looks), ScriptedWrites()
+@contextmanager
+def _setting_up(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ToolkilnError as error:
+        raise Mismatch(f"{path}: its `start` could not be set up: {error}") from None
+
+
+async def _play(
+    played: Script, path: Path, home: Path, model: ScriptedModel, models: Callable[[str | None], Model]
+) -> list[Event]:
+    seen, writes = list[Event](), ScriptedWrites()
+    shop = _open(home, played, models, writes)
     try:
         for name, value in played.credentials.items():
             shop.credentials.set(name, value)
         for name, value in played.settings.items():
             shop.credentials.set(name, value, plain=True)
-        try:
-            start.restore(shop.services, played.start)
-        except ToolkilnError as error:
-            raise Mismatch(f"{path}: its `start` could not be set up: {error}") from None
+        with _setting_up(path):
+            start.restore(shop.services, played.start, path.parent)
         for number, step in enumerate(played.turns, 1):
             if step.restart:
                 shop.close()
-                shop = ScriptedWorkshop(home, model, played.max_attempts, look=played.looks)
+                shop = _open(home, played, models, writes)
             for purpose, replies in step.model.items():
                 if purpose != "rival":
                     model.queue(purpose, map(_reply, replies))
             model.left_out.clear()
             writes.replies.extend(step.writes)
-            shop.backend.stand_in = writes.answer
             try:
                 events = await _take(step, shop)
             except ToolkilnError as error:
@@ -99,6 +119,16 @@ async def _play(played: Script, path: Path, home: Path, model: ScriptedModel) ->
     return seen
 
 
+def _open(home: Path, played: Script, models: Callable[[str | None], Model], writes: ScriptedWrites) -> Workshop:
+    shop = ScriptedWorkshop(home, models(None), played.max_attempts, look=played.looks)
+    for agent in played.start.agents.values():
+        if isinstance(agent, SavedAgent) and agent.model:
+            shop.models.stand_in_for(agent.model, models(agent.model))
+    shop.backend.stand_in = writes.answer
+    shop.backend.around_real_writes = writes.answer_a_real_call if played.hold_writes else None
+    return shop
+
+
 def _reply(written: Any) -> str | ModelError:
     if isinstance(written, dict) and written.keys() == {"fails"}:
         return ModelError(str(written["fails"]))
@@ -110,10 +140,11 @@ async def _take(step: Step, shop: Workshop) -> list[Event]:
         shop.tools.add(step.add)
     if call := step.call:
         route = partial(shop.agents.call, call.agent) if call.agent else shop.tools.call
-        run = route(call.tool, call.input)
+        run = route(call.tool, call.input, user=step.user)
         return [Call(conversation=_CONVERSATION, tool=call.tool, input=call.input, run=run)]
     if step.say is not None and step.to is not None:
-        stream = shop.agents.chat(step.to, step.say, f"{_CONVERSATION}-{step.to}")
+        conversation = f"{_CONVERSATION}-{step.to}" + (f"-{digest_of(step.user)[:8]}" if step.user else "")
+        stream = shop.agents.chat(step.to, step.say, conversation, user=step.user)
     elif step.say is not None:
         # Unattended, or a connection's login would open a browser and wait for a person.
         stream = shop.chat.send(step.say, _CONVERSATION, unattended=True)

@@ -4,23 +4,26 @@ import os
 import re
 import zlib
 from asyncio import CancelledError
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from pathlib import Path
 from threading import Event as Cancel
 from typing import Any
 
+from toolkiln.agents.choosing import SEARCH
 from toolkiln.chat.reading import answers, commands
 from toolkiln.disk import replace_files
 from toolkiln.domain.dialogue import Said
 from toolkiln.domain.errors import ModelError, ToolkilnError
-from toolkiln.domain.events import Delta, Done, Event, Pending, Stage
+from toolkiln.domain.events import Call, Delta, Done, Event, Pending, Stage
 from toolkiln.domain.records import PendingKind
+from toolkiln.domain.traffic import ShownRequest
 from toolkiln.model import CutOff, Dialogue, Model, Report, Request
 from toolkiln.replay.script import as_yaml
 from toolkiln.replay.start import Snapshot
 from toolkiln.replay.writes import as_written
 from toolkiln.workshop import Workshop
+from toolkiln_sandbox.traffic import Response
 
 # A replay never meets these questions: it needs no download or key, and its secrets are masked and faked.
 _SET_UP = ("download", "key", "sandbox", "secret", "credential")
@@ -40,9 +43,19 @@ class Recorder:
         self._waiting: PendingKind | None = None
         self._before = Snapshot(shop.services)
         self._words: set[str] = set()
+        self._to: dict[str, str] = {}
         self._save()
         shop.model = self
         shop.backend.on_write = lambda exchange: self._turns[-1].setdefault("writes", []).append(as_written(exchange))
+
+    def talk_to(self, agent: str, user: str | None) -> None:
+        """The script names the agent and holds no copy of it, so that it fails when the real one changes."""
+        models, its_own = self._shop.models, self._shop.agents.get(agent).model
+        if (real := models.get(its_own)) is not self:
+            self._real, self.name, self.is_small = real, real.name, real.is_small
+            models.stand_in_for(its_own, self)
+        self._to = {"to": agent} | ({"user": user} if user else {})
+        self._shop.backend.around_real_writes = self._note_write
 
     def said(self, text: str) -> None:
         answer = answers.answer(text, self._waiting) if self._waiting else None
@@ -53,7 +66,7 @@ class Recorder:
         # Whatever is typed at the question for a credential may hold its value.
         elif self._waiting != "credential" or commands.split(text):
             self._note_names(text)
-            self._turns.append({"say": text, "model": {}, "expect": []})
+            self._turns.append({"say": text, **self._to, "model": {}, "expect": []})
 
     def decided(self, approve: bool) -> None:
         if self._waiting not in _SET_UP or not self._turns:
@@ -67,6 +80,8 @@ class Recorder:
             fields = event.model_dump(include=_EXPECTED, exclude_none=True)
             run = event.run and event.run.model_dump(include={"input", "ok", "matched", "result"})
             expect.append(fields | ({"run": run} if run else {}))
+        elif isinstance(event, Call) and event.tool != SEARCH.name:
+            expect.append({"type": "call", "tool": event.tool, "input": event.input})
         elif isinstance(event, Pending):
             self._waiting = event.kind
             if event.kind not in _SET_UP:
@@ -92,8 +107,22 @@ class Recorder:
             replies[-1] = "" if is_unusable else {"fails": "The model call did not finish."}
             raise
 
-    def converse(self, dialogue: Dialogue) -> AsyncGenerator[str | Said, None]:
-        return self._real.converse(dialogue)
+    async def converse(self, dialogue: Dialogue) -> AsyncGenerator[str | Said, None]:
+        async with aclosing(self._real.converse(dialogue)) as pieces:
+            async for piece in pieces:
+                if isinstance(piece, Said):
+                    calls = [{"tool": call.tool, "arguments": call.input} for call in piece.calls]
+                    replies = self._shop.services.secrets.scrub_value(calls or [{"tool": "none", "answer": piece.text}])
+                    self._turns[-1]["model"].setdefault("agent", []).extend(replies)
+                yield piece
+
+    def _note_write(self, request: ShownRequest, send: Callable[[], Response]) -> Response:
+        response = send()
+        kind = [("Content-Type", value) for name, value in response.headers if name.lower() == "content-type"]
+        written = {"request": request.line, "status": response.status, "headers": list(map(list, kind))}
+        written["body"] = response.body.decode(errors="replace")
+        self._turns[-1].setdefault("writes", []).append(self._shop.services.secrets.scrub_value(written))
+        return response
 
     def status(self) -> str:
         return self._real.status()
@@ -114,6 +143,7 @@ class Recorder:
             if "say" in turn:
                 turn["say"] = services.secrets.mask(turn["say"])[0]
         start = self._before.named_by(self._words).model_dump(exclude_defaults=True)
+        start = {"agents": {self._to["to"]: "live"}} if self._to else start
         # Chat names a new connection's credentials itself, so no turn need hold those names.
         implied = [one.credentials for one in services.connections.list() if one.name in self._words]
         used = [item for item in self._shop.credentials.list() if item.name in repr([start, turns, implied])]

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from toolkiln.domain.agents import NamedInterpreter
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import StoredEvent
@@ -78,6 +79,8 @@ class Step(_Part):
     say: str | None = None
     to: str | None = None
     """The agent that `say` is for."""
+    user: str | None = None
+    """The end user that `say` to an agent, or `call`, is for."""
     approve: bool | None = None
     add: str | None = None
     """A tool's source, added from outside the conversation."""
@@ -96,6 +99,8 @@ class Step(_Part):
             raise ValueError(f"a turn needs exactly one of {', '.join(_ACTIONS)}")
         if self.to is not None and self.say is None:
             raise ValueError("`to` goes with `say`")
+        if self.user is not None and self.to is None and self.call is None:
+            raise ValueError("`user` goes with `to` or `call`")
         return self
 
 
@@ -103,10 +108,16 @@ class SavedExample(_Part):
     input: dict[str, JsonValue]
     expect: JsonValue
     kind: Kind = "value"
+    user: str | None = None
+    state: dict[str, JsonValue] | None = None
 
 
 class SavedTool(_Part):
     published: str | None = None
+    file: str | None = None
+    """In place of `published`: a path, from the script's folder."""
+    live: str | None = None
+    """In place of `published`: the name of a tool in the user's own library."""
     draft: str | None = None
     tested: bool = False
     """The draft has passed its tests."""
@@ -114,8 +125,10 @@ class SavedTool(_Part):
 
     @model_validator(mode="after")
     def _has_source(self) -> Self:
-        if not (self.published or self.draft):
-            raise ValueError("a tool needs its source under published or draft")
+        if not (self.published or self.file or self.live or self.draft):
+            raise ValueError("a tool needs its source under published or draft, its file, or its name under live")
+        if sum(map(bool, (self.published, self.file, self.live))) > 1:
+            raise ValueError("a tool takes only one of published, file and live")
         return self
 
 
@@ -123,10 +136,18 @@ class SavedConnection(_Part, ConnectionOptions):
     pass
 
 
+class SavedAgent(_Part):
+    instructions: str = ""
+    model: str | None = None
+    tools: list[str] = []
+    interpreters: list[NamedInterpreter] = []
+
+
 class Start(_Part):
     connections: list[SavedConnection] = []
     tools: list[SavedTool] = []
-    agents: dict[str, list[str]] = {}
+    agents: dict[str, list[str] | Literal["live"] | SavedAgent] = {}
+    """`live` stands for the agent of that name in the user's own library, with the tools that it calls."""
 
 
 class Script(_Part):
@@ -134,6 +155,8 @@ class Script(_Part):
     max_attempts: int | None = Field(default=None, ge=1, le=20)
     look: bool = False
     """Whether the author looks. A script that expects a look need not say so."""
+    hold_writes: bool = False
+    """Whether a real call's writes are answered from `writes`, as a test's always are."""
     variables: dict[str, str] = {}
     credentials: dict[str, str] = {}
     settings: dict[str, str] = {}

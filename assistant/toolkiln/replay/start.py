@@ -1,8 +1,13 @@
 """What the library held before a script's first turn: taken from a real home, and put into a fresh one."""
 
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from toolkiln.domain.agents import Agent
+from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case
-from toolkiln.domain.tools import Tool
-from toolkiln.replay.script import SavedConnection, SavedExample, SavedTool, Start
+from toolkiln.domain.tools import Revision, Tool
+from toolkiln.replay.script import SavedAgent, SavedConnection, SavedExample, SavedTool, Script, Start
 from toolkiln.services import Services
 
 
@@ -27,21 +32,79 @@ class Snapshot:
         )
 
 
-def restore(services: Services, start: Start) -> None:
+def needs_the_library(start: Start) -> bool:
+    return any(tool.live for tool in start.tools) or "live" in start.agents.values()
+
+
+def from_the_library(script: Script, library: Services, *, with_secrets: bool) -> Script:
+    """With each `live` filled in, and what those tools need. A secret is faked, unless real reads are wanted."""
+    start = script.start
+    agents = {name: library.agents.get(name) for name, saved in start.agents.items() if saved == "live"}
+    revisions = {tool.live: _live(library, tool.live) for tool in start.tools if tool.live}
+    for agent in agents.values():
+        for name in (*agent.tools, *(name for one in agent.interpreters for name in one.functions)):
+            revisions[name] = _live(library, name, agent.pins.get(name))
+    connections = _connections(library, revisions.values(), {one.name for one in start.connections})
+    names = {name for one in connections for name in one.credentials}
+    names.update(name for one in revisions.values() for name in one.grants.credentials)
+    stored = [one for one in library.credentials.list() if one.name in names - {*script.credentials, *script.settings}]
+    secret = tuple(one.name for one in stored if not one.plain)
+    values = library.backend.vault.values(secret) if with_secrets else {name: f"fake-{name.lower()}" for name in secret}
+    tools = [SavedTool(published=revision.source) for revision in revisions.values()]
+    tools += [tool.model_copy(update={"live": None}) for tool in start.tools if tool.draft or not tool.live]
+    filled = Start(
+        connections=[*start.connections, *connections],
+        tools=tools,
+        agents=start.agents | {name: _saved_agent(agent) for name, agent in agents.items()},
+    )
+    settings = {one.name: one.value for one in stored if one.value is not None} | script.settings
+    return script.model_copy(update={"start": filled, "credentials": values | script.credentials, "settings": settings})
+
+
+def restore(services: Services, start: Start, folder: Path) -> None:
     """No example is run: the script vouches for these tools, and a run could reach a real host."""
     authoring, proof = services.authoring, services.proof
     for connection in start.connections:
         services.connections.add(**connection.model_dump())
     for tool in start.tools:
         examples = [Case(**dict(saved), has_expect=True) for saved in tool.examples]
+        if tool.file:
+            file = folder / tool.file
+            draft = authoring.take_in(file, [Path.cwd(), file.parent], None)
+            proof.publish(proof.save_tested(draft, examples, passed=True, on_top_of=None))
         if tool.published:
             proof.publish(proof.save_tested(authoring.prepare(tool.published), examples, passed=True, on_top_of=None))
         if tool.draft:
             proof.save_tested(authoring.prepare(tool.draft), examples, passed=tool.tested, on_top_of=None)
-    for agent, tools in start.agents.items():
-        services.agents.create(agent)
-        for name in tools:
-            services.agents.attach(agent, name)
+    for name, saved in start.agents.items():
+        agent = saved if isinstance(saved, SavedAgent) else SavedAgent(tools=list(saved))
+        services.agents.create(name, agent.instructions, model=agent.model)
+        for attached in agent.tools:
+            services.agents.attach(name, attached)
+        for one in agent.interpreters:
+            services.agents.attach(name, "run_python", **dict(one))
+
+
+def _live(library: Services, name: str, pinned: int | None = None) -> Revision:
+    if not (version := pinned or library.tools.get(name).live_version):
+        raise ToolkilnError(f"{name} has not been published. Publish it, or name its `file`.")
+    return library.history.revision(name, version)
+
+
+def _connections(library: Services, revisions: Iterable[Revision], given: Collection[str]) -> list[SavedConnection]:
+    wanted = {name for revision in revisions for name in revision.grants.connections if name not in given}
+    fields = set(SavedConnection.model_fields)
+    return [
+        SavedConnection(**one.model_dump(include=fields)) for one in library.connections.list() if one.name in wanted
+    ]
+
+
+def _saved_agent(agent: Agent) -> SavedAgent:
+    """Less its MCP servers' tools, whose writes a replay could not hold."""
+    tools = [*agent.builtins, *agent.tools]
+    return SavedAgent(
+        instructions=agent.instructions, model=agent.model, tools=tools, interpreters=list(agent.interpreters)
+    )
 
 
 def _saved(services: Services, tool: Tool) -> SavedTool:
@@ -51,7 +114,7 @@ def _saved(services: Services, tool: Tool) -> SavedTool:
         draft=tool.source if tool.status == "draft" else None,
         tested=head is not None and services.proof.is_ready(head),
         examples=[
-            SavedExample(input=one.input, expect=one.expect, kind=one.kind)
+            SavedExample(input=one.input, expect=one.expect, kind=one.kind, **one.setting)
             for one in services.proof.examples(tool.name)
         ],
     )

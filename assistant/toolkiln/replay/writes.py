@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from toolkiln.domain.traffic import Exchange, ShownRequest
@@ -24,6 +25,9 @@ class ScriptedWrites:
     def __init__(self) -> None:
         self.replies: deque[Write] = deque()
         self.unanswered: str | None = None
+
+    def answer_a_real_call(self, request: ShownRequest, _send: Callable[[], Response]) -> Response:
+        return self.answer(request)
 
     def answer(self, request: ShownRequest) -> Response:
         if not (self.replies and self.replies[0].request.partition(" ")[0].upper() == request.method):

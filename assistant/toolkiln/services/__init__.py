@@ -9,6 +9,7 @@ from toolkiln.services.access.tokens import Tokens
 from toolkiln.services.agents import Agents
 from toolkiln.services.backend import Backend, Job
 from toolkiln.services.calls.activity import Activity
+from toolkiln.services.calls.once import Once
 from toolkiln.services.calls.recordings import Recordings
 from toolkiln.services.calls.remote.servers import Servers
 from toolkiln.services.calls.route import Calls
@@ -32,7 +33,7 @@ from toolkiln.services.preferences import Preferences
 
 class Services:
     def __init__(self, backend: Backend, actor: Actor, job: Job | None = None) -> None:
-        self.backend, self.actor, self._job = backend, actor, job
+        self.backend, self.actor, self.job = backend, actor, job or Job()
         self.activity = Activity(backend, actor, job)
         self.agents = Agents(backend, actor, job)
         self.aiming = Aiming(backend, actor, job)
@@ -50,6 +51,7 @@ class Services:
         self.memory = Memory(backend, actor, job)
         self.exports = Exports(backend, actor, job)
         self.history = History(backend, actor, job)
+        self.once = Once(backend, actor, job)
         self.preferences = Preferences(backend, actor, job)
         self.proof = Proof(backend, actor, job)
         self.questions = Questions(backend, actor, job)
@@ -62,4 +64,4 @@ class Services:
 
     def trials(self) -> Trials:
         """A fresh batch, since each has its own time limit."""
-        return Trials(self.backend, self.actor, self._job)
+        return Trials(self.backend, self.actor, self.job)

@@ -1,13 +1,14 @@
 """`shop.agents`: agents and their tools."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toolkiln.domain.agents import Agent, Offer, tools_of
+from toolkiln.domain.agents import Agent, NamedInterpreter, Offer, tools_of
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
 from toolkiln.domain.runs import Run
+from toolkiln.domain.tools import Revision
 from toolkiln.masking.secrets import NOT_A_SECRET
 from toolkiln.services.access.secrets import Secrets
 from toolkiln.services.backend import Service
@@ -16,12 +17,15 @@ from toolkiln.services.calls.interpreter import Interpreter
 from toolkiln.services.calls.remote.calls import RemoteCalls
 from toolkiln.services.calls.route import Calls
 from toolkiln.services.calls.toolbox import Toolbox
+from toolkiln.services.library.history import History
+from toolkiln_sandbox.screen.header import TOOL_NAME
 
 # Inside the class, `list` and `builtins` are methods.
 List = list
 
 _LONGEST_INSTRUCTIONS = 100_000
 _LONGEST_MODEL_NAME = 500
+_LONGEST_DESCRIPTION = 900
 
 
 def check_name(name: str) -> None:
@@ -70,13 +74,29 @@ class Agents(Service):
     def list(self) -> List[Agent]:
         return [self._shown(agent) for agent in self._store.agents.all()]
 
-    def attach(self, agent: str, tool: str, *, waive_approval: bool = False) -> Agent:
+    def attach(
+        self,
+        agent: str,
+        tool: str,
+        *,
+        version: int | None = None,
+        functions: Sequence[str] | None = None,
+        name: str | None = None,
+        description: str | None = None,
+        waive_approval: bool = False,
+    ) -> Agent:
         """Give the agent a published tool that is ready to run, a built-in whose name no tool has, or a SERVER/TOOL.
 
+        `version` pins the agent to one that has been published. Without it, the agent follows the live one.
+        `functions`, `name` and `description` make `run_python` an interpreter of its own, with just those tools.
         A tool that its server calls destructive needs approval for each call, unless that is waived.
         """
         self._actor.require("author", "attach tools")
         self.get(agent)
+        if version is not None and ("/" in tool or (tool in built_in.NAMES and not self._store.tools.live(tool))):
+            raise ToolkilnError(f"{tool[:80]} has no versions. Only a tool from the library can be pinned.")
+        if (functions, name, description) != (None, None, None):
+            return self._add_interpreter(agent, tool, name or tool, description or "", functions or ())
         if "/" in tool:
             return self._attach_remote(agent, tool, waive_approval)
         if waive_approval:
@@ -88,21 +108,18 @@ class Agents(Service):
                     "Publish the draft to attach that, or delete it to attach the built-in."
                 )
             return self._enable(agent, tool)
-        self._use(Calls).make_ready(self._live(tool))
-        with self._store.transaction():
-            if tool not in self.get(agent).tools:
-                self._audit("attach", self._live(tool), agent=agent)
-                self._store.agents.attach(agent, tool)
-                if tool in built_in.NAMES:
-                    self._audit("override_builtin", self._live(tool), agent=agent)
-            return self.get(agent)
+        return self._attach_own(agent, tool, version)
 
     def detach(self, agent: str, tool: str) -> Agent:
         self._actor.require("author", "detach tools")
         with self._store.transaction():
             before = self.get(agent)
-            if self._store.agents.detach(agent, storable(tool)):
+            if tool in before.tools:
+                self._store.agents.link(agent, tool, is_offered=False)
                 self._audit("detach", self._live(tool), agent=agent)
+            elif len(others := [one for one in before.interpreters if one.name != tool]) < len(before.interpreters):
+                self._store.agents.set_interpreters(before, others)
+                self._audit("detach", tool=tool, agent=agent, detail={"builtin": True})
             elif tool in before.builtins:
                 self._store.agents.update(agent, builtins=sorted(set(before.builtins) - {tool}))
                 self._audit("detach", tool=tool, agent=agent, detail={"builtin": True})
@@ -123,16 +140,62 @@ class Agents(Service):
         return self._use(Toolbox).offers(agent)
 
     def call(
-        self, agent: str, tool: str, input: Mapping[str, Any] | None = None, conversation: str | None = None
+        self,
+        agent: str,
+        tool: str,
+        input: Mapping[str, Any] | None = None,
+        conversation: str | None = None,
+        *,
+        user: str | None = None,
     ) -> Run:
         """Call one of the agent's tools as the agent would. `ToolContext` state lasts for the `conversation`."""
-        return self._use(Toolbox).call(agent, tool, input, conversation)
+        return self._acting_for(user, Toolbox).call(agent, tool, input, conversation)
+
+    def _attach_own(self, agent: str, tool: str, version: int | None) -> Agent:
+        def chosen() -> Revision:
+            return self._live(tool) if version is None else self._use(History).once_published(tool, version)
+
+        self._use(Calls).make_ready(chosen())
+        with self._store.transaction():
+            before = self.get(agent)
+            if tool in (one.name for one in before.interpreters):
+                raise Conflict(f"{agent} has an interpreter named {tool}. Detach that first.")
+            if tool not in before.tools or before.pins.get(tool) != version:
+                self._audit("attach", chosen(), agent=agent, detail={"pinned": True} if version else {})
+                self._store.agents.link(agent, tool, is_offered=True, version=version)
+                if tool in built_in.NAMES:
+                    self._audit("override_builtin", chosen(), agent=agent)
+            return self.get(agent)
+
+    def _add_interpreter(self, agent: str, tool: str, name: str, description: str, functions: Sequence[str]) -> Agent:
+        if tool != built_in.INTERPRETER:
+            raise ToolkilnError(f"Functions, a name and a description are for {built_in.INTERPRETER} alone.")
+        if not TOOL_NAME.fullmatch(name):
+            raise ToolkilnError(f"{name[:80]!r} cannot name an interpreter. Use up to 64 letters, digits, _ and -.")
+        if len(description) > _LONGEST_DESCRIPTION:
+            raise ToolkilnError(f"The description is past the limit of {_LONGEST_DESCRIPTION} characters.")
+        self._use(Interpreter).check_allowed()
+        functions = tuple(dict.fromkeys([functions] if isinstance(functions, str) else functions))
+        for function in functions:
+            self._use(Calls).make_ready(self._live(function))
+        description = self._use(Secrets).mask_instructions(storable(description))
+        with self._store.transaction():
+            before = self.get(agent)
+            if self._store.tools.head(name) or (name != tool and name in built_in.NAMES):
+                raise Conflict(f"A tool is named {name}. Give the interpreter another name.")
+            others = [one for one in before.interpreters if one.name != name]
+            added = NamedInterpreter(name=name, description=description, functions=functions)
+            self._store.agents.set_interpreters(before, [*others, added])
+            self._store.agents.update(agent, builtins=sorted(set(before.builtins) - {name}))
+            self._audit("attach", tool=name, agent=agent, detail={"builtin": True, "functions": functions})
+            return self.get(agent)
 
     def _enable(self, agent: str, tool: str) -> Agent:
         if tool == built_in.INTERPRETER:
             self._use(Interpreter).check_allowed()
         with self._store.transaction():
-            if tool not in (enabled := self.get(agent).builtins):
+            enabled = (before := self.get(agent)).builtins
+            if tool not in (*enabled, *(one.name for one in before.interpreters)):
                 self._store.agents.update(agent, builtins=sorted([*enabled, tool]))
                 self._audit("attach", tool=tool, agent=agent, detail={"builtin": True})
             return self.get(agent)

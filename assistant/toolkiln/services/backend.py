@@ -1,9 +1,11 @@
 """The long-lived parts that every service shares, whoever is asking."""
 
 import threading
+import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -11,7 +13,7 @@ from toolkiln import settings as configuration
 from toolkiln.disk import CONFIG_FILE, keep_private
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.agents import Agent
-from toolkiln.domain.base import storable
+from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Busy, NotFound, Refused, ToolkilnError
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, ShownRequest
@@ -50,6 +52,24 @@ class Job:
     cancel: threading.Event = field(default_factory=threading.Event)
     on_effect: Callable[[str], None] = lambda _tool: None
     """Hears that a call which can have an effect is starting."""
+    conversation: str | None = None
+    request: str | None = None
+    """The same for every retry of what is being done, where a retry can be recognised."""
+    calls_made: Counter[str] = field(default_factory=Counter)
+
+    def for_request(self, request: str) -> "Job":
+        return replace(self, request=request, calls_made=Counter())
+
+    def next_call_id(self, tool: str, input: dict[str, Any]) -> str:
+        if self.request is None:
+            return str(uuid.uuid4())
+        self.calls_made[call := digest_of([tool, input])] += 1
+        return call_id_of([self.request, call, self.calls_made[call]])
+
+
+def call_id_of(identity: object) -> str:
+    """Some services take only a UUID for their key."""
+    return str(uuid.UUID(digest_of(identity)[:32], version=4))
 
 
 class Backend:
@@ -68,6 +88,8 @@ class Backend:
         self.closed = threading.Event()
         self.stand_in: StandIn | None = None
         """In a replay, answers the writes that a test would send."""
+        self.around_real_writes: Callable[[ShownRequest, Callable[[], Response]], Response] | None = None
+        """Gets each write of a real call, and the means to send it. A recording listens, and a replay answers."""
         self.on_write: Callable[[Exchange], None] = lambda _exchange: None
         """Hears each write that a test has sent, with its secrets removed."""
         self.forget_old_calls(rebuild=True)
@@ -159,6 +181,9 @@ class Service:
         """Another service, for the same actor and job."""
         return service(self._backend, self._actor, self._job)
 
+    def _acting_for(self, user: str | None, service: type[S]) -> S:
+        return service(self._backend, self._actor.acting_for(user), self._job)
+
     def _head(self, name: str) -> Revision:
         self._actor.require("author", "work on tools and see their drafts")
         if head := self._store.tools.head(storable(name)):
@@ -190,6 +215,7 @@ class Service:
             "organisation": self._backend.settings.organisation,
             "actor": self._actor.name,
             "role": self._actor.role,
+            "user": self._actor.user,
             "action": action,
             "outcome": outcome,
             "tool": revision and revision.name,

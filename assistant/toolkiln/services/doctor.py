@@ -20,9 +20,7 @@ class Check(Value):
 class Doctor(Service):
     def checks(self) -> list[Check]:
         self._actor.require("admin", "check the installation")
-        tools = count(len(self._store.tools.names()), "tool")
-        home = Check(area="home", status="ok", text=f"{self._backend.settings.home}, with {tools}")
-        return [home, self._vault(), *self._sandbox(), self._javascript()]
+        return [self._home(), self._vault(), *self._sandbox(), self._javascript()]
 
     def model(self, model: Model) -> Check:
         try:
@@ -35,6 +33,14 @@ class Doctor(Service):
         self._actor.require("admin", "choose the process sandbox")
         self._backend.choose_process_sandbox()
         self._audit("choose_sandbox", detail={"sandbox": "process"})
+
+    def _home(self) -> Check:
+        try:
+            self._store.database.check()
+            tools = count(len(self._store.tools.names()), "tool")
+        except ToolkilnError as error:
+            return Check(area="home", status="failed", text=str(error))
+        return Check(area="home", status="ok", text=f"{self._backend.settings.home}, with {tools}")
 
     def _vault(self) -> Check:
         vault = self._backend.vault

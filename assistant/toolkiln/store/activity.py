@@ -1,6 +1,7 @@
 """Recent calls, and counts of calls from the audit log."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -19,6 +20,7 @@ from toolkiln.store.tables.library import tools
 KEPT_PER_OUTCOME = 100
 _TRIM_EVERY = 32
 _NAMES_PER_QUERY = 500
+_TIMED, _JUDGED = 1000, 20
 _FAILED = ("failed", "refused")
 
 # From a select, so that nothing is kept for a built-in, or for a tool that was deleted during its call.
@@ -76,6 +78,17 @@ class ActivityStore(Queries):
         free = select(calls.c.id).where(*conditions).with_for_update(skip_locked=True)
         self._db.change_out_of_turn(delete(calls).where(calls.c.id.in_(free)))
 
+    def _latest(self, name: str, in_those_days: int) -> dict[str, Any]:
+        made = select(tools.c.created_at).where(tools.c.name == name).scalar_subquery()
+        query = select(audit.c.at, audit.c.outcome, audit.c.duration_ms).filter_by(tool=name, action="call")
+        newest = query.where(audit.c.at >= made).order_by(audit.c.at.desc()).limit(min(in_those_days, _TIMED) or 1)
+        if not (rows := self._db.rows(newest)) or not in_those_days:
+            return {"last_used": rows[0].at if rows else None}
+        times = sorted(row.duration_ms for row in rows if row.duration_ms is not None)
+        recent = [row.outcome in _FAILED for row in rows[:_JUDGED]]
+        ranked = {f"p{rank}_ms": times[math.ceil(len(times) * rank / 100) - 1] for rank in (50, 95) if times}
+        return ranked | {"last_used": rows[0].at, "is_failing": sum(recent) >= len(recent) / 4}
+
     def _usage(self, names: Sequence[str], days: Sequence[datetime]) -> dict[str, Usage]:
         def counted(start: datetime, *conditions: Any) -> Any:
             # An earlier tool of the same name is not this one.
@@ -93,6 +106,7 @@ class ActivityStore(Queries):
                 failures=failures,
                 per_day=tuple(counts),
                 last_test=LastTest(at=at, version=version, passed=passed) if at else None,
+                **self._latest(name, sum(counts)),
             )
             for name, at, version, passed, failures, *counts in map(
                 list, self._db.rows(query.where(tools.c.name.in_(names)))

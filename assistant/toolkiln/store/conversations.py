@@ -8,6 +8,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
+from toolkiln.domain.actors import Actor
+from toolkiln.domain.conversations import Tokens
 from toolkiln.domain.events import Call, Pending, StoredEvent, UserMessage
 from toolkiln.store.clock import EpochSeconds
 from toolkiln.store.database import Queries
@@ -21,6 +23,9 @@ _TITLE_LENGTH = 100
 class ConversationRow:
     id: str
     owner: str
+    user: str | None
+    input_tokens: int | None
+    output_tokens: int | None
     agent: str | None
     title: str | None
     updated_at: datetime
@@ -49,13 +54,17 @@ class ConversationStore(Queries):
         row = self._db.row(_ONE, {"id": id})
         return ConversationRow(**row._asdict()) if row else None
 
-    def newest(self, owner: str | None, limit: int | None, offset: int) -> list[ConversationRow]:
-        query = _ALL.where(conversations.c.owner == owner) if owner else _ALL
+    def newest(self, owner: Actor | None, limit: int | None, offset: int) -> list[ConversationRow]:
+        query = _ALL.where(conversations.c.owner == owner.name, conversations.c.user == owner.user) if owner else _ALL
         query = query.order_by(conversations.c.updated_at.desc(), conversations.c.id).limit(limit).offset(offset)
         return [ConversationRow(**row._asdict()) for row in self._db.rows(query)]
 
-    def add(self, id: str, owner: str) -> None:
-        self._db.change(insert(conversations).values(id=id, owner=owner))
+    def add(self, id: str, owner: str, user: str | None = None) -> None:
+        self._db.change(insert(conversations).values(id=id, owner=owner, user=user))
+
+    def count_tokens(self, id: str, used: Tokens) -> None:
+        read, written = (func.coalesce(conversations.c[name], 0) for name in ("input_tokens", "output_tokens"))
+        self.update(id, input_tokens=read + used.input, output_tokens=written + used.output)
 
     def update(self, id: str, **values: Any) -> None:
         self._db.change(update(conversations).where(conversations.c.id == id).values(updated_at=now(), **values))

@@ -14,7 +14,7 @@ from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Busy, Conflict, ToolkilnError, Unavailable
 from toolkiln.store import engines
 
-HEAD = "0010"
+HEAD = "0011"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 # Alembic keeps the migration that it is running in a module's globals.
@@ -127,6 +127,13 @@ class Database:
             if rebuild:
                 self.change_out_of_turn(text("VACUUM"))
             self.rows(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+
+    def check(self) -> None:
+        """Raises unless it is whole, and can be written."""
+        if self.file and (found := self.column(text("PRAGMA quick_check(1)"))) != ["ok"]:
+            damage = " ".join(str(found[0]).split())[:200]
+            raise Unavailable(f"The database at {self._kind.where} is damaged ({damage}). Restore it from a backup.")
+        self.change(text("UPDATE alembic_version SET version_num = version_num"))
 
     def close(self) -> None:
         self.engine.dispose()

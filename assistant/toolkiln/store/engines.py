@@ -1,6 +1,7 @@
 """All that differs between SQLite and PostgreSQL."""
 
 import select
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ PATIENCE = 30
 """Seconds to wait for a lock or a connection."""
 CONNECTIONS = 10
 
+_BEYOND_ITS_OWN_TIMEOUTS = 10
 _ONE_AT_A_TIME = int.from_bytes(b"toolkiln")
 # Find a peer that went silent in half a minute. The URL can override each.
 _LIBPQ = {
@@ -104,6 +106,7 @@ def _postgresql(url: URL) -> Kind:
         ) from None
     engine.dialect.type_compiler_instance = TextInByteOrder(engine.dialect)
     event.listen(engine, "checkout", _renew_if_dropped)
+    event.listen(engine, "connect", _bound_every_wait, insert=True)
     begin = (
         "BEGIN ISOLATION LEVEL READ COMMITTED;"
         f"SET LOCAL lock_timeout = '{PATIENCE}s';"
@@ -113,6 +116,23 @@ def _postgresql(url: URL) -> Kind:
     )
     where = URL.create("postgresql", host=url.host, port=url.port, database=url.database)
     return Kind(engine, None, str(where), begin, "Check that it is running, and TOOLKILN_DATABASE_URL, then try again.")
+
+
+def _bound_every_wait(connection: Any, *_: Any) -> None:
+    """A server that is frozen keeps its connections open, so neither its own timeouts nor TCP's would fire."""
+    from psycopg import OperationalError
+
+    def wait(steps: Any, *args: Any, **options: Any) -> Any:
+        deadline = time.monotonic() + PATIENCE + _BEYOND_ITS_OWN_TIMEOUTS
+        try:
+            return type(connection).wait(connection, steps, *args, **options | {"timeout": deadline - time.monotonic()})
+        except Exception:
+            if time.monotonic() < deadline:
+                raise
+            connection.close()
+            raise OperationalError("it gave no answer in time") from None
+
+    connection.wait = wait
 
 
 def _renew_if_dropped(connection: Any, *_: Any) -> None:

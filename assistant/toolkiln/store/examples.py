@@ -17,12 +17,22 @@ class ExampleStore(Queries):
         if like:
             query = query.where(examples.c.input_key == like.key)
         rows = self._db.rows(query)
-        return [Example(id=row.id, input=row.input, expect=json.loads(row.expect), kind=row.kind) for row in rows]
+        return [
+            Example(
+                id=row.id,
+                input=row.input,
+                expect=json.loads(row.expect),
+                kind=row.kind,
+                **json.loads(row.setting or "{}"),
+            )
+            for row in rows
+        ]
 
     def add(self, tool: str, case: Case, author: str) -> Example:
         values = {"input_key": case.key, "input": case.input, "expect": json.dumps(case.expect), "kind": case.kind}
-        [number] = self._db.column(insert(examples).values(tool=tool, author=author, **values).returning(examples.c.id))
-        return Example(id=number, input=case.input, expect=case.expect, kind=case.kind)
+        row = {"tool": tool, "author": author, "setting": json.dumps(case.setting), **values}
+        [number] = self._db.column(insert(examples).values(row).returning(examples.c.id))
+        return Example(id=number, input=case.input, expect=case.expect, kind=case.kind, **case.setting)
 
     def set_passed(self, example: Example, digest: str | None) -> None:
         # A pass under other parameter names, or of a weaker expectation, proves nothing about the stored example.

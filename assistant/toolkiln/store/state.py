@@ -16,6 +16,9 @@ class StateStore(Queries):
         this = (tool_state.c.agent == agent, tool_state.c.conversation == conversation)
         is_free = or_(tool_state.c.holder.is_(None), tool_state.c.held_until < EpochSeconds())
         lease = {"holder": holder, "held_until": EpochSeconds() + seconds}
+        # Those who wait must not queue for the one writer's lock each time that they look.
+        if self._db.rows(select(tool_state.c.agent).where(*this, ~is_free)):
+            return None
         with self._db.transaction():
             if not self._db.rows(select(tool_state.c.agent).where(*this)):
                 self._db.change(insert(tool_state).values(agent=agent, conversation=conversation, content="{}"))

@@ -10,14 +10,15 @@ from toolkiln.store.tables.columns import now
 from toolkiln.store.tables.conversations import conversations
 
 # Built once, because every request looks one up.
-_HOLDER = select(tokens.c.actor, tokens.c.role).where(
+_HOLDER = select(tokens.c.actor, tokens.c.role, tokens.c.for_users).where(
     tokens.c.digest == bindparam("digest"), tokens.c.revoked_at.is_(None)
 )
 
 
 class TokenStore(Queries):
     def holder(self, digest: str) -> Actor | None:
-        return next((Actor(name=name, role=role) for name, role in self._db.look_up(_HOLDER, digest=digest)), None)
+        found = self._db.look_up(_HOLDER, digest=digest)
+        return next((Actor(name=name, role=role, may_name_users=for_users) for name, role, for_users in found), None)
 
     def all(self) -> list[Token]:
         rows = self._db.rows(select(tokens).order_by(tokens.c.created_at, tokens.c.actor))

@@ -71,8 +71,9 @@ class ToolStore(Queries):
         return {row.name: row.search_text for row in self._db.rows(query)}
 
     def in_use(self) -> list[Revision]:
-        """Every tool's head and live revisions."""
-        query = select(revisions.c.content).where(_OF_TOOL, or_(_IS_HEAD, _IS_LIVE))
+        """Every tool's head, live and pinned revisions."""
+        pinned = select(attachments.c.version).where(attachments.c.tool == tools.c.name)
+        query = select(revisions.c.content).where(_OF_TOOL, or_(_IS_HEAD, _IS_LIVE, revisions.c.version.in_(pinned)))
         return list(map(_revision, self._db.column(query)))
 
     def names(self, *, live: bool = False) -> list[str]:
@@ -167,19 +168,19 @@ class ToolStore(Queries):
     def _tools(self, query: Select[Any]) -> list[Tool]:
         rows = self._db.rows(query)
         shown = attachments.c.tool.in_(select(query.subquery().c.name))
-        agents = defaultdict(list)
+        agents: dict[str, dict[str, int | None]] = defaultdict(dict)
         for link in self._db.rows(select(attachments).where(shown).order_by(attachments.c.agent)):
-            agents[link.tool].append(link.agent)
+            agents[link.tool][link.agent] = link.version
         return [_tool(row, agents[row.name]) for row in rows]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=1024)
 def _revision(content: str) -> Revision:
     return Revision.model_validate_json(content)
 
 
 def _columns(revision: Revision) -> dict[str, Any]:
-    searchable = [revision.name, revision.title, revision.category, revision.description]
+    searchable = [revision.name, revision.title, revision.category, revision.description, *revision.packages]
     return {
         "tool": revision.name,
         "version": revision.version,
@@ -194,7 +195,7 @@ def _same_digest(revision: Revision) -> list[Any]:
     return [revisions.c.tool == revision.name, revisions.c.digest == revision.digest]
 
 
-def _tool(row: Row[Any], agents: list[str]) -> Tool:
+def _tool(row: Row[Any], agents: dict[str, int | None]) -> Tool:
     # Parsed afresh, because the caller may change the schema that it is handed.
     head = Revision.model_validate_json(row.content)
     return Tool.model_validate(
@@ -203,7 +204,8 @@ def _tool(row: Row[Any], agents: list[str]) -> Tool:
             "digest": head.digest,
             "live_version": row.live_version,
             "status": "published" if row.live_version == head.version else "draft",
-            "agents": agents,
+            "agents": list(agents),
+            "pins": {agent: version for agent, version in agents.items() if version},
             "created_at": row.created_at,
             "updated_at": row.updated_at,
         }

@@ -11,13 +11,14 @@ from toolkiln.domain.agents import Agent
 from toolkiln.domain.base import count, show
 from toolkiln.domain.runs import Example
 from toolkiln.domain.text import when
-from toolkiln.domain.tools import Tool
+from toolkiln.domain.tools import Tool, with_pins
 from toolkiln.tui import schemas
 from toolkiln.tui.plain import ATTENTION, facts, rich
 
 # No full block, which would run into the row above.
 _BARS = "▁▂▃▄▅▆▇"
 _MOST_LISTED = 100
+_ASKS = {False: "", True: "; asks before each call", "admin": "; asks an admin before each call"}
 
 
 def tool(tool: Tool, usage: Usage | None) -> RenderableType:
@@ -32,11 +33,11 @@ def tool(tool: Tool, usage: Usage | None) -> RenderableType:
                 ("Inputs", Text("\n").join(inputs) if inputs else "none"),
                 ("Last test", _last_test(usage)),
                 ("Usage", _usage(usage) if usage else ""),
-                ("Agents", ", ".join(tool.agents) or "none"),
+                ("Agents", tool.agents_in_words or "none"),
                 ("Credentials", ", ".join(grants.credentials) or "none"),
                 ("Connections", ", ".join(grants.connections)),
                 ("Grants", "\n".join(others) or f"no {'other ' * bool(grants.connections)}network, no files"),
-                ("Limits", f"{tool.timeout:g} s, {tool.memory_mb} MB" + "; asks before each call" * tool.approval),
+                ("Limits", f"{tool.timeout:g} s, {tool.memory_mb} MB" + _ASKS[tool.approval]),
                 ("Packages", ", ".join(tool.packages)),
                 ("To publish", rich("\n".join(f"the docstring needs {gap}" for gap in tool.missing_docs), ATTENTION)),
                 ("Warnings", rich("\n".join(tool.warnings), ATTENTION)),
@@ -58,8 +59,13 @@ def agent(agent: Agent) -> RenderableType:
         facts(
             [
                 ("Model", agent.model or "the default"),
-                ("Tools", f"{', '.join(agent.tools[:_MOST_LISTED])} {_rest(agent.tools)}".strip() or "none"),
+                (
+                    "Tools",
+                    f"{', '.join(with_pins(agent.tools[:_MOST_LISTED], agent.pins))} {_rest(agent.tools)}".strip()
+                    or "none",
+                ),
                 ("Built-ins", ", ".join(agent.builtins) or "none"),
+                ("Interpreters", "\n".join(f"{one.name}: {', '.join(one.functions)}" for one in agent.interpreters)),
                 ("Remote tools", ", ".join(agent.remote_tools)),
                 ("Instructions", agent.instructions or "none"),
             ]
@@ -89,7 +95,9 @@ def _last_test(usage: Usage | None) -> Text:
 
 def _usage(usage: Usage) -> str:
     words = f"{count(usage.calls, 'call')} in {len(usage.per_day)} days"
-    return f"{sparkline(usage.per_day)}  {words}, {usage.failures} failed" if usage.calls else words
+    counts = f"{sparkline(usage.per_day)}  {words}, {usage.failures} failed" if usage.calls else words
+    times = "" if usage.p50_ms is None else f"\np50 {usage.p50_ms:.0f} ms, p95 {usage.p95_ms:.0f} ms"
+    return counts + times + (f"\nlast used {when(usage.last_used)}" if usage.last_used else "")
 
 
 def _rest(items: Sequence[object]) -> str:

@@ -12,6 +12,9 @@ from langchain_core.tracers.context import tracing_v2_callback_var
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
+from toolkiln import telemetry
+from toolkiln.turns.turn import Paused
+
 Step = TypeVar("Step", bound=Callable[..., Any])
 T = TypeVar("T")
 
@@ -45,7 +48,8 @@ class Graph(Generic[Step, T]):
 
     def _node(self, step: Step) -> Any:
         async def node(state: _State, runtime: Runtime[_Context]) -> _State:
-            return {"step": _name(await self._take(step, runtime.context["turn"]))}
+            with telemetry.stage(_name(step), ends_with=Paused):
+                return {"step": _name(await self._take(step, runtime.context["turn"]))}
 
         return node
 

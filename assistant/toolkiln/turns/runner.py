@@ -2,19 +2,23 @@
 
 import asyncio
 import logging
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, ClassVar, Generic, TypeVar
 
+from toolkiln import telemetry
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
-from toolkiln.domain.errors import ModelError, ToolkilnError, without_retry
+from toolkiln.domain.conversations import Tokens
+from toolkiln.domain.errors import Conflict, ModelError, ToolkilnError, Unavailable, without_retry
 from toolkiln.domain.events import Done, Event
 from toolkiln.domain.records import Approval
-from toolkiln.model import NeedsDownload
+from toolkiln.model import NeedsDownload, counting
 from toolkiln.services import Services
+from toolkiln.services.conversations.transcripts import LEASE_SECONDS
 from toolkiln.turns.heartbeat import Heartbeat
 from toolkiln.turns.turn import Answer, Paused, Turn
 from toolkiln_sandbox import limits
@@ -22,6 +26,7 @@ from toolkiln_sandbox import limits
 T = TypeVar("T", bound=Turn)
 
 LONGEST_MESSAGE = limits.SOURCE_BYTES
+_RETRY_SECONDS = 0.25
 
 # Told when a turn has its conversation, and how to cancel it. The first event may be a long model call away.
 on_begin: ContextVar[Callable[[Callable[[], None]], None] | None] = ContextVar("on_begin", default=None)
@@ -37,7 +42,8 @@ def checked_message(text: str) -> str:
 
 def asker(approval: Approval, answering: Actor) -> Actor:
     """Who the paused work goes on as. An admin who answers for someone lends them no rights."""
-    return answering if approval.actor == answering.name else Actor(name=approval.actor, role=approval.role)
+    is_own = answering.owns(approval.actor, approval.user)
+    return answering if is_own else Actor(name=approval.actor, role=approval.role, user=approval.user)
 
 
 def cancel_once(task: asyncio.Task[Any]) -> None:
@@ -52,6 +58,7 @@ class Runner(ABC, Generic[T]):
         self.turn = turn
         self._agent = agent
         self._answered: Approval | None = None
+        self._used: Tokens | None = None
         self._heartbeat: Heartbeat | None = None
 
     @abstractmethod
@@ -73,6 +80,19 @@ class Runner(ABC, Generic[T]):
         """Once the conversation is free again."""
 
     async def play(self) -> None:
+        counting.set(self._count)
+        name = self._agent or "toolkiln"
+        about: telemetry.Attributes = {"gen_ai.agent.name": name, "gen_ai.conversation.id": self.turn.conversation}
+        with telemetry.operation("invoke_agent", name, about) as span:
+            ending = await self._play()
+            span.note(telemetry.of_tokens(self._used))
+            if isinstance(ending, Done) and ending.status != "ok":
+                span.fail(ending.status)
+
+    def _count(self, used: Tokens) -> None:
+        self._used = used + self._used
+
+    async def _play(self) -> Done | Paused:
         turn, task = self.turn, asyncio.current_task()
         assert task is not None
         ending: Done | Paused = Done(status="cancelled")
@@ -101,6 +121,7 @@ class Runner(ABC, Generic[T]):
             turn.job.cancel.set()
             if self._heartbeat:
                 await turn.run(self._close, ending, resumable)
+        return ending
 
     async def _take_answer(self, answer: Answer) -> bool:
         """Hand an answer to the step that asked. False if nothing is left to do."""
@@ -166,6 +187,7 @@ class Runner(ABC, Generic[T]):
     def _record_ending(self, ending: Done | Paused, resumable: bool) -> list[Event]:
         turn, services = self.turn, self.turn.services
         done = ending if isinstance(ending, Done) else Done(status="waiting")
+        done = done.model_copy(update={"usage": self._used})
         remembered = self._wind_up(done, resumable=resumable)
         # One transaction, so that whoever sees a question finds the conversation free to answer it.
         with services.conversations.held(turn.conversation):
@@ -178,8 +200,17 @@ class Runner(ABC, Generic[T]):
         try:
             return self.turn.services.conversations.end_turn(self.turn.conversation, failure)
         except ToolkilnError:
-            # Nothing renews the lease now, so the conversation frees itself.
+            threading.Thread(target=self._free_when_possible, args=[failure], daemon=True).start()
             return failure.model_copy(update={"conversation": self.turn.conversation})
+
+    def _free_when_possible(self, failure: Done) -> None:
+        """Nothing renews the lease now, so it lapses by itself. But the database may be back long before that."""
+        for _ in range(int(LEASE_SECONDS / _RETRY_SECONDS)):
+            if self.turn.services.backend.closed.wait(_RETRY_SECONDS):
+                return
+            with suppress(Unavailable), suppress(Conflict):
+                self.turn.services.conversations.end_turn(self.turn.conversation, failure)
+                return
 
 
 def _verdict_on_review(answer: Answer) -> str:

@@ -1,7 +1,9 @@
 """Calls a service from async code, so that cancelling the task stops the work."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from toolkiln.services import Services
@@ -30,6 +32,6 @@ async def cancellable(services: Services, work: Callable[[Services], T]) -> T:
     """For a call outside any turn. `work` gets services with a job of their own."""
     import anyio
 
-    own = Services(services.backend, services.actor, job := Job())
+    own = Services(services.backend, services.actor, job := replace(services.job, cancel=threading.Event()))
     # Outside any shared pool, which slow tools would fill. The sandbox's queue is what bounds them.
     return await to_its_end(anyio.to_thread.run_sync(work, own, limiter=anyio.CapacityLimiter(1)), job)

@@ -41,10 +41,17 @@ class Answer:
 
 
 class Turn:
-    def __init__(self, backend: Backend, actor: Actor, model: Model, conversation: str) -> None:
+    def __init__(
+        self, backend: Backend, actor: Actor, model: Model, conversation: str, request: str | None = None
+    ) -> None:
         self.effects: list[str] = []
         """The tools that this turn has called, of those whose calls cannot be taken back."""
-        self.job = Job(report=lambda text: self.report(text, None), on_effect=self.effects.append)
+        self.job = Job(
+            report=lambda text: self.report(text, None),
+            on_effect=self.effects.append,
+            conversation=conversation,
+            request=request,
+        )
         self.services = Services(backend, actor, self.job)
         self.settings = backend.settings
         self.model = model

@@ -47,7 +47,7 @@ def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> 
         time.tzset()
     if job["course"]:
         host.readings = repeating.follow(**job["course"], every_clock=not job["entry"])
-    context.carried = job["state"]
+    context.carried, context.user, context.call_id = job["state"], job["user"], job["call_id"]
     watch = Watch(folder, job) if job["is_test"] else None
     reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
     sockets.finish()

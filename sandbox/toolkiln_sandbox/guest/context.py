@@ -5,6 +5,7 @@ from typing import Any
 
 # Set in the sandbox, where the state outlives the call. Anywhere else, each context has its own.
 carried: dict[str, Any] | None = None
+user = call_id = ""
 
 
 class QueryError(Exception):
@@ -14,10 +15,14 @@ class QueryError(Exception):
 
 
 class ToolContext:
-    """A tool's state and its databases. Tests, and calls with no conversation, start with no state."""
+    """Who is asking, and a tool's state and databases. A call with no conversation starts with no state."""
 
     def __init__(self) -> None:
         self._state = {} if carried is None else carried
+        self.user = user
+        """The end user's id, or else the caller's own name. The host sets it, and no model can."""
+        self.call_id = call_id
+        """The same for every retry of this call. Pass it on as an idempotency key."""
 
     def get_state(self, key: str, default: Any = None) -> Any:
         return self._state.get(key, default)

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import select
+import signal
 import socket
 import subprocess
 import sys
@@ -12,6 +14,8 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from toolkiln_sandbox.guest import scratch, wire
 from toolkiln_sandbox.network import authorities
@@ -59,9 +63,10 @@ class Child:
     def __init__(self, channel: socket.socket, output: socket.socket, lifeline: socket.socket) -> None:
         self.channel, self.output, self.lifeline = channel, output, lifeline
 
-    def wait_until_confined(self, memory_mb: int) -> None:
+    def wait_until_confined(self, memory_mb: int, server: int) -> None:
         self.channel.settimeout(_START_SECONDS)
         try:
+            _wait_for(self.channel, server)
             hello, _ = wire.receive(self.channel)
             if is_unbounded := "becomes_another_program" in hello:
                 # One byte says that it is ready. Packages have run in it by then, so no more is taken on trust.
@@ -72,6 +77,7 @@ class Child:
             ) from error
         if "unready" in hello:
             raise CannotConfine(f"The sandbox could not be set up, so nothing was run: {hello['unready']}.")
+        self._pid, self._server = hello["pid"], server
         self._watchdog = Watchdog(hello["pid"], hello["scratch"], memory_mb, hello.get("headroom_mb", 0))
         if is_unbounded:
             self._watchdog.bound_data()
@@ -96,13 +102,37 @@ class Child:
             self.lifeline.settimeout(_START_SECONDS)
             with contextlib.suppress(OSError):
                 self.lifeline.shutdown(socket.SHUT_WR)
+            _wait_for(self.lifeline, self._server)
             return int(wire.receive(self.lifeline)[0])
+        except TimeoutError:
+            # Its server has not reaped it, so the number is still its own.
+            with contextlib.suppress(OSError):
+                os.kill(self._pid, signal.SIGKILL)
+            return None
         except (EOFError, OSError):
             return None
 
     def close(self) -> None:
         for end in (self.lifeline, self.channel, self.output):
             end.close()
+
+
+def _wait_for(end: socket.socket, server: int) -> None:
+    """Until it can be read. A server may be slow to load its packages, but one that is stopped never answers."""
+    poller = select.poll()
+    poller.register(end, select.POLLIN)
+    for _ in range(_START_SECONDS):
+        if poller.poll(1000):
+            return
+        if _is_stopped(server):
+            break
+    raise TimeoutError
+
+
+def _is_stopped(pid: int) -> bool:
+    with contextlib.suppress(psutil.Error, OSError):
+        return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+    return False
 
 
 class ForkServer:
@@ -161,7 +191,7 @@ class ForkServer:
             # Landlock binds to inodes, so rules for the user's files are made afresh for each run.
             child = self._spares.popleft() if self._spares and not policy.read else self._fork(policy, 1)[0]
         try:
-            child.wait_until_confined(policy.memory_mb)
+            child.wait_until_confined(policy.memory_mb, self._process.pid)
         except BaseException:
             child.close()
             raise
@@ -179,6 +209,7 @@ class ForkServer:
             self._control.close()
             self._drop_spares()
         try:
+            self._process.send_signal(signal.SIGCONT)
             self._process.wait(5)
         except subprocess.TimeoutExpired:
             self._process.kill()

@@ -18,6 +18,8 @@ from toolkiln_sandbox.providers import NotStarted
 from toolkiln_sandbox.providers.fork_server import Child, ForkServer, Walls
 
 _CROWD = 4
+_MOST_SERVERS = 8
+"""Unless more are in use at once."""
 
 
 class _Supplies(NamedTuple):
@@ -63,6 +65,9 @@ class Forked:
             entry = self._entries.get(supplies)
             if entry is None or not entry.server.alive:
                 self._retire(supplies)
+                idle = sorted((one.last_used, its) for its, one in self._entries.items() if not one.users)
+                for _, least_used in idle[: max(len(self._entries) + 1 - _MOST_SERVERS, 0)]:
+                    self._retire(least_used)
                 entry = self._entries[supplies] = self._start_server(supplies)
             entry.users += 1
             entry.server.is_crowded = entry.users >= _CROWD

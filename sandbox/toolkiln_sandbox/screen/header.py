@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -85,7 +85,7 @@ class Options(BaseModel):
     read_posts: list[Annotated[str, AfterValidator(_read_post)]] = Field(default=[], max_length=100)
     timeout: float = Field(default=30, gt=0, allow_inf_nan=False)
     memory_mb: int = Field(default=256, ge=16)
-    approval: bool = False
+    approval: bool | Literal["admin"] = False
     title: Label | None = None
     category: Label | None = None
     entry: str | None = None

@@ -14,7 +14,7 @@ _LOOKS_LIKE_A_HEADER = re.compile(
     r"""[#]*\s*///+\s*(script|toolkiln|pyproject).*   # another spelling of the opening line
       | [#]+\s*/{1,2}\s*script\W*
       | [#]*\s*\[+\s*(tools?\W*)?toolkiln(\.\w+)?\W*    # the table
-      | [#]+\s*approval\s*[=:]\s*true\s*([#].*)?        # the one key whose loss nothing else would show
+      | [#]+\s*approval\s*[=:]\s*(true|"admin")\s*([#].*)?  # the one key whose loss nothing else would show
     """,
     re.VERBOSE | re.IGNORECASE,
 )

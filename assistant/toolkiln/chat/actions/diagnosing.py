@@ -35,7 +35,9 @@ async def diagnose(turn: Turn) -> None:
             await turn.say(f"{tool.name} stays as it is.")
             return
         subject = answer.approval.subject
-        await _start_repair(turn, tool, Case.of(subject["input"]), may_show=subject.get("shows_model", False))
+        await _start_repair(
+            turn, tool, Case.of(subject["input"], user=subject.get("user")), may_show=subject.get("shows_model", False)
+        )
         return
     failures = await turn.run(turn.services.tools.failures, tool.name, _READ)
     if not (failures and tool.live_version):
@@ -55,7 +57,7 @@ async def diagnose(turn: Turn) -> None:
         question = f"Repair {tool.name}, so that it handles {show(case.input, 4000)}?"
         question += sends * bool(tool.grants.systems)
         question += turn.model_will_see("that input and its error")
-        raise Paused("fix", question, tool=tool.name, input=case.input, shows_model=True)
+        raise Paused("fix", question, tool=tool.name, input=case.input, **case.setting, shows_model=True)
     await _start_repair(turn, tool, case, may_show=False)
 
 
@@ -94,7 +96,7 @@ async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) ->
         await turn.say(unkept if started else "These calls were refused before the tool ran, so no edit would help.")
         return None
     trials = turn.services.trials()
-    cases = {case.key: case for case in (Case.of(call.input) for call in calls)}
+    cases = {case.key: case for case in (call.as_case(live) for call in calls)}
     for case in list(cases.values())[:_KINDS_SHOWN]:
         try:
             run = await turn.run(trials.run, live, case)
@@ -111,7 +113,10 @@ async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) ->
 
 
 async def _start_repair(turn: Turn, tool: Tool, case: Case, *, may_show: bool) -> None:
-    head, given = await turn.run(turn.services.history.revision, tool.name, tool.version), Given.of(case.input)
+    head, given = (
+        await turn.run(turn.services.history.revision, tool.name, tool.version),
+        Given.of(case.input | case.setting),
+    )
     is_saved = any(example.key == case.key for example in await turn.run(turn.services.proof.examples, tool.name))
     # That it must be handled is the user's own word. Its result counts only once they have confirmed it.
     if turn.plan.action.keep and not is_saved:

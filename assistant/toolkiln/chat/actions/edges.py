@@ -3,7 +3,7 @@
 from toolkiln.chat.plan import Work
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Turn
-from toolkiln.domain.runs import Case, Run
+from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Revision
 
 _MOST_NASTY = 8
@@ -18,10 +18,10 @@ async def try_nasty_inputs(turn: Turn) -> None:
 async def ask_about_edges(turn: Turn, head: Revision, work: Work | None, *, is_thorough: bool) -> None:
     notes, proof = turn.notes, turn.services.proof
     own = [run for run in notes.runs if run.tool == head.name and run.passed]
-    known = [Case.of(run.input) for run in own if run.ok]
+    known = [run.as_case() for run in own if run.ok]
     disputed = await turn.run(proof.disputes, head)
     found = await turn.run(proof.try_edges, head, cases=known)
-    asked = [(run, " (the call that failed)") for run in own if work and work.failure == Case.of(run.input).key]
+    asked = [(run, " (the call that failed)") for run in own if work and work.failure == run.as_case().key]
     asked += [(_unjudged(run), f" (a second opinion expects {run.expectation})") for run in disputed]
     asked += [(run, "") for run in found if all(run.input != other.input for other in disputed)]
     if is_thorough:

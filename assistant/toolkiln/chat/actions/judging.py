@@ -6,7 +6,6 @@ from toolkiln.chat.reading.verdicts import Unclear, Verdict
 from toolkiln.chat.steps.reconciling import changes_to
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 
 
@@ -44,7 +43,7 @@ async def _ask_if_it_changes_anything(turn: Turn, head: Revision, found: list[Ve
     lines += filter(None, [turn.model_will_see("the input of that real call").strip() * is_real])
     if not turn.plan.action.direct:
         right = [verdict.run for verdict in found if verdict.is_right and not _is_settled(verdict)]
-        cases = [Case.of(run.input, run.result) if run.ok else Case.of(run.input, expect_error=True) for run in right]
+        cases = [run.as_case(run.result) if run.ok else run.as_case(expect_error=True) for run in right]
         lines += filter(None, [await changes_to(turn, head.name, [*cases, *(one.bind(head) for one in corrections)])])
     if lines:
         raise Paused("example", "\n".join([*lines, "Is that what you want?"]), tool=head.name)

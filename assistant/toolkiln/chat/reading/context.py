@@ -92,7 +92,11 @@ def _tool(turn: Turn, tool: Tool) -> str:
     signature = f"{tool.name}({', '.join(tool.input_schema['properties'])})"
     if turn.model.is_small:
         return signature
-    state = [tool.state_in_words(), *["held back"] * (tool.name in turn.notes.held), *["approval"] * tool.approval]
+    state = [
+        tool.state_in_words(),
+        *["held back"] * (tool.name in turn.notes.held),
+        *["approval"] * bool(tool.approval),
+    ]
     return _clipped(f"{signature} [{'; '.join(state)}]: {tool.summary}", 100)
 
 

@@ -19,11 +19,10 @@ async def attach(turn: Turn) -> str:
     agent, built_in = await existing_agent(turn, action.agent), await built_in_meant(turn)
     tool = None if built_in else await target(turn)
     what, is_unpublished = tool.name if tool else built_in or "", tool is not None and tool.live_version is None
-    if tool and action.numbers and action.numbers[-1] != (current := tool.live_version or tool.version):
-        raise ToolkilnError(
-            f"{what} v{action.numbers[-1]} was not attached: every agent calls a tool's live version, here v{current}. "
-            f"Attach that, or change it for all agents with /rollback or /publish {what}."
-        )
+    # Naming the live version is no wish to stay on it, and attaching again does not undo a pin.
+    version = tool.pins.get(agent or "") if tool else None
+    if tool and action.numbers and action.numbers[-1] != (version or tool.live_version or tool.version):
+        version = (await turn.run(turn.services.history.once_published, what, action.numbers[-1])).version
     if is_unpublished and not action.direct and not answer:
         turn.plan.actions.insert(0, Action(do="publish", tool=what))
         return "done"
@@ -37,9 +36,9 @@ async def attach(turn: Turn) -> str:
         raise ToolkilnError(f"{what} has not been published, so no agent can have it. /publish {what} first.")
     if answer:
         await turn.settle(answer, lambda: agent or agents.create(name))
-    await turn.run(agents.attach, name, what)
+    await turn.run(agents.attach, name, what, version=version)
     await turn.stage("attach", "passed", what, agent=name)
-    attached = f"{what} v{tool.live_version}" if tool else f"the built-in {what}"
+    attached = f"{what} v{version or tool.live_version}" if tool else f"the built-in {what}"
     turn.notes.adopt(agent=name)
-    await turn.tell(f"Attached {attached} to the {name} agent.")
+    await turn.tell(f"Attached {attached} to the {name} agent." + " It is pinned to that version." * bool(version))
     return turn.plan.finish()

@@ -22,8 +22,9 @@ _NO_NAMES = {"tool", *dir(builtins)}
 async def brief(turn: Turn) -> str:
     action = turn.plan.action
     # No new conversation is asked for the process sandbox, but a stored one may be waiting on that question.
-    if answer := turn.answer_to("sandbox"):
-        await turn.settle(answer, Doctor(turn.services.backend, answer.by).choose_process_sandbox)
+    answer = turn.answer_to("sandbox")
+    if answer and not await turn.settle(answer, Doctor(turn.services.backend, answer.by).choose_process_sandbox):
+        return await turn.abandon("Tools stay confined, and nothing was made. Send your request again.")
     pasted, words = snippets.pasted_code(action.text)
     work = Work(request=words, brief=action.request, approval=action.approval, may_be_outdated=action.changes_results)
     turn.draft = turn.unscreened = None

@@ -57,10 +57,10 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
         work.may_show_model |= agreed_here == draft.grants.systems and not (draft.grants.read or work.failure)
     new = await turn.run(authoring.still_to_grant, draft, work.granted)
     head = await turn.run(authoring.head, draft.name)
-    drops_approval = bool(head and head.approval and not draft.approval and not work.drops_approval)
+    drops_approval = None if work.drops_approval else draft.approval_lost_since(head)
     if new or drops_approval:
         linked = {one.name: one.in_words() for one in await turn.run(turn.services.connections.list)}
-        wishes = new.in_words(linked) + ["run without asking a person before each call"] * drops_approval
+        wishes = new.in_words(linked) + ([drops_approval] if drops_approval else [])
         shows_model = bool(new.read or new.systems)
         shown = turn.model_will_see("the result or error of a test that fails, and its replies") * shows_model
         listing = "".join(f"  - {wish}\n" for wish in wishes)
@@ -69,7 +69,7 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
             f"Before it runs, {draft.name} needs your leave to:\n{listing}{f'{shown} Allow?'.strip()}",
             tool=draft.name,
             grants=new.model_dump(mode="json"),
-            drops_approval=drops_approval,
+            drops_approval=bool(drops_approval),
             shows_model=shows_model,
         )
 

@@ -65,7 +65,7 @@ def go_back(turn: Turn) -> bool:
 async def _opinion_on(turn: Turn, draft: Revision) -> Opinion:
     work, wanted = turn.work, turn.settings.second_opinion
     # A reader who has only the request cannot know what a file or a server holds.
-    can_judge = draft.parameters and work.text and not (draft.grants or work.pasted or work.failure)
+    can_judge = draft.parameters and work.text and not (draft.grants or draft.uses_user or work.pasted or work.failure)
     if not can_judge or not (wanted or (wanted is None and not turn.model.is_small)):
         return Opinion()
     try:

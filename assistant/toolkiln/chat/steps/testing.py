@@ -84,7 +84,7 @@ def _now_refuses_the_input(work: Work, runs: list[Run]) -> bool:
     error = digest_of(without_lines(failed.error or ""))
     work.failed_with = work.failed_with or error
     is_deliberate = failed.failure == "exception" and not failed.is_slip and error != work.failed_with
-    return is_deliberate and any(run.ok for run in others) and work.failure == Case.of(failed.input).key
+    return is_deliberate and any(run.ok for run in others) and work.failure == failed.as_case().key
 
 
 def _outdated(cases: list[Case], runs: list[Run]) -> dict[str, Given]:
@@ -117,7 +117,7 @@ def _problem(case: Case, run: Run) -> str:
 
 def _shape(run: Run, draft: Revision, work: Work) -> str:
     """What the user typed stays, since the model has seen that. So does toolkiln's advice about a result."""
-    typed = {} if Case.of(run.input).key == work.failure else {"input": run.input}
+    typed = {} if run.as_case().key == work.failure else {"input": run.input}
     advice = {"error": run.error} if run.failure == "result" else {}
     return shape_of_run(run, draft.source).model_copy(update=typed | advice).in_words()
 

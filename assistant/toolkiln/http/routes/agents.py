@@ -28,6 +28,12 @@ class AgentChange(Body):
 class Attachment(Body):
     tool: str
     """A published tool, a built-in, or SERVER/TOOL."""
+    version: int | None = None
+    """Pin the agent to this published version. Null: it follows the live one."""
+    functions: list[str] | None = None
+    """For `run_python`: the tools that its code may call."""
+    name: str | None = None
+    description: str | None = None
     waive_approval: bool = False
     """Let a server's destructive tool run without asking a person."""
 
@@ -100,7 +106,7 @@ async def list_agent_tools(visit: Visit, name: str, page: Page) -> list[Offer]:
 
 @router.post("/agents/{name}/tools", openapi_extra=needs("author"))
 async def attach_tool(visit: Visit, name: str, body: Attachment) -> Agent:
-    return await visit.do(visit.desk.agents.attach, name, body.tool, waive_approval=body.waive_approval)
+    return await visit.do(visit.desk.agents.attach, name, **body.model_dump())
 
 
 @router.delete("/agents/{name}/tools/{tool:path}", openapi_extra=needs("author"))

@@ -25,6 +25,10 @@ class Test(Arguments):
     """True, or words or an exception type that the error must contain."""
     expect_runs: bool = False
     """Any result will do."""
+    user: str | None = None
+    """What the tool gets as `context.user`."""
+    state: dict[str, Any] | None = None
+    """What its `ToolContext` starts with."""
     send: bool | str = False
     """A network tool's test stops at a write, which `held` shows. True, or that request's id, agrees to send it."""
     reply: Any = None

@@ -11,7 +11,7 @@ from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field
 
 from toolkiln.domain.agents import Agent
-from toolkiln.domain.conversations import new_conversation
+from toolkiln.domain.conversations import Tokens, new_conversation
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Delta, Done, Event, Message, Notice
 from toolkiln.http.errors import Error, Rejection, explain
@@ -67,6 +67,7 @@ class ChatRequest(BaseModel):
     messages: list[ChatMessage] = Field(min_length=1)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
+    user: str | None = Field(default=None, description="The end user, on a token that may name them. Else ignored.")
     n: Literal[1] | None = None
     tool_choice: str | dict[str, Any] | None = Field(default=None, description="`none` keeps the agent from its tools.")
 
@@ -100,7 +101,7 @@ class ChatChoice(BaseModel):
 
 
 class TokenUsage(BaseModel):
-    """An estimate for the request's messages and the reply. It leaves out the agent's own steps, so it is no bill."""
+    """What the model's endpoint counted, over all the agent's steps. If it counts none, an estimate of the messages."""
 
     prompt_tokens: int
     completion_tokens: int
@@ -146,12 +147,15 @@ class _Reply:
         self._options, self._prompt_tokens = request.stream_options or StreamOptions(), prompt_tokens
         self._pieces: list[str] = []
         self._mid_message = False
+        self._counted: Tokens | None = None
 
     def hear(self, event: Event) -> str:
         """The text that the event adds."""
         if isinstance(event, Done) and event.status != "ok":
             # OpenAI's clients retry a 5xx unless told not to, and that would repeat the calls already made.
             raise Rejection(502, "turn_failed", event.error or "The turn was cancelled.", {"X-Should-Retry": "false"})
+        if isinstance(event, Done):
+            self._counted = event.usage
         if isinstance(event, Notice):
             event = Message(text=_NOTICE.format(event.text))
         if not (isinstance(event, Delta | Message) and event.text):
@@ -179,8 +183,10 @@ class _Reply:
         return ChatCompletion(**self._about, choices=[ChatChoice(message=message)], usage=self._usage())
 
     def _usage(self) -> TokenUsage:
-        read, written = self._prompt_tokens, tokens("".join(self._pieces))
-        return TokenUsage(prompt_tokens=read, completion_tokens=written, total_tokens=read + written)
+        used = self._counted or Tokens(input=self._prompt_tokens, output=tokens("".join(self._pieces)))
+        return TokenUsage(
+            prompt_tokens=used.input, completion_tokens=used.output, total_tokens=used.input + used.output
+        )
 
     def _chunk(self, delta: dict[str, str], finish: str | None) -> bytes:
         chunk = _Chunk(**self._about, choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
@@ -203,6 +209,9 @@ async def complete_chat(
 
     `conversation`, or the header, names the conversation for which tools keep their state.
     """
+    # Clients send `user` unasked, and may pass on what a customer typed. So the header, if there is one, stands.
+    if body.user and visit.user.may_name_users:
+        visit.act_for(body.user)
     state_in = named or conversation or _UNNAMED
     history, text, use_tools = body.turn()
     prompt_tokens = await visit.do(tokens, "\n".join([*(said["content"] for said in history), text]))

@@ -11,12 +11,14 @@ router = guarded_router("/v1/tokens", "tokens")
 class Holder(Body):
     name: str
     role: Role
+    for_users: bool = False
+    """It may name the end user that a request is for."""
 
 
 @router.post("", status_code=201, openapi_extra=needs("admin"))
 async def create_token(visit: Visit, body: Holder) -> NewToken:
     """`token` is shown this once."""
-    return await visit.do(visit.desk.tokens.create, body.name, body.role)
+    return await visit.do(visit.desk.tokens.create, body.name, body.role, for_users=body.for_users)
 
 
 @router.get("", openapi_extra=needs("admin"))

@@ -1,7 +1,10 @@
 """`/v1/tools`: the library."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from fastapi import Query
+
+from toolkiln.domain.activity import Usage
 from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import LanguageName, Tool
 from toolkiln.http.paging import Page
@@ -77,6 +80,12 @@ async def rename_tool(visit: Visit, name: str, body: NewName) -> Tool:
 async def publish_tool(visit: Visit, name: str, body: Seen | None = None) -> Tool:
     """Make the newest version live, after rerunning any example that it has not passed yet."""
     return await visit.run(visit.desk.tools.publish, name, digest=body.digest if body else None)
+
+
+@router.get("/stats", openapi_extra=needs("author"))
+async def get_stats(visit: Visit, days: Annotated[int, Query(ge=1, le=90)] = 14) -> dict[str, Usage]:
+    """Every tool's calls, failures, times and last use, by its name."""
+    return await visit.do(visit.desk.tools.stats, days)
 
 
 @router.get("/categories", openapi_extra=needs("author"))

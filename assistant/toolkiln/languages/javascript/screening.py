@@ -35,7 +35,7 @@ def read(text: str) -> Reading:
         signature = signatures.read(module, entry)
     except Unacceptable as problem:
         raise Unacceptable.in_order([*findings, *problem.findings]) from None
-    if entry.needs_approval:
+    if entry.needs_approval and not settings.options.approval:
         settings = replace(settings, options=settings.options.model_copy(update={"approval": True}))
     cut = Cut(module, entry, filter(None, [signature.zod]))
     about = json.dumps({"form": entry.form, "layout": signature.layout, "schema": signature.schema})
@@ -56,7 +56,10 @@ def screen(text: str, allowed: Collection[str], file: Path | None) -> tuple[Scre
     converter = packages.for_schemas(wanted | own, cut.imports)
     wanted = converter | wanted | own
     code, options = cut.code(reading.tail), reading.header.options
-    imports = cut.imports | converter.keys() | ({"toolkiln"} if re.search(r"\b[gs]etState\b", code) else set())
+    # An SDK's tool is always given the context, so there it is the code that tells.
+    may_have_it = entry.form != "function" or signatures.CONTEXT in reading.tail
+    uses_context = re.search(r"\b[gs]etState\b" + r"|\b(user|callId)\b" * may_have_it, code)
+    imports = cut.imports | converter.keys() | ({"toolkiln"} if uses_context else set())
     code += f"//# lines={json.dumps(cut.lines_as_written(code))}\n"
     comment = jsdoc.block_before(entry.node)
     screened = Screened(

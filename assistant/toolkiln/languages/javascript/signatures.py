@@ -13,14 +13,14 @@ from toolkiln.languages.javascript.syntax import Node
 from toolkiln.languages.javascript.types import NotJson, Types
 from toolkiln_sandbox.findings import Finding, Unacceptable
 
-_INPUT, _UNPARSED, _CONTEXT = "<input>", "<unparsed>", "<context>"
+_INPUT, _UNPARSED, CONTEXT = "<input>", "<unparsed>", "<context>"
 _OF_ZOD = re.compile(r"z\.(infer|input|output)<\s*typeof ([\w$]+)\s*>")
 
 
 @dataclass(frozen=True)
 class Signature:
     schema: Schema
-    layout: list[str] = field(default_factory=lambda: [_INPUT, _CONTEXT])
+    layout: list[str] = field(default_factory=lambda: [_INPUT, CONTEXT])
     """For each parameter: its name, `...name`, the whole input or the context."""
     zod: str | None = None
     """The variable that holds the schema, where the parameter's type is inferred from that."""
@@ -70,7 +70,7 @@ class _Reader:
         inputs = (
             self._parameters[:1] if self._is_lenient else [one for one in self._parameters if not self._is_context(one)]
         )
-        layout = [_INPUT if one in inputs else _CONTEXT for one in self._parameters]
+        layout = [_INPUT if one in inputs else CONTEXT for one in self._parameters]
         if len(inputs) == 1:
             if zod := _OF_ZOD.fullmatch(self._type_text(inputs[0])):
                 layout = [_UNPARSED if (part, zod[1]) == (_INPUT, "input") else part for part in layout]

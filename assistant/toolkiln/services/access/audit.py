@@ -22,6 +22,7 @@ class Audit(Service):
         tool: str | None = None,
         agent: str | None = None,
         actor: str | None = None,
+        user: str | None = None,
         action: str | None = None,
         outcome: str | None = None,
         since: datetime | None = None,
@@ -31,7 +32,7 @@ class Audit(Service):
         """Newest first. A `since` with no zone is local time."""
         self._actor.require("author", "read the audit log")
         check_page(limit, offset)
-        equal = {"tool": tool, "agent": agent, "actor": actor, "action": action, "outcome": outcome}
+        equal = {"tool": tool, "agent": agent, "actor": actor, "user": user, "action": action, "outcome": outcome}
         equal = {column: value and storable(value) for column, value in equal.items()}
         try:
             since = since and since.astimezone(UTC)

@@ -24,7 +24,7 @@ class Clearance(Service):
 
     def require_for_publishing(self, revision: Revision) -> None:
         if self._drops_approval(revision) and self.needs_review(revision):
-            raise self._refusal(revision, "be published without `approval = true`")
+            raise self._refusal(revision, "be published with less `approval` than the live version")
 
     def needs_review(self, revision: Revision, conversation: str | None = None, base: str | None = None) -> bool:
         """An admin's unsaved draft needs none, unless it grew from an author's conversation or an author's code.
@@ -43,8 +43,8 @@ class Clearance(Service):
     def question(self, revision: Revision, *, in_chat: bool) -> tuple[str, dict[str, Any]]:
         """The text and the subject of a review."""
         wishes = revision.grants.in_words({one.name: one.in_words() for one in self._store.connections.all()})
-        if self._drops_approval(revision):
-            wishes.append("run without asking a person before each call")
+        if lost := self._drops_approval(revision):
+            wishes.append(lost)
         lines = [
             f"{_named(revision)} needs an admin's review. This code asks to:",
             *(f"  - {wish}" for wish in wishes),
@@ -101,11 +101,10 @@ class Clearance(Service):
         return not self._asks_for_something(revision) or self._store.clearances.has(revision.digest)
 
     def _asks_for_something(self, revision: Revision) -> bool:
-        return bool(revision.grants) or self._drops_approval(revision)
+        return bool(revision.grants) or bool(self._drops_approval(revision))
 
-    def _drops_approval(self, revision: Revision) -> bool:
-        live = self._store.tools.live(revision.name)
-        return bool(live and live.approval and not revision.approval)
+    def _drops_approval(self, revision: Revision) -> str | None:
+        return revision.approval_lost_since(self._store.tools.live(revision.name))
 
     def _refusal(self, revision: Revision, what: str) -> Forbidden:
         waiting = [review.id for review in self._reviews(revision.name) if review.subject["digest"] == revision.digest]

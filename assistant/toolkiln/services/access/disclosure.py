@@ -27,7 +27,7 @@ _PATH = re.compile(r"(?<=://)([^/\s]*)/.*(?= \(\w+\)$)", re.DOTALL)
 
 class Disclosure(Service):
     def may_see(self, call: RecentCall) -> bool:
-        return self._actor.has("admin") or call.actor == self._actor.name
+        return self._actor.has("admin") or self._actor.owns(call.actor, call.user)
 
     def recent_call(self, call: RecentCall, source: str) -> RecentCall:
         return call if self.may_see(call) else shape_of_call(call, source)
@@ -51,7 +51,7 @@ class Disclosure(Service):
 
     def audit_entry(self, entry: AuditEntry) -> AuditEntry:
         """Rows are never rewritten, and the oldest may quote values."""
-        if self._actor.has("admin") or entry.actor == self._actor.name:
+        if self._actor.has("admin") or self._actor.owns(entry.actor, entry.user):
             return entry
         return entry.model_copy(update={"detail": _without_values(entry.detail)})
 
@@ -61,7 +61,9 @@ def shape_of_call(call: RecentCall, source: str) -> RecentCall:
 
 
 def shape_of_run(run: Run, source: str) -> Run:
-    return run.model_copy(update=_shapes(run, source) | {"output": "", "requests": (), "held": None, "blocked": ()})
+    return run.model_copy(
+        update=_shapes(run, source) | {"output": "", "requests": (), "held": None, "blocked": (), "user": None}
+    )
 
 
 def without_passwords(schema: dict[str, Any], run: Run) -> Run:

@@ -137,7 +137,7 @@ class Secrets(Service):
             raise self._not_the_value(names[0])
 
     def refuse_in_example(self, case: Case) -> None:
-        text = json.dumps([case.input, case.expect], default=str, skipkeys=True)
+        text = json.dumps([case.input, case.expect, case.setting], default=str, skipkeys=True)
         if self.mask_known(text) != text:
             raise ToolkilnError(
                 "The example holds a stored credential's value, so it was not saved. Use made-up data. "

@@ -17,7 +17,7 @@ from toolkiln.services.conversations.approvals import Questions
 
 
 class Tokens(Service):
-    def create(self, name: str, role: Role) -> NewToken:
+    def create(self, name: str, role: Role, *, for_users: bool = False) -> NewToken:
         """A name is free again once its token is revoked. The new token inherits nothing from the old one."""
         self._actor.require("admin", "manage tokens")
         if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
@@ -29,9 +29,13 @@ class Tokens(Service):
             if name in self._active():
                 raise Conflict(f"A token named {name} exists already. Revoke it, or choose another name.")
             actor, now = self._unused_actor(name), datetime.now(UTC)
-            token = Token(name=name, actor=actor, role=role, created_by=self._actor.name, created_at=now)
+            token = Token(
+                name=name, actor=actor, role=role, for_users=for_users, created_by=self._actor.name, created_at=now
+            )
             self._store.tokens.add(token, _digest(secret))
-            self._audit("create_token", detail={"name": actor, "role": role})
+            self._audit(
+                "create_token", detail={"name": actor, "role": role} | ({"for_users": True} if for_users else {})
+            )
         return NewToken(**dict(token), token=secret)
 
     def list(self) -> builtins.list[Token]:
@@ -51,6 +55,11 @@ class Tokens(Service):
                 self._use(Questions).expire(approval)
             self._audit("revoke_token", detail={"name": token.actor, "role": token.role})
         return token
+
+    def is_mine_revoked(self) -> bool:
+        """For a stream, which outlasts the check of its request."""
+        token = self._store.tokens.get(self._actor.name)
+        return bool(token and token.revoked_at)
 
     def _active(self) -> dict[str, Token]:
         return {token.name: token for token in self._store.tokens.all() if not token.revoked_at}

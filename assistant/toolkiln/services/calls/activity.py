@@ -83,6 +83,7 @@ class Activity(Service):
         except ToolkilnError:
             input, result, error = {}, None, run.error and NOT_KEPT
         content = {"version": run.version, "actor": self._actor.name, "agent": agent, "failure": run.failure}
+        content |= {"user": self._actor.user, "conversation": self._job.conversation}
         return content | {"input": input, "is_repeatable": input == case.input, "result": result, "error": error}
 
 

@@ -1,6 +1,7 @@
 """One pass through the sandbox, reported with its secrets masked. `route.py` decides whether there may be one."""
 
 import os
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from toolkiln.domain.tools import Revision
 from toolkiln.masking.redaction import Redactor
 from toolkiln.services.access import paths
 from toolkiln.services.access.secrets import Secrets
-from toolkiln.services.backend import Service
+from toolkiln.services.backend import Service, call_id_of
 from toolkiln.services.calls.mediator import Mediator
 from toolkiln.services.connections.access import Access
 from toolkiln.services.connections.urls import base_of
@@ -40,8 +41,11 @@ class Attempts(Service):
         runtime = languages.named(revision.language).runtime
         program = Program(revision.code, revision.entry, revision.imports, revision.packages, runtime)
         policy = self._policy(revision, access, online=online, is_test=is_test)
-        if tape or (online and (access.links or access.bound or access.only_reads)):
-            around = replace(around or Surroundings(), mediator=Mediator(self._backend, revision, access, tape))
+        around = around or Surroundings(deepcopy(case.state or {}))
+        if revision.takes_context:
+            around = self._with_identity(around, revision, case, tape)
+        if tape or (online and (access.links or access.bound or access.only_reads or self._backend.around_real_writes)):
+            around = replace(around, mediator=Mediator(self._backend, revision, access, tape))
             around = replace(around, course=tape.course) if tape else around
         with self._backend.sandboxed() as sandbox:
             outcome = sandbox.call(program, case.input, policy, self._job.cancel, around)
@@ -49,9 +53,18 @@ class Attempts(Service):
         if outcome.state and (secrets := redactor.names_in(outcome.state)):
             error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
             outcome = replace(outcome, value=None, failure="result", error=error)
-        elif around and outcome.state:
+        elif outcome.state:
             around.state.update(outcome.state)
         return _with_hint(self._report(revision, case, outcome, redactor), access)
+
+    def _with_identity(self, around: Surroundings, revision: Revision, case: Case, tape: "Tape | None") -> Surroundings:
+        if tape:
+            # A test's id is part of its requests, so it must be the same when those are sent or replayed.
+            call_id = call_id_of(tape.course.seed)
+        else:
+            is_call = not (around.only_check or problem_with(case.input, limits.INPUT_BYTES))
+            call_id = self._job.next_call_id(revision.name, case.input) if is_call else ""
+        return replace(around, user=case.user or self._actor.user or self._actor.name, call_id=call_id)
 
     def _policy(self, revision: Revision, access: Access, *, online: bool, is_test: bool) -> Policy:
         grants, settings = revision.grants, self._backend.settings
@@ -65,6 +78,7 @@ class Attempts(Service):
             read=grants.read and paths.recheck(grants.read, self._backend, grants.links),
             skips_hidden=access.only_reads,
             environment=access.environment,
+            owner=self._actor.name,
             is_test=is_test,
             withheld=self._withheld_from(access.environment) if is_test else (),
         )
@@ -84,6 +98,8 @@ class Attempts(Service):
             tool=revision.name,
             version=revision.version,
             input={} if is_unusable else redactor.value(case.input),
+            user=case.user or self._actor.user,
+            starting_state=redactor.value(case.state),
             ok=ok,
             # Compared after redaction, so that an expected value cannot be used to guess a secret.
             matched=case.is_met_by(result, outcome.failure, error, fits=revision.accepts(list(case.input)))

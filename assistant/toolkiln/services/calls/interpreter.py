@@ -32,6 +32,7 @@ class Interpreter(Service):
     def run(
         self,
         agent: str,
+        name: str,
         case: Case,
         tools: Sequence[Revision],
         call_tool: CallTool,
@@ -40,11 +41,11 @@ class Interpreter(Service):
         self.check_allowed()
         code = case.input.get("code")
         if not isinstance(code, str) or len(case.input) > 1:
-            return self._not_run(agent, {}, "arguments", "Bad arguments: give `code`, as text, and nothing else.")
+            return self._not_run(agent, name, {}, "arguments", "Bad arguments: give `code`, as text, and nothing else.")
         try:
-            script = self.screened(code)
+            script = self.screened(code).model_copy(update={"name": name})
         except Refused as refusal:
-            return self._not_run(agent, {"code": code[: limits.SOURCE_BYTES]}, "load", str(refusal))
+            return self._not_run(agent, name, {"code": code[: limits.SOURCE_BYTES]}, "load", str(refusal))
         journal = _Journal(call_tool, consent, tools)
         functions = {tool.name: tool.parameters for tool in tools}
         around = Surroundings(functions=functions, on_call=journal.call, course=journal.course)
@@ -62,10 +63,10 @@ class Interpreter(Service):
         own = {"source": code, "code": code, "imports": needs.modules, "packages": packages}
         return Revision.model_validate(built_in.revision(built_in.INTERPRETER).model_dump() | own)
 
-    def _not_run(self, agent: str, input: dict[str, Any], failure: str, error: str) -> Run:
+    def _not_run(self, agent: str, name: str, input: dict[str, Any], failure: str, error: str) -> Run:
         detail = {"failure": failure, "digest": digest_of(input)}
-        self._audit("call", outcome="refused", tool=built_in.INTERPRETER, agent=agent, detail=detail)
-        return Run.outside(built_in.INTERPRETER, input, failure=failure, error=error)
+        self._audit("call", outcome="refused", tool=name, agent=agent, detail=detail)
+        return Run.outside(name, input, failure=failure, error=error)
 
 
 class _Journal:

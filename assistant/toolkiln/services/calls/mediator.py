@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolkiln import languages
 from toolkiln.domain.tools import Revision
+from toolkiln.domain.traffic import ShownRequest
 from toolkiln.services.backend import Backend
 from toolkiln.services.calls.writes import is_write
 from toolkiln.services.connections import queries, signing
@@ -29,9 +30,11 @@ class Mediator(traffic.Mediator):
     def __init__(self, backend: Backend, revision: Revision, access: Access, tape: "Tape | None") -> None:
         grants, self._language = revision.grants, languages.named(revision.language)
         self._backend, self._grants, self._access, self._tape = backend, grants, access, tape
+        self._needs_approval = bool(revision.approval)
         # The longest first, since one connection's URL may lie under another's.
         self._apis = sorted(access.apis, key=lambda link: -len(link.connection.url))
-        self.relays = bool(self._apis or (grants.hosts and (tape or access.bound or access.only_reads)))
+        self._sees_all = bool(tape or access.only_reads or backend.around_real_writes)
+        self.relays = bool(self._apis or (grants.hosts and (access.bound or self._sees_all)))
 
     def route(self, name: str, port: int) -> Route:
         if any(base_of(link.connection.url).endpoint == (name, port) for link in self._apis):
@@ -41,7 +44,7 @@ class Mediator(traffic.Mediator):
             return "direct"
         if self._bound_to(name, port):
             return "signed"
-        return "relayed" if self._tape or self._access.only_reads else "direct"
+        return "relayed" if self._sees_all else "direct"
 
     def request(self, request: Request, outlet: Outlet) -> Response:
         link, request = self._claimed(request)
@@ -61,7 +64,7 @@ class Mediator(traffic.Mediator):
         if link or bound:
             api = Api(self._backend, link.connection, link.secret) if link else Api(self._backend, None, None)
             send = partial(api.send, request, outlet, bound, is_read=not writes)
-        return self._tape.answer(request, send, is_write=writes) if self._tape else send()
+        return self._answer(request, send, is_write=writes)
 
     def query(self, query: Query, outlet: Outlet) -> dict[str, Any]:
         if not (link := self._access.links.get(query.connection)):
@@ -75,10 +78,19 @@ class Mediator(traffic.Mediator):
         if query.writes and not connection.writable:
             raise _read_only(link, "`execute`", " To read, use `query`.")
         send = partial(queries.send, self._backend, query, connection, link.secret, outlet)
+        return queries.answer_in(
+            self._answer(queries.as_request(query, connection), send, is_write=query.writes), query
+        )
+
+    def _answer(self, request: Request, send: Callable[[], Response], *, is_write: bool) -> Response:
         if self._tape:
-            request = queries.as_request(query, connection)
-            return queries.answer_in(self._tape.answer(request, send, is_write=query.writes), query)
-        return queries.answer_in(send(), query)
+            return self._tape.answer(request, send, is_write=is_write)
+        # A tool that needs approval may act through any request.
+        if (around := self._backend.around_real_writes) and (is_write or self._needs_approval):
+            return around(
+                ShownRequest(method=request.method, url=request.origin + request.target.partition("?")[0]), send
+            )
+        return send()
 
     def unreadable(self, endpoint: str) -> Withheld:
         place = HostGrant.parse(endpoint)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from toolkiln import languages
+from toolkiln import languages, telemetry
 from toolkiln.domain.agents import Consent, NeedsConsent
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.grants import Grants
@@ -29,7 +29,9 @@ Action = Literal["look", "test", "compare", "call"]
 
 
 def consent_to(revision: Revision, case: Case) -> Consent:
-    return Consent(tool=revision.name, input=case.input, digest=revision.digest)
+    return Consent(
+        tool=revision.name, input=case.input, digest=revision.digest, needs_admin=revision.approval == "admin"
+    )
 
 
 class Calls(Service):
@@ -48,13 +50,33 @@ class Calls(Service):
 
         A call that needs approval raises `NeedsConsent`, once its arguments are known to be good.
         """
+        about: telemetry.Attributes = {"gen_ai.tool.name": revision.name, "toolkiln.action": action}
+        about |= {"gen_ai.agent.name": agent} if agent else {}
+        with telemetry.operation("execute_tool", revision.name, about) as span:
+            run = self._on_record(revision, case, action, agent, consent, around, network)
+            if run.failure:
+                span.fail(run.failure)
+            return run
+
+    def _on_record(
+        self,
+        revision: Revision,
+        case: Case,
+        action: Action,
+        agent: str | None,
+        consent: Consent | None,
+        around: Surroundings | None,
+        network: Network | None,
+    ) -> Run:
         if action != "call":
             self._actor.require("author", "test tools")
         if action == "test" and not isinstance(case, Example):
             self._use(Secrets).refuse_masks_in_test(case)
         about = {"tool": revision.name, "version": revision.version, "agent": agent}
+        about |= {"user": case.user} if case.user else {}
         detail = {"digest": revision.digest, "sandbox": self._backend.mode}
         detail |= {"target": revision.title} if action == "look" else {}
+        detail |= {"conversation": self._job.conversation} if agent and self._job.conversation else {}
         entry = Entry(self._backend, self._actor, self._job, action, detail=detail, **about)
         activity = self._use(Activity)
         try:

@@ -36,7 +36,7 @@ class State(Service):
         call: Callable[[Surroundings | None], Run],
     ) -> Run:
         """Make the call with the conversation's state, and save what it leaves."""
-        if conversation is None or "toolkiln" not in revision.imports:
+        if conversation is None or not revision.takes_context:
             return call(None)
         if isinstance(conversation, Unnamed):
             if not revision.sets_state:
@@ -46,7 +46,7 @@ class State(Service):
                 f"{revision.name} keeps state between calls, and no conversation is named to keep it in, "
                 f"so it was not run. {conversation.how_to_name}"
             )
-        key, holder = state_key(self._actor.name, str(conversation)), secrets.token_hex(8)
+        key, holder = state_key(self._actor.name, self._actor.user, str(conversation)), secrets.token_hex(8)
         state = self._take(agent, key, holder, revision.timeout + _GRACE_SECONDS)
         try:
             run = call(Surroundings(state))
@@ -80,6 +80,6 @@ class State(Service):
         return state
 
 
-def state_key(actor: str, conversation: str) -> str:
-    """With the actor in the key, naming someone else's conversation shows none of its state."""
-    return digest_of([actor, conversation])
+def state_key(actor: str, user: str | None, conversation: str) -> str:
+    """With the actor and the user in the key, naming someone else's conversation shows none of its state."""
+    return digest_of([actor, conversation, user] if user else [actor, conversation])

@@ -1,9 +1,13 @@
 """What an agent can call. Chat, MCP, HTTP and LangChain all reach an agent's tools through here."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from toolkiln.domain.agents import Agent, Consent, Offer, tools_of
+from toolkiln import telemetry
+from toolkiln.domain.agents import Agent, Consent, NamedInterpreter, Offer, tools_of
+from toolkiln.domain.base import storable
 from toolkiln.domain.decimals import as_written
 from toolkiln.domain.errors import Conflict, NotFound
 from toolkiln.domain.runs import Case, Run
@@ -37,12 +41,15 @@ class Toolbox(Service):
     def offers(self, name: str) -> list[Offer]:
         """A custom tool hides a built-in of the same name. Remote tools come from the stored lists."""
         agent = self._agent(name)
-        custom = self._custom(agent)
-        offers = [_offer(revision, "custom") for revision in custom]
-        for tool in agent.builtins:
-            if tool not in agent.tools:
-                offer = _offer(built_in.revision(tool), "builtin")
-                offers.append(_with_functions(offer, custom) if tool == built_in.INTERPRETER else offer)
+        offers = [_offer(revision, "custom") for revision in self._revisions(agent, agent.tools)]
+        interpreters = _interpreters(agent)
+        for tool in (*agent.builtins, *(one.name for one in agent.interpreters)):
+            if tool in agent.tools:
+                continue
+            if found := interpreters.get(tool):
+                offers.append(_script_offer(found, self._revisions(agent, found.functions), agent.tools))
+            else:
+                offers.append(_offer(built_in.revision(tool), "builtin"))
         return offers + [_remote_offer(called, tool) for called, tool in self._remote(agent).items()]
 
     def call(
@@ -54,24 +61,40 @@ class Toolbox(Service):
         consent: Consent | None = None,
     ) -> Run:
         """Raises `NeedsConsent` for a call that a person must approve, unless `consent` is for exactly that."""
+        if isinstance(conversation, str) and not self._job.conversation:
+            inside = Toolbox(self._backend, self._actor, replace(self._job, conversation=storable(conversation[:200])))
+            return inside._call(name, tool, input, conversation, consent)
+        return self._call(name, tool, input, conversation, consent)
+
+    def _call(
+        self,
+        name: str,
+        tool: str,
+        input: Mapping[str, Any] | None,
+        conversation: str | Unnamed | None,
+        consent: Consent | None,
+        *,
+        is_function: bool = False,
+    ) -> Run:
         agent, case = self.active(name, tool), Case.of(input)
         self._use(Secrets).refuse_masks(case.input)
-        calls = self._use(Calls)
-        if tool in agent.tools:
-            live = self._live(tool)
-            case = Case.of(as_written(case.input, live))
+        calls, interpreters = self._use(Calls), _interpreters(agent)
+        if tool in agent.tools or (is_function and any(tool in one.functions for one in agent.interpreters)):
+            [revision] = self._revisions(agent, [tool]) or [self._live(tool)]
+            case = Case.of(as_written(case.input, revision))
             return self._use(State).around(
                 name,
                 conversation,
-                live,
-                lambda around: calls.run(live, case, "call", name, consent=consent, around=around),
+                revision,
+                lambda around: calls.run(revision, case, "call", name, consent=consent, around=around),
             )
-        if tool == built_in.INTERPRETER and tool in agent.builtins:
+        if found := interpreters.get(tool):
             return self._use(Interpreter).run(
                 name,
+                tool,
                 case,
-                self._custom(agent),
-                lambda nested, arguments, agreed: self.call(name, nested, arguments, conversation, agreed),
+                self._revisions(agent, found.functions),
+                lambda nested, given, agreed: self._call(name, nested, given, conversation, agreed, is_function=True),
                 consent,
             )
         if tool in agent.builtins:
@@ -80,15 +103,20 @@ class Toolbox(Service):
         if tool in remote or tool in agent.remote_tools:
             path = remote[tool].path if tool in remote else tool
             listed = next((one for one in remote.values() if one.path == path), None)
-            return self._use(RemoteCalls).run(name, path, tool, case.input, listed, consent)
+            with telemetry.operation(
+                "execute_tool", path, {"gen_ai.tool.name": path, "gen_ai.agent.name": name}
+            ) as span:
+                if not (run := self._use(RemoteCalls).run(name, path, tool, case.input, listed, consent)).ok:
+                    span.fail(run.failure or "exception")
+                return run
         names = [offer.name for offer in self.offers(name)]
         self._audit("call", outcome="refused", agent=name, detail={"error": "The agent does not have that tool."})
         raise NotFound(f"The {name} agent has no tool named {tool[:80]!r}. It has: {', '.join(names) or 'no tools'}.")
 
-    def record_answer(self, name: str, question: str, consent: Consent, approved: bool) -> None:
+    def record_answer(self, name: str, question: str, consent: Consent, approved: bool, by: str | None = None) -> None:
         """Take a person's answer about a call, where they were asked outside chat. A `question` id is answered once."""
         outcome = "approved" if approved else "declined"
-        detail = {"id": question, "kind": "call", "digest": consent.digest}
+        detail = {"id": question, "kind": "call", "digest": consent.digest} | ({"by": by} if by else {})
         with self._store.transaction():
             if not self._store.pending.claim_outside(question):
                 raise Conflict("That approval has been answered already. Nothing was run. Call the tool again.")
@@ -101,8 +129,11 @@ class Toolbox(Service):
         remote = self._remote(agent).get(tool)
         return remote.path if remote else None
 
-    def _custom(self, agent: Agent) -> list[Revision]:
-        return list(filter(None, map(self._store.tools.live, agent.tools)))
+    def _revisions(self, agent: Agent, names: Sequence[str]) -> list[Revision]:
+        """Of each, the version that the agent calls."""
+        tools, pins = self._store.tools, agent.pins
+        found = (tools.revision(name, pins[name]) if name in pins else tools.live(name) for name in names)
+        return list(filter(None, found))
 
     def _remote(self, agent: Agent) -> dict[str, RemoteTool]:
         """By the name that the agent's model uses."""
@@ -124,7 +155,27 @@ def _remote_offer(called: str, tool: RemoteTool) -> Offer:
     return Offer(name=called, kind="remote", category=tool.server, approval=bool(tool.is_destructive), **described)
 
 
-def _with_functions(interpreter: Offer, tools: list[Revision]) -> Offer:
-    calls = ", ".join(f"{tool.name.replace('-', '_')}({', '.join(tool.parameters)})" for tool in tools)
-    note = f" These tools are functions in it, with no import: {calls}." if tools else ""
-    return interpreter.model_copy(update={"description": interpreter.description + note})
+def _interpreters(agent: Agent) -> dict[str, NamedInterpreter]:
+    """The plain built-in has all of the agent's own tools."""
+    found = {one.name: one for one in agent.interpreters}
+    if (name := built_in.INTERPRETER) in agent.builtins:
+        found[name] = NamedInterpreter(name=name, description="", functions=agent.tools)
+    return found
+
+
+def _script_offer(interpreter: NamedInterpreter, functions: list[Revision], offered: Sequence[str]) -> Offer:
+    plain = _offer(built_in.revision(built_in.INTERPRETER), "builtin")
+    calls = {tool.name: f"{tool.name.replace('-', '_')}({', '.join(tool.parameters)})" for tool in functions}
+    note = f" These tools are functions in it, with no import: {', '.join(calls.values())}." if functions else ""
+    # On the parameter, since some servers allow a tool only a short description.
+    unseen = [
+        f"\n\n{calls[tool.name]}: {tool.description} It takes: {json.dumps(tool.input_schema, ensure_ascii=False)}"
+        for tool in functions
+        if tool.name not in offered
+    ]
+    code = plain.input_schema["properties"]["code"]
+    schema = plain.input_schema | {
+        "properties": {"code": code | {"description": code["description"] + "".join(unseen)}}
+    }
+    description = f"{interpreter.description} {plain.description}{note}".strip()
+    return plain.model_copy(update={"name": interpreter.name, "description": description, "input_schema": schema})

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
-from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
+from toolkiln.domain.errors import Conflict, Forbidden, NotFound, ToolkilnError
 from toolkiln.domain.records import Approval, PendingKind
 from toolkiln.services.access import paths
 from toolkiln.services.backend import PROCESS_WARNING, Service
@@ -28,13 +29,17 @@ def has_expired(approval: Approval) -> bool:
     return approval.kind == "call" and datetime.now(UTC) - approval.created_at > timedelta(days=1)
 
 
+def _is_for(actor: Actor, approval: Approval) -> bool:
+    return actor.owns(approval.actor, approval.user) or actor.has("admin")
+
+
 class Approvals(Service):
     """`shop.approvals`. Answer one with `shop.chat.decide`."""
 
     def list(self) -> builtins.list[Approval]:
         """The open questions, oldest first."""
         found = self._store.pending.open(actor=None if self._actor.has("admin") else self._actor.name)
-        return [approval for approval in found if not has_expired(approval)]
+        return [approval for approval in found if _is_for(self._actor, approval) and not has_expired(approval)]
 
 
 class Questions(Service):
@@ -49,6 +54,7 @@ class Questions(Service):
             subject=subject,
             actor=self._actor.name,
             role=self._actor.role,
+            user=self._actor.user,
             created_at=datetime.now(UTC),
         )
         self._store.pending.add(approval, plan)
@@ -63,7 +69,7 @@ class Questions(Service):
     def get(self, id: str) -> tuple[Approval, dict[str, Any]]:
         """An open approval and the plan that it paused."""
         found = self._store.pending.get(storable(id))
-        if found is None or not (found[0].actor == self._actor.name or self._actor.has("admin")):
+        if found is None or not _is_for(self._actor, found[0]):
             raise NotFound(f"There is no approval {id[:40]!r}. `toolkiln approvals list` shows the open ones.")
         approval, state, plan = found
         if state != OPEN or plan is None:
@@ -74,6 +80,8 @@ class Questions(Service):
         """Raises if this actor cannot approve it now. The question stays open for someone who can."""
         if what := _FOR_ADMINS.get(approval.kind):
             self._actor.require("admin", what)
+        if approval.subject.get("needs_admin") and not self._actor.has("admin"):
+            raise Forbidden(f"Only an admin may approve this call. It stays open as {approval.id} until one answers.")
         if approval.kind == "review":
             # An author's paths were taken on trust, so that adding a tool tells them nothing about the server.
             try:

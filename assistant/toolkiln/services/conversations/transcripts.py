@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from toolkiln.domain.base import storable
-from toolkiln.domain.conversations import Conversation, new_conversation
+from toolkiln.domain.conversations import Conversation, Tokens, new_conversation
 from toolkiln.domain.errors import Conflict, Forbidden, NotFound, ToolkilnError
 from toolkiln.domain.events import Done, StoredEvent, UserMessage
 from toolkiln.services.access.audit import check_page
@@ -41,7 +41,7 @@ class Conversations(Service):
 
     def create(self) -> str:
         """Start an empty conversation, and return its id."""
-        self._store.conversations.add(id := new_conversation(), self._actor.name)
+        self._store.conversations.add(id := new_conversation(), self._actor.name, self._actor.user)
         return id
 
     def get(self, id: str) -> Conversation:
@@ -50,7 +50,7 @@ class Conversations(Service):
     def list(self, limit: int | None = None, offset: int = 0) -> builtins.list[Conversation]:
         """The actor's own, most recently used first. An admin sees everyone's."""
         check_page(limit, offset)
-        owner = None if self._actor.has("admin") else self._actor.name
+        owner = None if self._actor.has("admin") else self._actor
         return [_public(row) for row in self._store.conversations.newest(owner, limit, offset)]
 
     def delete(self, id: str) -> Conversation:
@@ -59,7 +59,7 @@ class Conversations(Service):
             if (row := self._existing(id)).lease:
                 raise Conflict(f"Conversation {id} is busy with a message. Cancel that, then delete it.")
             self._store.conversations.delete(row.id)
-            self._store.state.drop(state_key(row.owner, row.id))
+            self._store.state.drop(state_key(row.owner, row.user, row.id))
             self._audit("delete_conversation", agent=row.agent, detail={"id": row.id})
         self._store.database.erase_deleted()
         return _public(row)
@@ -89,9 +89,9 @@ class Conversations(Service):
         conversations = self._store.conversations
         with self._store.transaction():
             if conversations.get(id) is None:
-                conversations.add(id, self._actor.name)
+                conversations.add(id, self._actor.name, self._actor.user)
             row = self._existing(id)
-            if row.owner != self._actor.name and not self._actor.is_local:
+            if row.user != self._actor.user or (row.owner != self._actor.name and not self._actor.is_local):
                 raise Forbidden(f"Conversation {id} belongs to someone else. You can read it, or start your own.")
             if row.lease:
                 raise Conflict(f"Conversation {id} is busy with another message. Wait for it, or cancel it.")
@@ -129,6 +129,8 @@ class Conversations(Service):
         """`remembered` may give the next turn a `focus`, an `interrupted` plan and `notes`."""
         with self.held(id):
             self._store.conversations.release(id, **remembered)
+            if done.usage:
+                self._store.conversations.count_tokens(id, done.usage)
             return self._store.conversations.add_event(id, done)
 
     def remember(self, id: str, **remembered: Any) -> None:
@@ -151,7 +153,7 @@ class Conversations(Service):
 
     def _own(self, id: str) -> ConversationRow | None:
         row = self._store.conversations.get(storable(id))
-        if row and row.owner != self._actor.name and not self._actor.has("admin"):
+        if row and not self._actor.owns(row.owner, row.user) and not self._actor.has("admin"):
             raise Forbidden(f"Conversation {id} belongs to someone else. Start your own.")
         return self._close_abandoned(id) if row and _is_abandoned(row) else row
 
@@ -172,5 +174,12 @@ def _is_abandoned(row: ConversationRow) -> bool:
 def _public(row: ConversationRow) -> Conversation:
     busy = row.lease is not None and not _is_abandoned(row)
     return Conversation(
-        id=row.id, owner=row.owner, agent=row.agent, title=row.title or "", updated_at=row.updated_at, busy=busy
+        id=row.id,
+        owner=row.owner,
+        user=row.user,
+        agent=row.agent,
+        title=row.title or "",
+        updated_at=row.updated_at,
+        busy=busy,
+        usage=None if row.input_tokens is None else Tokens(input=row.input_tokens, output=row.output_tokens or 0),
     )

@@ -22,7 +22,7 @@ def worth_asking(trials: Trials, revision: Revision, known: Sequence[Case], most
     found: dict[tuple[Concern, str], Run] = {}
     for edge in edge_inputs.inputs(revision, good.input):
         with suppress(NotTried):
-            if (case := Case.of(edge.input)).key in settled:
+            if (case := Case.of(edge.input, **good.setting)).key in settled:
                 continue
             concern = _concern(revision, run := trials.run(revision, case), edge)
             # An answer about a result that varies would be no example.
@@ -35,7 +35,8 @@ def nasty_runs(trials: Trials, revision: Revision, known: Sequence[Case], most: 
     if (good := _to_vary(revision, known)) is None:
         return []
     settled, runs = {case.key for case in known}, []
-    for case in [case for case in edge_inputs.nasty(revision, good.input) if case.key not in settled][:most]:
+    nasty = (case.model_copy(update=good.setting) for case in edge_inputs.nasty(revision, good.input))
+    for case in [case for case in nasty if case.key not in settled][:most]:
         with suppress(NotTried):
             runs.append(trials.run(revision, case))
     return runs

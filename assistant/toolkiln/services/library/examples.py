@@ -114,14 +114,14 @@ class Examples(Service):
 
 def _case_from(run: Run, fields: Sequence[str] | None, only_that_it_runs: bool) -> Case:
     if only_that_it_runs:
-        return Case.of(run.input, expect_runs=True)
+        return run.as_case(expect_runs=True)
     if not run.ok:
         # The exception's type, so that rewording its message does not break the example.
         kind = without_lines(run.error or "").partition(":")[0].split("\n")[0]
-        return Case.of(run.input, expect_error=kind if run.failure == "exception" else True)
+        return run.as_case(expect_error=kind if run.failure == "exception" else True)
     if fields is None:
-        return Case.of(run.input, run.result)
+        return run.as_case(run.result)
     present = run.result if isinstance(run.result, dict) else {}
     if missing := [field for field in fields if field not in present]:
         raise ToolkilnError(f"The result has no field {missing[0]!r}. It has: {', '.join(present) or 'no fields'}.")
-    return Case.of(run.input, expect_fields={field: present[field] for field in fields})
+    return run.as_case(expect_fields={field: present[field] for field in fields})

@@ -60,7 +60,7 @@ class History(Service):
             schema_changes=tuple(signatures.changes(old, new)),
             wider_grants=tuple(diffs.wider_grants(old, new)),
             other_changes=tuple(diffs.other_changes(old, new)),
-            comparisons=tuple(compared(case, call) for case, call in self._inputs(old.name)),
+            comparisons=tuple(compared(case, call) for case, call in self._inputs(old)),
             agents=tool.agents if tool else (),
         )
 
@@ -72,16 +72,16 @@ class History(Service):
         raise ToolkilnError(f"No other version of {name} was ever published, so there is none to go back to.")
 
     def once_published(self, name: str, version: int) -> Revision:
-        """The revision, if this actor may roll back to it."""
+        """The revision, if this actor may roll back to it or pin an agent to it."""
         self._actor.require("author", "roll back tools")
         target = self.revision(name, version)
         published = [one.version for one in self.versions(name) if one.published_at]
         if version not in published:
             choices = ", ".join(f"v{number}" for number in published)
             advice = f"These were: {choices}." if published else "Test it, then publish it."
-            raise ToolkilnError(f"{name} v{version} was never published, so there is no going back to it. {advice}")
+            raise ToolkilnError(f"{name} v{version} was never published, so no agent can use it. {advice}")
         if diffs.wider_grants(self._live(name), target):
-            self._actor.require("admin", "roll back to a version with wider grants")
+            self._actor.require("admin", "go back to a version with wider grants")
         return target
 
     def rollback(self, name: str, version: int, digest: str | None = None) -> Rollback:
@@ -126,16 +126,17 @@ class History(Service):
         earlier = [one.version for one in others if one.version < (revision.version or 0)]
         return max(published)[-1] if published else max(earlier, default=others[-1].version)
 
-    def _inputs(self, name: str) -> Iterator[tuple[Case, RecentCall | None]]:
+    def _inputs(self, revision: Revision) -> Iterator[tuple[Case, RecentCall | None]]:
         """The examples, then recent calls with other inputs."""
+        name = revision.name
         examples, activity = self._store.examples.of(name), self._use(Activity)
         yield from ((example, None) for example in examples)
         seen = {example.key for example in examples}
         for ok in (True, False):
-            calls = {Case.of(call.input).key: call for call in activity.recent(name, ok=ok, limit=100)}
+            calls = {call.as_case(revision).key: call for call in activity.recent(name, ok=ok, limit=100)}
             for key in [key for key in calls if key not in seen][:_CALLS_COMPARED]:
                 seen.add(key)
-                yield Case.of(calls[key].input), calls[key]
+                yield calls[key].as_case(revision), calls[key]
 
 
 def _compare(trials: Trials, case: Case, old: tuple[Revision, Case], new: tuple[Revision, Case]) -> Comparison:

@@ -158,7 +158,13 @@ class Proof(Service):
                 self._audit("publish", head, detail={"digest": head.digest} | ({"not_sent": True} if unsent else {}))
 
     def caveats(self, revision: Revision) -> list[str]:
-        return self._use(Recordings).caveats(revision) if revision.grants.systems else []
+        tool = self._store.tools.get(revision.name)
+        behind = [
+            f"The {agent} agent stays on v{pinned}. To move it, run `toolkiln agents attach {agent} {revision.name}`."
+            for agent, pinned in (tool.pins if tool else {}).items()
+            if pinned != revision.version
+        ]
+        return [*(self._use(Recordings).caveats(revision) if revision.grants.systems else ()), *behind]
 
     def _is_proven(self, head: Revision) -> bool:
         return self._store.tools.ran_ok(head) and not self._store.examples.of(head.name, unproven_by=head.digest)

@@ -97,18 +97,29 @@ class Tools(Service):
         send: bool | str = False,
         reply: Any = None,
         offline: bool = False,
+        user: str | None = None,
+        state: Mapping[str, Any] | None = None,
     ) -> Run:
         """Run the newest version. An expectation is saved as an example. With none, the input's example is used.
 
         `expect` is the whole result, `expect_fields` some of its fields, and `expect_runs` any result.
-        `expect_error` is True, or words or an exception type that the error must contain.
+        `expect_error` is True, or words or an exception type that the error must contain. `user` and `state` are
+        what the tool's `ToolContext` starts with, and are part of the example.
 
         A network tool's reads are sent and recorded, and the test stops at a write, which `run.held` shows.
         `send` agrees to that request, and may be its id. `reply` answers it instead. `offline` replays.
         """
         head = self._head(name)
         input = as_written(input, head)
-        case = Case.of(input, expect, expect_error=expect_error, expect_fields=expect_fields, expect_runs=expect_runs)
+        case = Case.of(
+            input,
+            expect,
+            expect_error=expect_error,
+            expect_fields=expect_fields,
+            expect_runs=expect_runs,
+            user=self._actor.user or user,
+            state=state,
+        )
         # Left to itself, a saved example would replay.
         network = Network.of(send, reply, offline).model_copy(update={"offline": offline})
         return self._use(Proof).test(head, self._as_saved(head, case), network)
@@ -127,14 +138,14 @@ class Tools(Service):
         """Keep a run as an example: its result, chosen `fields` of that, or its error. Returns it as a passed test."""
         return self._use(Examples).confirm(name, run, fields, only_that_it_runs)
 
-    def call(self, name: str, input: Mapping[str, Any] | None = None) -> Run:
-        """Run the live version."""
+    def call(self, name: str, input: Mapping[str, Any] | None = None, *, user: str | None = None) -> Run:
+        """Run the live version, for that end user if one is named."""
         live = self._live(name)
         case = Case.of(as_written(input, live))
         self._use(Secrets).refuse_masks(case.input)
         # Whoever types the call at this machine is the person whom `approval` would ask.
         own = consent_to(live, case) if live.approval and self._actor.is_local else None
-        return self._use(Calls).run(live, case, "call", consent=own)
+        return self._acting_for(user, Calls).run(live, case, "call", consent=own)
 
     def publish(self, name: str, *, digest: str | None = None) -> Tool:
         """Make the newest version live, after rerunning any example that it has not passed yet.
@@ -196,6 +207,10 @@ class Tools(Service):
     def usage(self, names: Iterable[str], days: int = 14) -> dict[str, Usage]:
         """Each tool's calls in the last `days`, and its last test. Unknown names are left out."""
         return self._use(Activity).usage(names, days)
+
+    def stats(self, days: int = 14) -> dict[str, Usage]:
+        """`usage` for every tool, by name."""
+        return dict(sorted(self.usage(self._store.tools.names(), days).items()))
 
     def similar(self, words: str, limit: int = 3) -> builtins.list[Tool]:
         """Tools that may already do the job that `words` describe, likeliest first."""

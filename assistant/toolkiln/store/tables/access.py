@@ -37,6 +37,7 @@ tokens = Table(
     text("created_by"),
     moment("created_at"),
     Column("revoked_at", Moment),
+    Column("for_users", Boolean, nullable=False, server_default=false()),
 )
 
 audit = Table(
@@ -56,6 +57,7 @@ audit = Table(
     Column("peak_memory_mb", Float),
     Column("hosts", JSON, nullable=False),
     Column("detail", JSON, nullable=False),
+    Column("user", Text),
     Index(None, "tool", "id"),
     Index(None, "tool", "action", "at", "outcome"),
 )

@@ -1,6 +1,6 @@
 """Agents, what they can call, and what they remember."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text, true
 
 from toolkiln.store.tables.columns import called_at, metadata, moment, owned_by, text
 
@@ -13,6 +13,8 @@ agents = Table(
     Column("paused", Boolean, nullable=False, default=False),
     Column("builtins", JSON, nullable=False, default=list),
     moment("created_at"),
+    # Each one's name and description. Its functions are attachments, so that they follow a rename.
+    Column("interpreters", JSON),
 )
 
 attachments = Table(
@@ -21,6 +23,10 @@ attachments = Table(
     Column("agent", Text, owned_by("agents.name"), primary_key=True),
     Column("tool", Text, owned_by("tools.name"), primary_key=True, index=True),
     moment("created_at"),
+    Column("version", Integer),
+    Column("is_offered", Boolean, nullable=False, server_default=true()),
+    # The names of those that have it as a function, with spaces between.
+    Column("interpreters", Text, nullable=False, server_default=""),
 )
 
 tool_state = Table(

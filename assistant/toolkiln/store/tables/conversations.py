@@ -1,6 +1,6 @@
 """Conversations, what was said in them, and the questions that they wait on."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, Table, Text
 
 from toolkiln.store.tables.columns import called_at, metadata, moment, owned_by, text
 
@@ -22,6 +22,9 @@ conversations = Table(
     Column("notes", JSON(none_as_null=True)),
     moment("created_at"),
     moment("updated_at"),
+    Column("user", Text),
+    Column("input_tokens", BigInteger),
+    Column("output_tokens", BigInteger),
     Index(None, "owner", "updated_at"),
 )
 
@@ -59,9 +62,22 @@ pending = Table(
     text("actor"),
     text("role"),
     moment("created_at"),
+    Column("user", Text),
     Index(None, "state", "conversation"),
 )
 
 answered_outside = Table(
     "answered_outside", metadata, Column("id", Text, primary_key=True), moment("at"), Index(None, "at")
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("key", Text, primary_key=True),
+    text("digest"),
+    text("holder"),
+    # Both by the database's clock.
+    Column("held_until", Float, nullable=False),
+    Column("kept_until", Float, nullable=False, index=True),
+    Column("sealed", Text),
 )

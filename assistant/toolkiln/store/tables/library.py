@@ -46,6 +46,7 @@ examples = Table(
     Column("passed_digest", Text),
     text("author"),
     moment("created_at"),
+    Column("setting", Text),
     UniqueConstraint("tool", "input_key"),
     sqlite_autoincrement=True,
 )

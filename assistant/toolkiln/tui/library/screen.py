@@ -113,8 +113,12 @@ class LibraryPage(Browser[Row]):
             f"v{tool.version} published" if tool.status == "published" else (f"v{tool.version} draft{live}", ATTENTION),
             tool.category,
             "" if test is None else ("✓", "green") if test.passed else ("✗", "red"),
-            (sparkline(usage.per_day), "cyan") if usage and usage.calls else "",
-            ", ".join(tool.agents),
+            ""
+            if not (usage and usage.calls)
+            else ("✗ failing", "red")
+            if usage.is_failing
+            else (sparkline(usage.per_day), "cyan"),
+            tool.agents_in_words,
         ]
 
     def when_empty(self) -> str:

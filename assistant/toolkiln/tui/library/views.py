@@ -41,7 +41,7 @@ def _failures(shop: Workshop, tool: Tool, _usage: Usage | None) -> VisualType:
 
 def _failure(call: RecentCall) -> Text:
     return Text.assemble(
-        rich(f"{when(call.at)}  v{call.version}  {call.agent or call.actor}\n", "bold"),
+        rich(f"{when(call.at)}  v{call.version}  {call.origin}\n", "bold"),
         rich(f"{show(call.input, 1000)}\n" if call.input or call.is_repeatable else "Its input was not kept.\n"),
         ("✗ ", "red"),
         rich(f"{call.error}\n"),

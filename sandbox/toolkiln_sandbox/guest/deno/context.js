@@ -10,7 +10,8 @@ export class ToolContext {
   #state;
   #ask;
 
-  constructor(state = {}, ask = null) {
+  constructor({ state = {}, user = "", call_id = "" } = {}, ask = null) {
+    Object.assign(this, { user, callId: call_id });
     this.#state = Object.setPrototypeOf(state, null);
     this.#ask = ask;
   }

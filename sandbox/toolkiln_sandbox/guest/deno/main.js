@@ -64,7 +64,7 @@ async function perform(job) {
     stage = "exception";
     const bound = await bind(tool, { ...job.arguments, ...job.agreed });
     if (job.only_check) return { value: encode(bound.plain) };
-    const value = encode(await call(tool, bound, new ToolContext(job.state, host.ask)));
+    const value = encode(await call(tool, bound, new ToolContext(job, host.ask)));
     return { value, ...keptState(job) };
   }
 

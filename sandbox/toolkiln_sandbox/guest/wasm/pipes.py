@@ -129,7 +129,8 @@ class Socket:
 
     def recv_into(self, buffer: bytearray, size: int = 0, flags: int = 0) -> int:
         target = memoryview(buffer).cast("B")
-        target[: len(data)] = (data := self.recv(size or len(target), flags))
+        data = self.recv(size or len(target), flags)
+        target[: len(data)] = data
         return len(data)
 
     def _wait_for(self, is_ready: Callable[[], bool]) -> None:

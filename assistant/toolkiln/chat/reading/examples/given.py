@@ -68,6 +68,16 @@ class Given(BaseModel):
         return cls(named={name: Written(value=value) for name, value in input.items()})
 
     def bind(self, revision: Revision) -> Case:
+        """Where the tool has a context and no such parameters, `user` and `state` are the context's."""
+        named, setting = dict(self.named), dict[str, Any]()
+        if revision.takes_context:
+            if "user" not in revision.parameters and (user := named.pop("user", None)):
+                setting["user"] = user.text or str(user.value)
+            if "state" not in revision.parameters and isinstance(getattr(named.get("state"), "value", None), dict):
+                setting["state"] = named.pop("state").value
+        return self.model_copy(update={"named": named}).as_arguments_of(revision).model_copy(update=setting)
+
+    def as_arguments_of(self, revision: Revision) -> Case:
         schemas = revision.input_schema["properties"]
         positional = self.positional
         names = [*schemas, *(f"argument_{number + 1}" for number in range(len(schemas), len(positional)))]
@@ -120,7 +130,7 @@ class Given(BaseModel):
 
 def from_json(case: dict[str, Any]) -> Given:
     expected = [Written(value=case[key]) for key in ("expect", "expected", "output") if key in case]
-    given = Given.of(case["input"])
+    given = Given.of(case["input"] | {name: case[name] for name in ("user", "state") if case.get(name)})
     given.expect = next(iter(expected), None)
     if error := case.get("expect_error"):
         given.kind, given.expect = "error", Written(value=error) if isinstance(error, str) else None

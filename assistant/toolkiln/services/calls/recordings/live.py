@@ -42,7 +42,7 @@ class Live(Tape):
     ) -> None:
         super().__init__(scrubber, hold.so_far if hold else Recording())
         self._places = places
-        self._stand_in, self._needs_approval = stand_in, revision.approval
+        self._stand_in, self._needs_approval = stand_in, bool(revision.approval)
         self._may_read = not revision.approval or any(exchange.was_written for _, exchange in self._earlier)
         self._sent: list[int] = []
         self._shown = Made(hold.request, hold.at) if hold and (send or reply) else None

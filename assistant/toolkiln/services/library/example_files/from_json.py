@@ -8,7 +8,7 @@ from typing import Any
 
 from toolkiln.domain.tools import Revision
 from toolkiln.services.library.example_files import cells
-from toolkiln.services.library.example_files.rows import MOST_ROWS, BadRow, Column, Columns, Row, plain
+from toolkiln.services.library.example_files.rows import MOST_ROWS, SETTING, BadRow, Column, Columns, Row, plain
 from toolkiln.services.library.example_files.types import of_column
 from toolkiln_sandbox import limits, numerals
 
@@ -84,8 +84,10 @@ def _fields(where: str, item: Any, columns: Columns) -> Fields:
         fields[f"expect_{kind}"] = fields.pop("expect", None) or True
     named = [(columns.named(key, where, only_parameters=True), value) for key, value in (nested or {}).items()]
     for key, value in fields.items():
-        is_expect = nested is not None and plain(key) in ("expect", "expected")
-        named.append((Column("expect", False) if is_expect else columns.named(key, where), value))
+        # Beside an `input`, these are never parameters.
+        keyword = {"expected": "expect"}.get(plain(key), plain(key))
+        is_keyword = nested is not None and keyword in ("expect", *SETTING)
+        named.append((Column(keyword, False) if is_keyword else columns.named(key, where), value))
     found: Fields = {}
     for column, value in named:
         if column in found:

@@ -11,7 +11,7 @@ from typing import Any
 
 from toolkiln.domain.tools import Revision
 from toolkiln.services.library.example_files import cells
-from toolkiln.services.library.example_files.rows import MOST_ROWS, BadRow, Column, Columns, Row
+from toolkiln.services.library.example_files.rows import MOST_ROWS, SETTING, BadRow, Column, Columns, Row
 from toolkiln.services.library.example_files.types import Options, of_column
 from toolkiln_sandbox.sources import Unreadable, tables
 from toolkiln_sandbox.sources.spelling import Conventions
@@ -124,11 +124,13 @@ def _row(
     where: str, row: dict[Column, str], types: dict[Column, Options], conventions: Conventions, revision: Revision
 ) -> Row:
     given: dict[bool, dict[str, Any]] = {True: {}, False: {}}
-    expectations = [column for column in types if not column.is_parameter]
+    expectations = [column for column in types if not (column.is_parameter or column.name in SETTING)]
     stated = [column for column in expectations if row.get(column, "").strip()]
     for column, cell in row.items():
         if column.is_parameter:
             is_left_out = not cell.strip() and column.name not in revision.input_schema["required"]
+        elif column.name in SETTING:
+            is_left_out = not cell.strip()
         else:
             is_left_out = column not in stated and (bool(stated) or column.name != "expect")
         try:

@@ -21,6 +21,7 @@ _OTHER_KINDS = {
     "expectfields": "expect_fields",
     "expectruns": "expect_runs",
 }
+SETTING = ("user", "state")
 _REMARKS = ("id", "case", "note", "notes", "comment", "comments", "remark", "remarks", "description")
 
 
@@ -61,6 +62,7 @@ class Columns:
         self._exact = {name: Column(name, True) for name in revision.parameters}
         expectations = dict.fromkeys(_EXPECT, "expect") | _OTHER_KINDS
         self._loose = {heading: Column(name, False) for heading, name in expectations.items()}
+        self._loose |= {name: Column(name, False) for name in SETTING if revision.takes_context}
         self._loose |= {plain(name): column for name, column in self._exact.items()}
 
     def known(self, heading: str) -> Column | None:

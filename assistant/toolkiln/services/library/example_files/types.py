@@ -12,6 +12,8 @@ Options = list[Schema]
 _OF_KIND: dict[str, Options] = {
     "expect_error": [{"enum": [True, False]}, {"type": "string"}],
     "expect_fields": [{"type": "object"}, {"type": "array"}],
+    "user": [{"type": "string"}],
+    "state": [{"type": "object"}],
     "expect_runs": [{"type": "boolean"}],
 }
 

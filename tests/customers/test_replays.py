@@ -1,0 +1,56 @@
+"""Scripts that name the real tools and agents."""
+
+import pytest
+from click.testing import CliRunner
+
+from tests.customers.conftest import order, with_context
+from tests.support.servers import calls
+from toolkiln.cli import main
+from toolkiln.replay import Mismatch, play
+
+GUARD = """
+start:
+  tools: [{%s}]
+  agents: {desk: [close]}
+turns:
+  - say: Close my account.
+    to: desk
+    user: ann
+    model: {agent: [{tool: close, arguments: {}}, {tool: none, answer: Closed.}]}
+    expect: [{type: pending, kind: call}]
+"""
+
+
+@pytest.mark.parametrize("named", ["file: tools/close.py", "live: close"])
+def test_a_script_fails_once_the_real_tool_loses_its_approval(shop, tmp_path, named):
+    (script := tmp_path / "guard.yaml").write_text(GUARD % named)
+    (file := tmp_path / "tools/close.py").parent.mkdir()
+
+    def release(header):
+        file.write_text(with_context("close", "return 1", header=header))
+        shop.tools.test(shop.tools.add(file).name)
+        shop.tools.publish("close")
+
+    release("approval = true")
+    assert play(script)[-1].status == "waiting"
+    release("")
+    with pytest.raises(Mismatch, match="pending"):
+        play(script)
+
+
+def test_a_recorded_agent_chat_replays_and_goes_live_with_no_write_sent(desk, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLKILN_HOME", str(desk.home))
+    script, messages = tmp_path / "chat.yaml", [order("my_orders"), order("cancel", text="a"), "yes"]
+    options = ["--user", "ann", "--record", str(script), *(f"--message={text}" for text in messages)]
+    assert CliRunner().invoke(main, ["agents", "chat", "desk", *options]).exit_code == 0
+    asked = len(desk.model.requests)
+    for live in (False, True):
+        assert [event.run.result for event in play(script, live=live) if event.type == "call"] == [
+            ["kettle"],
+            {"id": 1},
+        ]
+        assert (len(desk.posts), len(desk.model.requests)) == (1, asked * (1 + live))
+    desk.model.will_say(calls(("ticket", {"text": "a"})))
+    with pytest.raises(Mismatch, match="a replay sends none"):
+        play(script, live=True)
+    assert len(desk.posts) == 1
