@@ -65,6 +65,8 @@ class Message(BaseModel):
     """Asks for the next piece of the reply to that id."""
     query: Query | None = None
     file: FileQuestion | None = None
+    wake: float | None = Field(default=None, ge=0, le=1)
+    """Asks for an empty answer after these seconds."""
     call: tuple[str, dict[str, Any]] | None = None
 
     value: Any = None

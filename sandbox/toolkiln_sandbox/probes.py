@@ -50,7 +50,10 @@ const attempts = {
   read: (path) => Deno.readTextFile(path),
   write: (path) => Deno.writeTextFile(path, "x", { append: true }),
   raw: (_, port) => Deno.connect({ hostname: "127.0.0.1", port }),
-  allocate: async () => new Uint8Array(256 << 20).fill(1),
+  allocate: async () => {
+    const held = new Uint8Array(256 << 20).fill(1);
+    return new Promise((done) => setTimeout(done, 1000, held));
+  },
 };
 __define__(() => [({ what, path, port }) => attempts[what](path, port).then(() => "done", () => "stopped")]);
 __signature__ = '{"form": "function", "layout": ["<input>"], "schema": {}}';

@@ -33,7 +33,7 @@ class Switchboard:
         self._channel, self._mediator, self.outlet = channel, mediator, outlet
         self._hosts, self._hands_in_sockets = policy.hosts, provider.hands_in_sockets
         self._files = Files(policy.read, is_local=provider.is_local)
-        self._connections = 0
+        self._connections, self._is_closing = 0, threading.Event()
         self._threads: dict[threading.Thread, Client | None] = {}
         self._uploads: dict[int, list[bytes]] = {}
         self._replies: dict[int, io.BytesIO] = {}
@@ -61,6 +61,8 @@ class Switchboard:
             self.answer(id, partial(self._query, id, question.query))
         elif question.file:
             self.answer(id, partial(self._file, id, question.file))
+        elif question.wake is not None:
+            self.answer(id, partial(self._wake, id, question.wake))
         elif question.unreadable:
             self.answer(id, partial(self._refuse_unreadable, question.unreadable))
         else:
@@ -76,6 +78,7 @@ class Switchboard:
 
     def close(self, patience: float) -> None:
         """A request that the tool never waited for gets a moment to arrive, or to be held."""
+        self._is_closing.set()
         deadline = time.monotonic() + patience
         for thread, client in self._threads.items():
             while thread.is_alive() and not (self.stop or _has_arrived(client)) and time.monotonic() < deadline:
@@ -159,6 +162,10 @@ class Switchboard:
     def _file(self, id: int, question: FileQuestion) -> None:
         facts, content = self._files.answer(question)
         self._channel.send({"id": id} | facts, content)
+
+    def _wake(self, id: int, seconds: float) -> None:
+        self._is_closing.wait(seconds)
+        self._channel.send({"id": id})
 
     def _query(self, id: int, query: Query) -> None:
         self._channel.send({"id": id} | self._mediator.query(query, self.outlet))

@@ -168,16 +168,19 @@ def test_threads_are_bounded(either):
 
 def test_a_scratch_folder_made_hard_to_remove_is_removed(confined):
     body = "print(os.getcwd())\nfor _ in range(1500):\n    os.mkdir('d', 0o300)\n    os.chdir('d')\nos._exit(1)"
-    outcome = confined(body)
-    # In wasm it is in memory, where a path that long takes more than the tool has.
-    assert outcome.failure == "crash" or confined.is_wasm
+    # Python's folder in wasm is in memory, and goes with its process.
+    outcome = confined(body.replace("1500", "5") if confined.is_wasm else body)
+    assert outcome.failure == "crash"
     assert not Path(outcome.output.strip()).exists()
 
 
 @pytest.mark.parametrize("forged", [b"\0\0\0\3abc", b'\0\0\0\x0e{"value": NaN}', b"\xff\xff\xff\xff"])
 def test_a_forged_reply_is_a_failed_run(confined, forged):
     body = f"for n in range(3, 256):\n    try: os.write(n, {forged!r})\n    except OSError: pass\n"
-    assert confined(body + "threading.Event().wait()").failure in ("crash", "limit", "result")
+    if confined.is_wasm:
+        body = f"import js\njs.Deno.stdout.writeSync(js.Uint8Array.new({list(forged)}))\n"
+    outcome = confined(body + "threading.Event().wait()")
+    assert (outcome.failure in ("crash", "limit", "result"), "timed out" in outcome.error) == (True, False)
 
 
 @pytest.mark.parametrize("is_python", [True, False])

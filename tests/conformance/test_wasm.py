@@ -6,8 +6,8 @@ import os
 import ssl
 import subprocess
 import sys
-import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -20,9 +20,10 @@ from tests.support.servers import Site
 from tests.support.tools import run, tool
 from tests.support.workers import TOKEN, worker_process
 from toolkiln import ToolkilnError, Workshop
+from toolkiln_sandbox.providers import watchdog
 from toolkiln_sandbox.providers.remote import Remote
 from toolkiln_sandbox.runner import Sandbox
-from toolkiln_sandbox.runtimes import pyodide
+from toolkiln_sandbox.runtimes import deno, pyodide
 from toolkiln_sandbox.runtimes.commands import InstallFailed
 
 pytestmark = pytest.mark.providers
@@ -123,6 +124,16 @@ def test_memory_that_is_taken_in_javascript_is_bounded_too(box):
     assert ("allocation failed" in box(body, memory_mb=32).value[0], box(body, memory_mb=512).value) == (True, ["done"])
 
 
+def test_where_no_limit_can_be_set_the_resident_size_is_watched(box, monkeypatch):
+    monkeypatch.setattr(watchdog, "sys", SimpleNamespace(platform="darwin"))
+    held = "globalThis.held = new Uint8Array(400 << 20).fill(1)"
+    for body in (
+        f"import js\njs.eval({held!r})\ntime.sleep(20)",
+        Js(f"{held}; await new Promise((done) => setTimeout(done, 2e4))"),
+    ):
+        assert "memory limit of 32 MB" in box(body, memory_mb=32).error
+
+
 def test_the_host_reads_only_what_is_granted_however_it_is_asked(box, folder):
     os.mkfifo(folder / "pipe")
     paths = [f"{folder}/{name}" for name in ("data", "again/data", "link", "../other", "again/../other", "pipe")]
@@ -182,20 +193,23 @@ def test_what_pyodide_lacks_is_made_good(box):
 
 
 def test_the_usual_clients_check_certificates_carry_large_bodies_and_time_out(home, tmp_path, monkeypatch):
-    authority, context, released = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), threading.Event()
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("TOOLKILN_SANDBOX", "wasm")
 
     def outcomes(shop, path, size=1, timeout=20):
-        run = shop.tools.test("probe", {"url": site.url + path, "size": size, "timeout": timeout}, send=True)
+        run = shop.tools.test("probe", {"url": site.url + path, "size": size, "timeout": timeout})
         assert run.result, run.error
         return list(run.result.values())
 
     with Site(tls=context) as site:
         site.routes["/echo"] = lambda request: (200, request.body)
-        site.routes["/stall"] = lambda request: (released.wait(60), (200, ""))[1]
-        how = {"parameters": "url: str, size: int, timeout: float", "header": f'hosts = ["{site.host}"]'}
+        site.routes["/stall"] = lambda request: (site.closing.wait(60), (200, ""))[1]
+        how = {
+            "parameters": "url: str, size: int, timeout: float",
+            "header": f'hosts = ["{site.host}"]\nread_posts = ["{site.url}/echo", "{site.url}/stall"]',
+        }
         with Workshop(home) as shop:
             shop.tools.add(tool(CLIENTS, above=ABOVE_THE_CLIENTS, **how))
             assert ([type(one) for one in outcomes(shop, "/echo")], site.seen) == ([str] * 4, [])
@@ -203,7 +217,6 @@ def test_the_usual_clients_check_certificates_carry_large_bodies_and_time_out(ho
         with Workshop(home) as shop:
             assert outcomes(shop, "/echo", size=3_000_000) == [3_000_000] * 4
             assert ["Timeout" in one for one in outcomes(shop, "/stall", timeout=0.3)] == [True] * 4
-        released.set()
 
 
 def test_a_look_reads_a_page_and_a_workbook(shop, site, tmp_path):
@@ -260,7 +273,16 @@ def test_a_pyodide_with_another_hash_is_not_kept(tmp_path, monkeypatch):
 def test_the_main_job_runs_with_no_landlock_seccomp_or_proc(home):
     main = WITH_NO_LANDLOCK + "from toolkiln.__main__ import main; main()"
     script = Path(__file__).parents[1] / "replays/straight_path.yaml"
-    bare = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"]
-    for arguments, words in [(["replay", script], "passed"), (["doctor"], "wasm: Pyodide in Deno\n")]:
-        done = subprocess.run([*bare, sys.executable, "-c", main, *arguments], capture_output=True, text=True)
-        assert (done.returncode, words in done.stdout) == (0, True), done.stdout + done.stderr
+    # Deno for Linux will not start without that one link, which says where Deno is.
+    empty = 'mount -t tmpfs none /proc && mkdir /proc/self && ln -s "$0" /proc/self/exe && exec "$@"'
+    bare = ["unshare", "--map-root-user", "--mount", "sh", "-c", empty, deno.program()]
+
+    def toolkiln(*arguments):
+        return json.loads(
+            subprocess.run([*bare, sys.executable, "-c", main, *arguments, "--json"], stdout=subprocess.PIPE).stdout
+        )
+
+    assert [played["error"] for played in toolkiln("replay", script)] == [None]
+    checks = toolkiln("doctor")
+    assert "wasm: Pyodide in Deno" in [check["text"] for check in checks]
+    assert [check["status"] for check in checks if check["area"] == "probe"] == ["ok"] * 10

@@ -18,7 +18,7 @@ def in_wasm(tmp_path_factory):
         yield shop
 
 
-@pytest.mark.providers
+@pytest.mark.wasm_cases
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_case_in_wasm(in_wasm, case):
     if "import pandas" in case["source"] or "from pandas" in case["source"]:

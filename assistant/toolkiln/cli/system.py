@@ -76,5 +76,5 @@ def doctor(context: click.Context, use_process_sandbox: bool) -> None:
     That includes real attempts to get out of the sandbox.
     """
     checks = open_shop().doctor(use_process_sandbox=use_process_sandbox)
-    result(checks, "\n".join(f"{check.status:8}{check.area:9}{check.text}" for check in checks))
+    result(checks, "\n".join(f"{check.status:8}{check.area:11}{check.text}" for check in checks))
     context.exit(FAILED if any(check.status == "failed" for check in checks) else 0)

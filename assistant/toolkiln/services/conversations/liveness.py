@@ -8,7 +8,11 @@ import psutil
 
 
 def this_process() -> str:
-    return _identity(psutil.Process())
+    try:
+        return _identity(psutil.Process())
+    except (psutil.Error, OSError):
+        # There is no /proc, so only its lease can tell.
+        return "nowhere 0 0"
 
 
 def has_ended(identity: str) -> bool:
@@ -18,7 +22,7 @@ def has_ended(identity: str) -> bool:
     try:
         process = psutil.Process(int(pid))
         return _identity(process) != identity or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.Error as error:
+    except (psutil.Error, OSError) as error:
         return isinstance(error, psutil.NoSuchProcess)
 
 

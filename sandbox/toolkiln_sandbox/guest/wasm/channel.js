@@ -11,10 +11,10 @@ export function write(bytes) {
   while (bytes.length) bytes = bytes.subarray(stdout.writeSync(bytes));
 }
 
-/** One whole message, or undefined if none has begun within the socket's own short timeout. */
+/** Waits for one whole message. */
 export function read() {
-  const frame = forPython.shift() ?? nextFrame()?.bytes;
-  hasJob ||= Boolean(frame);
+  const frame = forPython.shift() ?? nextFrame().bytes;
+  hasJob = true;
   return frame;
 }
 
@@ -30,15 +30,13 @@ export function askAboutFile(file) {
   write(Buffer.concat([header, body]));
   while (true) {
     const frame = nextFrame();
-    if (frame?.message.id === ABOUT_A_FILE) return { ...frame.message, attached: frame.attached };
-    if (frame) forPython.push(frame.bytes);
+    if (frame.message.id === ABOUT_A_FILE) return { ...frame.message, attached: frame.attached };
+    forPython.push(frame.bytes);
   }
 }
 
 function nextFrame() {
-  const header = Buffer.alloc(HEADER_BYTES), begun = readSome(header);
-  if (!begun) return undefined;
-  fill(header.subarray(begun));
+  const header = fill(Buffer.alloc(HEADER_BYTES));
   const body = fill(new Uint8Array(header.readUint32BE()));
   // The first is the job, which may be large and has nothing attached.
   const message = hasJob ? JSON.parse(decoder.decode(body)) : {};
@@ -53,14 +51,6 @@ function nextFrame() {
 }
 
 function fill(bytes) {
-  for (let at = 0; at < bytes.length;) at += readSome(bytes.subarray(at));
+  for (let at = 0; at < bytes.length;) at += stdin.readSync(bytes.subarray(at)) ?? exit();
   return bytes;
-}
-
-function readSome(into) {
-  try {
-    return stdin.readSync(into) ?? exit();
-  } catch (error) {
-    return error instanceof Deno.errors.WouldBlock || error instanceof Deno.errors.Interrupted ? 0 : exit();
-  }
 }

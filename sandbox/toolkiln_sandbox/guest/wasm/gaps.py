@@ -122,6 +122,7 @@ def _let_contexts_keep_their_authorities() -> None:
     """Its `ssl` is a shell. The host meets the server, and only has to be told whom the client trusts."""
     _set(
         ssl.SSLContext,
+        hostname_checks_common_name=False,
         load_verify_locations=_trust,
         set_default_verify_paths=lambda context: _trust(context, os.environ.get("SSL_CERT_FILE")),
         load_default_certs=lambda context, purpose=None: context.set_default_verify_paths(),

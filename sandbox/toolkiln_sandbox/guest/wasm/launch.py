@@ -1,8 +1,6 @@
 """A child that becomes a Deno for Pyodide. It may read its own code, set its time zone, and nothing else."""
 
 import os
-import socket
-import struct
 import zoneinfo
 from typing import Any, NoReturn
 
@@ -16,8 +14,6 @@ _MAIN = os.path.join(os.path.dirname(__file__), "main.js")
 _FLAGS = ("--v8-flags=--stack-size=7000",)
 # The scratch folder is in memory, and V8 compiles the interpreter's hot parts again as a tool runs.
 _HEADROOM_MB = limits.SCRATCH_BYTES // limits.MB + 64
-# An instance reads its channel without yielding, and this is what lets its timeouts fire meanwhile.
-_LONGEST_READ = struct.pack("ll", 0, 20_000)
 
 
 class Guest:
@@ -32,7 +28,6 @@ class Guest:
         """Each instance loads them for itself, while it waits for its job."""
 
     def live(self, birth: Birth) -> NoReturn:
-        birth.channel.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _LONGEST_READ)
         with birth.confining():
             scratch.enter(birth.folder, {})
         permissions = self._permissions if "all" in self._permissions else {"read": self._setup["own"], "env": ["TZ"]}

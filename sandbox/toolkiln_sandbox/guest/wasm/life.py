@@ -64,6 +64,8 @@ def _settle_in(setup: dict[str, Any]) -> None:
     # Every instance wakes with the same state.
     random.seed()
     vars(sys.modules["tempfile"])["_name_sequence"] = None
+    for made_up in ("USER", "LOGNAME", "PATH", "PWD", "_", "PYTHONINSPECT"):
+        os.environ.pop(made_up, None)
     os.environ.update(setup["variables"])
     zoneinfo.reset_tzpath(setup["time_zones"])
     vars(sys.modules["__main__"])["supplied"].update(setup["supplied"])

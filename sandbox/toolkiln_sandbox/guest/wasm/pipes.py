@@ -6,6 +6,7 @@ Pyodide has no socket that works. With these in its place, `sockets` and `relay`
 import _socket
 import errno
 import importlib
+import math
 import os
 import select
 import selectors
@@ -20,8 +21,7 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import host
 
 _ROOM = 256 * limits.KB
-# A look at the channel takes the socket's whole timeout if nothing comes, so a busy event loop takes few.
-_SECONDS_BETWEEN_LOOKS = 0.1
+_TICK_SECONDS = 0.05
 _clock = time.monotonic
 
 
@@ -165,13 +165,12 @@ class Channel:
     def sendall(self, data: bytes) -> None:
         self._outside.write(to_javascript(data))
 
-    def look(self) -> None:
-        if frame := self._outside.read():
-            self._end.inbox += frame.to_bytes()
+    def wait(self) -> None:
+        if not self._end.inbox:
+            self._end.inbox += self._outside.read().to_bytes()
 
     def recv(self, size: int) -> bytes:
-        while not self._end.inbox:
-            self.look()
+        self.wait()
         data = bytes(self._end.inbox[:size])
         del self._end.inbox[:size]
         return data
@@ -187,21 +186,33 @@ class _Waiting:
     channel: Channel
     pause: Callable[[float], None]
     relay_turn: Callable[[float], bool] | None = None
-    _last_look = 0.0
+    _last_heard, _has_asked_to_be_woken = 0.0, False
 
     def until(self, is_ready: Callable[[], object], seconds: float | None) -> bool:
-        deadline = _clock() + (float("inf") if seconds is None else seconds)
+        deadline = _clock() + (math.inf if seconds is None else seconds)
         while True:
             has_moved = self._give_a_turn()
             is_over, left = bool(is_ready()), deadline - _clock()
             must_wait = not (is_over or has_moved) and left > 0
-            if host.is_expecting() and (must_wait or _clock() - self._last_look > _SECONDS_BETWEEN_LOOKS):
-                self._last_look = _clock()
-                self.channel.look()
+            # An event loop that is never idle must still get its replies.
+            is_due = not is_over and _clock() - self._last_heard > _TICK_SECONDS
+            if self.relay_turn and host.is_expecting() and (must_wait or is_due):
+                self._listen(left if must_wait else 0)
             elif must_wait:
                 self.pause(min(left, 1))
             if is_over or (left <= 0 and not has_moved):
                 return is_over
+
+    def _listen(self, seconds: float) -> None:
+        """Deno's read has no timeout, so it is the host that ends one."""
+        if seconds < math.inf and not self._has_asked_to_be_woken:
+            self._has_asked_to_be_woken = True
+            host.post(next(host.ids), {"wake": min(seconds, _TICK_SECONDS)}, b"", self._woken)
+        self.channel.wait()
+        self._last_heard = _clock()
+
+    def _woken(self, _answer: host.Answer) -> None:
+        self._has_asked_to_be_woken = False
 
     def _give_a_turn(self) -> bool:
         # The relay's own `select` comes here too.
