@@ -72,7 +72,7 @@ def test_it_fails_closed_when_the_kernel_cannot_confine(make_box, tmp_path, atte
     "body",
     [
         "print(os.getpid(), os.getcwd())\nwhile True: pass",
-        "print(os.getpid(), os.getcwd())\nsignal.signal(15, signal.SIG_IGN)\nthreading.Event().wait()",
+        "print(os.getpid(), os.getcwd())\nsignal.signal(15, signal.SIG_IGN)\ntime.sleep(60)",
         Js("console.log(Deno.pid, Deno.cwd()); while (true);"),
     ],
 )
@@ -146,7 +146,7 @@ def test_output_is_cut_and_then_stopped(either, much, endless):
     ],
 )
 def test_the_scratch_folder_has_a_total_cap(either, body):
-    assert "scratch folder's limit" in either(f"{body}\nthreading.Event().wait()").error
+    assert "scratch folder's limit" in either(f"{body}\ntime.sleep(60)").error
 
 
 @pytest.mark.parametrize(("files", "megabytes"), [(1, 200), (3, 50)])
@@ -179,7 +179,7 @@ def test_a_forged_reply_is_a_failed_run(confined, forged):
     body = f"for n in range(3, 256):\n    try: os.write(n, {forged!r})\n    except OSError: pass\n"
     if confined.is_wasm:
         body = f"import js\njs.Deno.stdout.writeSync(js.Uint8Array.new({list(forged)}))\n"
-    outcome = confined(body + "threading.Event().wait()")
+    outcome = confined(body + "time.sleep(60)")
     assert (outcome.failure in ("crash", "limit", "result"), "timed out" in outcome.error) == (True, False)
 
 

@@ -177,6 +177,25 @@ def test_javascript_gets_no_way_out_through_a_relative_path_or_a_second_spelling
     assert is_refused(box(Js(f"return Deno.readTextFile('{folder}/again/link')"), **full))
 
 
+def test_a_folder_that_is_granted_with_a_trailing_slash_is_no_wider(box, folder):
+    read = {f"{folder}/": str(folder)}
+    assert box(Js(f"return Deno.readTextFile('{folder}/data')"), read=read).value == "data"
+    assert is_refused(box(Js(f"return Deno.readTextFile('{folder}/link')"), read=read))
+
+
+def test_dates_and_pools_give_what_they_give_under_the_kernel(box, make_box, monkeypatch):
+    monkeypatch.setattr("toolkiln_sandbox.providers.fork_server._NEEDS_A_RECEIPT", True)
+    body = """
+        import asyncio, concurrent.futures, datetime
+        with concurrent.futures.ThreadPoolExecutor(1, initializer=(begun := []).append, initargs=[1]) as pool:
+            counts = list(pool.map(lambda _: len(begun), "ab"))
+        nested = asyncio.run(asyncio.to_thread(lambda: asyncio.run(asyncio.sleep(0, "inner"))))
+        return [counts, nested, datetime.datetime(2031, 7, 1, 4, 5).strftime("%l:%M%P|%k|%-l|%^a %-d|100%%|%Y")]
+    """
+    assert box(body).value == make_box()(body).value == [[1, 1], "inner", " 4:05am| 4|4|TUE 1|100%|2031"]
+    assert "has no threads" in box("import queue\nqueue.Queue().get()").error
+
+
 def test_what_pyodide_lacks_is_made_good(box):
     body = """
         import concurrent.futures, datetime, hashlib, uuid, zoneinfo

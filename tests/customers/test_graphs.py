@@ -95,3 +95,33 @@ def test_a_script_asks_for_each_of_its_calls(desk, config):
 
 def test_with_no_checkpointer_it_is_refused(desk, config):
     assert "nobody can be asked" in results(app(desk.shop, None).invoke(wanting(("cancel", {"text": "a"})), config))[0]
+
+
+def test_a_step_goes_on_for_its_own_user_whoever_resumes_it(desk, config):
+    graph, thread = app(desk.shop, InMemorySaver()), {"thread_id": config["configurable"]["thread_id"]}
+    graph.invoke(wanting(("ticket", {"text": "a"}), ("refund", {"text": "b"})), config)
+    graph.invoke(Command(resume={"approve": True, "admin": "ada"}), {"configurable": thread})
+    graph.invoke(wanting(("ticket", {"text": "c"}), ("cancel", {"text": "d"})), config)
+    assert "another user" in results(graph.invoke(Command(resume=True), {"configurable": thread | {"user": "bob"}}))[-1]
+    assert desk.posts == [["ann", "a"], ["ann", "b"], ["ann", "c"]]
+
+
+def test_a_nodes_own_calls_are_each_made_once_under_an_id_of_their_own(desk, config):
+    tools = {one.name: one for one in desk.shop.agents.langchain_tools("desk")}
+
+    def node(state):
+        for name in ("ticket", "ticket", "cancel", "cancel"):
+            tools[name].invoke({"text": name})
+        tools["run_python"].invoke({"code": "[ticket('s'), cancel('t'), ticket('s')]"})
+
+    graph = StateGraph(MessagesState).add_node(node).add_edge(START, "node").compile(checkpointer=InMemorySaver())
+    states = [graph.invoke(given, config) for given in ({"messages": []}, *[Command(resume=True)] * 3)]
+    assert ["__interrupt__" in state for state in states] == [True, True, True, False]
+    assert [text for _, text in desk.posts] == ["ticket", "ticket", "cancel", "cancel", "s", "t", "s"]
+    assert len({seen.headers["Idempotency-Key"] for seen in desk.site.seen}) == 7
+
+
+def test_a_step_that_resumes_after_a_day_makes_no_call(desk, config, monkeypatch):
+    (graph := app(desk.shop, InMemorySaver())).invoke(wanting(("cancel", {"text": "a"})), config)
+    monkeypatch.setattr("toolkiln.agents.interrupts.DAY", 0)
+    assert ("over a day" in results(graph.invoke(Command(resume=True), config))[0], desk.posts) == (True, [])

@@ -172,3 +172,10 @@ def test_typescript_has_the_user_and_the_call_id(shop):
         ["ann", 36],
         [shop.services.actor.name, 36],
     ]
+
+
+def test_an_author_reads_real_data_as_a_user_only_on_a_token_that_is_for_users(desk):
+    path, given = "/v1/tools/ticket/tests", {"input": {"text": "as ann"}, "user": "ann"}
+    assert "--for-users" in problem(desk.served.author.post(path, json=given), 403, "forbidden")
+    trusted = desk.served.client(desk.shop.tokens.create("trusted", "author", for_users=True).token)
+    assert "ann" in body(trusted.post(path, json=given))["held"]["body"]

@@ -2,17 +2,15 @@
 
 import json
 from contextvars import ContextVar
-from functools import partial
 from typing import Any, NamedTuple
 
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import StructuredTool, ToolException
 
-from toolkiln.agents import interrupts
+from toolkiln.agents.interrupts import Resumable, Step
 from toolkiln.domain.actors import checked_user
-from toolkiln.domain.agents import Offer
-from toolkiln.domain.base import digest_of
+from toolkiln.domain.agents import Consent, Offer
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Run
 from toolkiln.services import Services
@@ -67,19 +65,21 @@ class KilnTool(StructuredTool):
 def as_tool(services: Services, agent: str, offer: Offer, conversation: str | None) -> StructuredTool:
     def run_of(services: Services, arguments: dict[str, Any]) -> Run:
         configurable = ensure_config().get("configurable", {})
-        thread, step = configurable.get("thread_id"), interrupts.step_of(configurable)
+        thread, step = configurable.get("thread_id"), Step.running_in(configurable)
         state_in = conversation or (_UNNAMED if thread is None else str(thread))
         # A `user` that is there and empty is a mistake, and must not pass for the operator's own call.
         user = checked_user(configurable["user"]) if "user" in configurable else None
-        job = services.job
+        actor = services.actor.acting_for(step.user(services, user) if step else user)
+        own = Services(services.backend, actor, services.job)
+
+        def call(services: Services, consent: Consent | None) -> Run:
+            return services.toolbox.call(agent, offer.name, arguments, state_in, consent)
+
+        if step is None:
+            return call(own, None)
         call_id = _in_progress.get(_Call(None, [])).id
-        # A node's own code may mean the same call twice, and with no id those cannot be told from a resumed one.
-        step = step if call_id or offer.approval else None
-        if step:
-            job = job.for_request(digest_of([step, call_id, offer.name, user, repr(arguments)]))
-        own = Services(services.backend, services.actor.acting_for(user), job)
-        call = partial(own.toolbox.call, agent, offer.name, arguments, state_in)
-        return interrupts.Resumable(own, agent, step, call).result() if step else call()
+        identity = step.identity_of([call_id, offer.name, repr(arguments)])
+        return Resumable(own, agent, step, identity, call, is_a_models=bool(call_id)).result()
 
     def result(services: Services, arguments: dict[str, Any]) -> Any:
         try:

@@ -135,8 +135,11 @@ class Headless:
             agent = self._shop.chat.get(self._conversation).agent
             command = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
             command += f" --user {shlex.quote(waiting.user)}" if waiting.user else ""
-            note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")
-            if waiting.kind != "detail":
+            if is_for_an_admin := bool(waiting.user and waiting.subject.get("needs_admin")):
+                note(f"Waiting for an admin: toolkiln approvals approve {waiting.id} (or decline)")
+            else:
+                note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")
+            if waiting.kind != "detail" and not is_for_an_admin:
                 note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")
             if waiting.kind == "secret":
                 note(f"If it is none: {command} --conversation {self._conversation} -m '{NO_SECRET}'")

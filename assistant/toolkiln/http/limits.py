@@ -8,7 +8,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
+from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Busy
 from toolkiln.http.errors import Rejection
 
@@ -19,22 +21,26 @@ T = TypeVar("T")
 class Lane:
     """Threads for one kind of work, so that slow runs never hold up a token check or a list.
 
-    A token with nothing in the lane is let in even when it is full, so that another's flood cannot shut it out.
+    Each token, and each of its users, has threads of their own, so nobody waits behind another's calls. A token with
+    nothing in the lane is let in even when it is full.
     """
 
-    def __init__(self, threads: int, places: int, when_full: str) -> None:
-        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="request")
-        self._places, self._when_full = places, when_full
-        self._inside: Counter[str] = Counter()
+    def __init__(self, threads: int, queue: int, when_full: str) -> None:
+        self._each, self._places, self._when_full = threads, threads + queue, when_full
+        self._threads = ThreadPoolExecutor(2 * self._places, thread_name_prefix="request")
+        self._inside: Counter[str | None] = Counter()
+        self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def run(self, owner: str, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if self._inside.total() >= self._places * (1 if self._inside[owner] else 2):
+    async def run(self, actor: Actor | None, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        token, user = (actor.name, actor.user) if actor else (None, None)
+        if self._inside.total() >= self._places * (1 if self._inside[token] else 2):
             raise Busy(self._when_full)
-        self._inside[owner] += 1
+        self._inside[token] += 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
+            async with self._turns.setdefault((token, user), asyncio.Semaphore(self._each)):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
         finally:
-            self._inside[owner] -= 1
+            self._inside[token] -= 1
 
     def close(self) -> None:
         self._threads.shutdown()

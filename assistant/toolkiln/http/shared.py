@@ -35,15 +35,13 @@ class Shared:
         self._job = Job()
         self.max_body_bytes = int(settings.max_body_mb * MB)
         self.rate = Rate(settings.max_requests_per_minute)
-        # Every call that is let in has a thread, so that it is the sandbox's fair queue that it waits in.
-        places = settings.max_concurrent_runs + settings.max_queued_runs
         self.runs = Lane(
-            2 * places,
-            places,
+            settings.max_concurrent_runs,
+            settings.max_queued_runs,
             "Too many runs are waiting. Try again soon, or raise TOOLKILN_MAX_QUEUED_RUNS.",
         )
-        self.chores = Lane(threads=16, places=272, when_full=_TOO_MANY)
-        self._lookups = Lane(threads=4, places=1024, when_full=_TOO_MANY)
+        self.chores = Lane(threads=16, queue=256, when_full=_TOO_MANY)
+        self._lookups = Lane(threads=4, queue=1024, when_full=_TOO_MANY)
         self.turns = Relays(
             settings.max_concurrent_turns,
             "Too many turns are running. Try again soon, or raise TOOLKILN_MAX_CONCURRENT_TURNS.",
@@ -71,7 +69,7 @@ class Shared:
         if self._backend.store.database.file:
             # A reader of SQLite's log waits for no writer, and is done sooner than a thread could take over.
             return self._look_up(secret)
-        return await self._lookups.run("", self._look_up, secret)
+        return await self._lookups.run(None, self._look_up, secret)
 
     def desk_of(self, actor: Actor, request: str | None = None) -> Desk:
         return self._shop.desk_of(actor, self._job.for_request(request) if request else self._job)
@@ -80,7 +78,7 @@ class Shared:
         try:
             async with asyncio.timeout(_HEALTHY_WITHIN_SECONDS):
                 await self.holder_of("")
-                await self._lookups.run("", self._open_vault)
+                await self._lookups.run(None, self._open_vault)
         except TimeoutError:
             raise Unavailable(f"The database gave no answer in {_HEALTHY_WITHIN_SECONDS} s.") from None
 

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 ROLE = "x-least-role"
 
-USER = "Toolkiln-User"
+USER, USER_FIELD = "Toolkiln-User", "x-user-field"
 
 _REQUEST = "toolkiln.request"
 _QUICK_BYTES = 16_384
@@ -80,11 +80,11 @@ class Visit(Request):
 
     def do(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Call a service in a thread."""
-        return self.shared.chores.run(self.user.name, work, *args, **kwargs)
+        return self.shared.chores.run(self.user, work, *args, **kwargs)
 
     def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Call a service that runs a tool, when its place in the queue comes."""
-        return self.shared.runs.run(self.user.name, work, *args, **kwargs)
+        return self.shared.runs.run(self.user, work, *args, **kwargs)
 
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
@@ -131,11 +131,16 @@ class _GuardedRoute(APIRoute):
         # A route with no role fails here, when it is imported.
         role, action = (self.openapi_extra or {})[ROLE], f"use {', '.join(self.methods or ())} {self.path}"
 
+        user_field = (self.openapi_extra or {}).get(USER_FIELD)
+
         async def guarded(request: Request) -> Response:
             # Every body is JSON, also when `curl -d` calls it a form.
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             visit = Visit({**request.scope, "headers": headers}, request.receive)
             visit.admit(role, action)
+            # Clients send that field unasked, so it counts only on such a token, and never against the header.
+            if user_field and visit.user.may_name_users and isinstance(body := await visit.json(), dict):
+                visit.act_for(body.get(user_field))
             if repeatable := await Repeatable.of(visit):
                 return Once(visit, repeatable, handler)
             return await handler(visit)

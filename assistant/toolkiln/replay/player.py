@@ -86,7 +86,7 @@ async def _play(
     shop = _open(home, played, models, writes)
     try:
         for name, value in played.credentials.items():
-            shop.credentials.set(name, value)
+            shop.credentials.set(name, value, hosts=played.bound.get(name, ()))
         for name, value in played.settings.items():
             shop.credentials.set(name, value, plain=True)
         with _setting_up(path):

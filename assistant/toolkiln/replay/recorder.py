@@ -61,7 +61,8 @@ class Recorder:
         answer = answers.answer(text, self._waiting) if self._waiting else None
         if self._waiting == "secret" and answers.is_no_secret(text):
             self._turns.append({"say": text, "model": {}, "expect": []})
-        elif answer is not None:
+        # `approve` answers as an admin, and an end user is none.
+        elif answer is not None and ("user" not in self._to or self._waiting in _SET_UP):
             self.decided(answer)
         # Whatever is typed at the question for a credential may hold its value.
         elif self._waiting != "credential" or commands.split(text):

@@ -159,6 +159,8 @@ class Script(_Part):
     """Whether a real call's writes are answered from `writes`, as a test's always are."""
     variables: dict[str, str] = {}
     credentials: dict[str, str] = {}
+    bound: dict[str, list[str]] = {}
+    """The hosts that a credential is bound to."""
     settings: dict[str, str] = {}
     """Credentials that are no secret."""
     start: Start = Start()

@@ -43,7 +43,8 @@ def from_the_library(script: Script, library: Services, *, with_secrets: bool) -
     revisions = {tool.live: _live(library, tool.live) for tool in start.tools if tool.live}
     for agent in agents.values():
         for name in (*agent.tools, *(name for one in agent.interpreters for name in one.functions)):
-            revisions[name] = _live(library, name, agent.pins.get(name))
+            if revisions.setdefault(name, called := _live(library, name, agent.pins.get(name))) != called:
+                raise ToolkilnError(f"it needs two versions of {name}, since an agent is pinned. Split the script.")
     connections = _connections(library, revisions.values(), {one.name for one in start.connections})
     names = {name for one in connections for name in one.credentials}
     names.update(name for one in revisions.values() for name in one.grants.credentials)
@@ -58,7 +59,9 @@ def from_the_library(script: Script, library: Services, *, with_secrets: bool) -
         agents=start.agents | {name: _saved_agent(agent) for name, agent in agents.items()},
     )
     settings = {one.name: one.value for one in stored if one.value is not None} | script.settings
-    return script.model_copy(update={"start": filled, "credentials": values | script.credentials, "settings": settings})
+    bound = {one.name: list(one.hosts) for one in stored if one.hosts} | script.bound
+    secrets = {"credentials": values | script.credentials, "bound": bound, "settings": settings}
+    return script.model_copy(update={"start": filled, **secrets})
 
 
 def restore(services: Services, start: Start, folder: Path) -> None:

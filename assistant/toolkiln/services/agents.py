@@ -115,11 +115,18 @@ class Agents(Service):
         with self._store.transaction():
             before = self.get(agent)
             if tool in before.tools:
-                self._store.agents.link(agent, tool, is_offered=False)
+                self._store.agents.link(agent, tool, is_offered=False, version=None)
                 self._audit("detach", self._live(tool), agent=agent)
             elif len(others := [one for one in before.interpreters if one.name != tool]) < len(before.interpreters):
                 self._store.agents.set_interpreters(before, others)
                 self._audit("detach", tool=tool, agent=agent, detail={"builtin": True})
+            elif any(tool in one.functions for one in before.interpreters):
+                less = [
+                    one.model_copy(update={"functions": tuple(set(one.functions) - {tool})})
+                    for one in before.interpreters
+                ]
+                self._store.agents.set_interpreters(before, less)
+                self._audit("detach", self._live(tool), agent=agent)
             elif tool in before.builtins:
                 self._store.agents.update(agent, builtins=sorted(set(before.builtins) - {tool}))
                 self._audit("detach", tool=tool, agent=agent, detail={"builtin": True})

@@ -69,6 +69,8 @@ class ForkServer:
             self._reap()
 
     def _fork(self, request: dict[str, Any], descriptors: list[int]) -> None:
+        if request["receipt"]:
+            self._control.sendall(b"\x01")
         self._guest.preload(request["imports"])
         wanted = [
             (os.path.join(self._root, str(next(self._numbers))), channel, output, lifeline)

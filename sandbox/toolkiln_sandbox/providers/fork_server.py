@@ -28,6 +28,8 @@ from toolkiln_sandbox.runtimes import Runtime
 _BOOT = Path(__file__).parents[1] / "guest" / "boot.py"
 _START_SECONDS = 120
 _SPARES = 2
+# macOS can close a socket that is on its way to another process, if the sender has closed its own copy.
+_NEEDS_A_RECEIPT = sys.platform == "darwin"
 _ENVIRONMENT = {
     # A set keeps its order after a restart, so a recording still fits and a script takes the same course.
     "PYTHONHASHSEED": "0",
@@ -218,15 +220,18 @@ class ForkServer:
 
     def _fork(self, policy: Policy, count: int) -> list[Child]:
         request: dict[str, object] = {"imports": sorted(self._imported), "rehearse": not self.is_crowded}
-        request |= {"read": dict(policy.read), "copies": policy.copies}
+        request |= {"read": dict(policy.read), "copies": policy.copies, "receipt": _NEEDS_A_RECEIPT}
         pairs: list[tuple[socket.socket, socket.socket]] = []
         try:
             pairs.extend(socket.socketpair() for _ in range(wire.ENDS_PER_CHILD * count))
             wire.send(self._control, request, [theirs.fileno() for _, theirs in pairs])
+            if _NEEDS_A_RECEIPT:
+                _wait_for(self._control, self._process.pid)
+                self._control.recv(1)
         except OSError as error:
             for ours, _ in pairs:
                 ours.close()
-            if isinstance(error, ConnectionError) or self._control.fileno() < 0:
+            if isinstance(error, ConnectionError | TimeoutError) or self._control.fileno() < 0:
                 raise NotStarted("The sandbox's server has stopped. Run `toolkiln doctor`.") from error
             raise
         finally:

@@ -18,8 +18,8 @@ from toolkiln_sandbox.providers import NotStarted
 from toolkiln_sandbox.providers.fork_server import Child, ForkServer, Walls
 
 _CROWD = 4
-_MOST_SERVERS = 8
-"""Unless more are in use at once."""
+_MOST_SERVERS, _MOST_IN_WASM = 8, 3
+"""Unless more are in use at once. A waiting Pyodide takes ten times the memory of a forked Python."""
 
 
 class _Supplies(NamedTuple):
@@ -41,6 +41,7 @@ class Forked:
 
     def __init__(self, walls: Walls, environments: Environments, idle_seconds: float = 300) -> None:
         self._walls, self._environments, self._idle_seconds = walls, environments, idle_seconds
+        self._most_servers = _MOST_IN_WASM if walls.mode == "wasm" else _MOST_SERVERS
         self.hands_in_sockets = walls.mode != "wasm"
         self._entries: dict[_Supplies, _Entry] = {}
         self._lock = threading.Lock()
@@ -66,7 +67,7 @@ class Forked:
             if entry is None or not entry.server.alive:
                 self._retire(supplies)
                 idle = sorted((one.last_used, its) for its, one in self._entries.items() if not one.users)
-                for _, least_used in idle[: max(len(self._entries) + 1 - _MOST_SERVERS, 0)]:
+                for _, least_used in idle[: max(len(self._entries) + 1 - self._most_servers, 0)]:
                     self._retire(least_used)
                 entry = self._entries[supplies] = self._start_server(supplies)
             entry.users += 1

@@ -24,12 +24,13 @@ class Commands:
     python_index: str | None
     cancel: threading.Event | None
     lock: int | None = None
+    advice: str = "Check the versions in `dependencies`, and that the package index can be reached."
 
     def run(self, command: list[str], folder: Path, environment: Mapping[str, str], text: str = "") -> str:
         with subprocess.Popen(
             command,
             cwd=folder,
-            env={**os.environ, **environment, "NO_COLOR": "1"},
+            env={**os.environ, **environment, "NO_COLOR": "1", "RUST_BACKTRACE": "0"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -44,8 +45,7 @@ class Commands:
                 process.kill()
         if process.returncode:
             raise InstallFailed(
-                f"Could not install {', '.join(self.wanted)}: {' '.join(complaint.split())[:800]}\n"
-                "Check the versions in `dependencies`, and that the package index can be reached."
+                f"Could not install {', '.join(self.wanted)}: {' '.join(complaint.split())[:800]}\n{self.advice}"
             )
         return listing
 

@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -30,6 +31,10 @@ _PLATFORM = ("--python-platform", "wasm32-pyemscripten_2026_0", "--python-versio
 _DISTRIBUTION = f"https://cdn.jsdelivr.net/pyodide/v{VERSION}/full"
 _SOURCES = Path(__file__).resolve().parents[1]
 _IMAGES_KEPT = 3
+_OFFLINE = (
+    "The wasm sandbox needs npm's registry and the Python package index once. Check the network, or name mirrors in "
+    "NPM_CONFIG_REGISTRY and TOOLKILN_PACKAGE_INDEX."
+)
 
 
 class Pyodide:
@@ -50,10 +55,10 @@ class Pyodide:
         with FileLock(f"{self.folder}.lock"):
             if not self.folder.exists():
                 report(f"Fetching Pyodide {VERSION} for the wasm sandbox (14 MB, once)")
-                self._fetch(Commands([f"pyodide@{VERSION}"], self._index_url, cancel))
+                self._fetch(Commands([f"pyodide@{VERSION}"], self._index_url, cancel, advice=_OFFLINE))
             if not self._image.exists():
                 report("Preparing Pyodide (once)")
-                self._make_image(Commands(["Pyodide"], None, cancel))
+                self._make_image(Commands(["Pyodide"], None, cancel, advice=f"Delete {self.folder}, and try again."))
 
     def configuration(self, packages: Path | None) -> dict[str, Any]:
         self.prepare(lambda _text: None, None)
@@ -132,7 +137,7 @@ class Pyodide:
                     f"The Pyodide {VERSION} that npm's registry gave is not the one that toolkiln has pinned, so it "
                     "was not used. Check NPM_CONFIG_REGISTRY and any proxy, then try again."
                 )
-            python.unpack([self._core], whole, Commands([self._core], self._index_url, commands.cancel), *_PLATFORM)
+            python.unpack([self._core], whole, replace(commands, wanted=[self._core]), *_PLATFORM)
             whole.rename(self.folder)
 
     def _make_image(self, commands: Commands) -> None:

@@ -19,7 +19,7 @@ OPENS_FILES = True
 
 # The server imports these unconfined, so a tool's choice of any other submodule is left to the child.
 _PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
-_NO_WHEEL = re.compile(r"(\w[\w.-]*)(?:[<>=][^ ]*)? ha(?:s|ve) no (?:usable )?wheels|Wheels are required for `(.+?)`")
+_NO_WHEEL = re.compile(r"(\w[\w.-]*)([<>=][^ ]*)? ha(?:s|ve) no (?:usable )?wheels")
 
 
 def prepare(report: Callable[[str], None], cancel: threading.Event | None) -> None:
@@ -50,8 +50,9 @@ def unpack(pins: Iterable[str], folder: Path, commands: Commands, *options: str)
 
 def lacking_a_wheel(complaint: str) -> str | None:
     """The package that uv's complaint is about, if it is about that."""
-    found = _NO_WHEEL.search(complaint)
-    return found and (found[1] or found[2])
+    # It may begin with one old release of a package whose own dependency is what is missing.
+    found = sorted(_NO_WHEEL.findall(complaint), key=lambda match: match[1].startswith("=="))
+    return found[0][0] if found else None
 
 
 def _uv(arguments: list[str], lines: Iterable[str], commands: Commands) -> str:

@@ -17,7 +17,7 @@ from toolkiln.domain.events import Delta, Done, Event, Message, Notice
 from toolkiln.http.errors import Error, Rejection, explain
 from toolkiln.http.relay import Relay
 from toolkiln.http.streams import SSE, EventStream
-from toolkiln.http.visit import Visit, guarded_router, needs
+from toolkiln.http.visit import USER_FIELD, Visit, guarded_router, needs
 from toolkiln.model.sizes import tokens
 from toolkiln.services.calls.state import Unnamed
 
@@ -197,7 +197,7 @@ class _Reply:
     "/chat/completions",
     response_model=ChatCompletion,
     responses={200: {"content": {SSE: {}}}, 502: {"model": Error, "description": "The turn failed."}},
-    openapi_extra=needs("caller"),
+    openapi_extra=needs("caller") | {USER_FIELD: "user"},
 )
 async def complete_chat(
     visit: Visit,
@@ -209,9 +209,6 @@ async def complete_chat(
 
     `conversation`, or the header, names the conversation for which tools keep their state.
     """
-    # Clients send `user` unasked, and may pass on what a customer typed. So the header, if there is one, stands.
-    if body.user and visit.user.may_name_users:
-        visit.act_for(body.user)
     state_in = named or conversation or _UNNAMED
     history, text, use_tools = body.turn()
     prompt_tokens = await visit.do(tokens, "\n".join([*(said["content"] for said in history), text]))

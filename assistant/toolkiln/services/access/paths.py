@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,12 +35,22 @@ def find(written: str, folders: Iterable[Path]) -> Place | None:
     return next(iter(found.values()), None)
 
 
+def _lies_in(path: Path, folder: Path) -> bool:
+    """On a Mac's usual disk, a folder has a name in every letter case."""
+    if path.is_relative_to(folder):
+        return True
+    same_depth = Path(*path.parts[: len(folder.parts)])
+    with suppress(OSError):
+        return str(same_depth).casefold() == str(folder).casefold() and same_depth.samefile(folder)
+    return False
+
+
 def objection(real: str, backend: Backend) -> str | None:
     path, home = Path(real), backend.settings.home
     database = backend.store.database.file or home
     # The config, the key and the database may each be a link to somewhere else.
     private = [home, *((home / name).resolve() for name in (CONFIG_FILE, KEY_FILE)), database.resolve()]
-    if any(path.is_relative_to(own) or own.is_relative_to(path) for own in private):
+    if any(_lies_in(path, own) or _lies_in(own, path) for own in private):
         return f"{real} is inside or above toolkiln's home, config or key"
     if any(path.is_relative_to(kernel) for kernel in _KERNEL):
         return f"{real} belongs to the kernel"

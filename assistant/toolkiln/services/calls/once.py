@@ -79,10 +79,10 @@ class Once(Service):
         standing = self._standing(key, "")
         return standing.answer if standing else None
 
-    def keep(self, key: object, value: str) -> str:
+    def keep(self, key: object, value: str, kept_for: float = DAY) -> str:
         """The first value that was kept under the key."""
         with self._store.transaction():
-            if (standing := self.claim(key, "")).state != "yours":
+            if (standing := self.claim(key, "", kept_for)).state != "yours":
                 return standing.answer
             self._store.requests.answer(self._own(key), standing.holder, self._backend.vault.seal(value))
         return value

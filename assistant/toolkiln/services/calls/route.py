@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from toolkiln import languages, telemetry
 from toolkiln.domain.agents import Consent, NeedsConsent
-from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.errors import Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.tools import Revision
@@ -155,14 +155,27 @@ class Calls(Service):
                 entry.begin()
             return self._use(Attempts).run(revision, case, access, None, tape, is_test=True)
 
+        if revision.grants.read:
+            self._require_leave_to_be(case.user)
         if not revision.grants.systems:
             return attempt(self.make_ready(revision), None)
         recordings = self._use(Recordings)
         if may_send and not recordings.replays(revision, case, network):
+            self._require_leave_to_be(case.user)
             return recordings.record(revision, case, network, self.make_ready(revision, is_test=True), attempt)
         self._use(Clearance).require(revision)
         self._check_files_and_packages(revision)
         return recordings.replay(revision, case, attempt, is_test=may_send)
+
+    def _require_leave_to_be(self, user: str | None) -> None:
+        """A test that reads real data as a customer shows whatever is that customer's."""
+        if user in (None, self._actor.user, self._actor.name) or self._actor.has("admin"):
+            return
+        if not ((token := self._store.tokens.get(self._actor.name)) and token.for_users):
+            raise Forbidden(
+                f"This test would read real data as an end user, and {self._actor.name} may not name one. "
+                "Ask an admin to run it, or for a token that is --for-users."
+            )
 
     def _can_reach_out(self, revision: Revision) -> bool:
         return bool(revision.grants.systems) or self._backend.mode == "process"

@@ -25,7 +25,7 @@ class Session:
     @classmethod
     def first(cls, shop: Workshop, id: str | None) -> "Session":
         """The one that was asked for, else the user's last with a waiting question, else a new one."""
-        waiting = [one for one in shop.approvals.list() if one.actor == shop.services.actor.name]
+        waiting = [one for one in shop.approvals.list() if shop.services.actor.owns(one.actor, one.user)]
         id = id or (waiting[-1].conversation if waiting else None)
         if id and shop.chat.history(id, 1):
             return cls(shop, id, shop.chat.get(id).agent)
@@ -52,8 +52,8 @@ class Session:
 
     def recent_messages(self) -> list[str]:
         """From the user's last few conversations, oldest first."""
-        chat, me = self.shop.chat, self.shop.services.actor.name
-        recent = [one for one in chat.list(_RECENT_CONVERSATIONS) if one.owner == me]
+        chat, me = self.shop.chat, self.shop.services.actor
+        recent = [one for one in chat.list(_RECENT_CONVERSATIONS) if me.owns(one.owner, one.user)]
         entries = [entry for one in recent[::-1] for entry in chat.history(one.id, _RECENT_MESSAGES)]
         return [entry.text for entry in entries if isinstance(entry, UserMessage)]
 

@@ -7,14 +7,16 @@ from collections.abc import Collection, Iterator, Mapping
 
 from toolkiln_sandbox import limits
 
+_MOST_FILES = limits.PARCEL_FILES // 2
 _TOO_MUCH = (
-    f"a JavaScript tool gets a copy of what is granted by a relative path, and that is past the limit of "
-    f"{limits.PARCEL_BYTES // limits.MB} MB or {limits.PARCEL_FILES // 2:,} files. Grant it by its full path"
+    "a JavaScript tool gets a copy of what is granted by a relative or ~/ path, and that is past the limit of "
+    f"{limits.PARCEL_BYTES // limits.MB} MB or {_MOST_FILES:,} files. Grant it by its full path"
 )
 
 
 def parts_with_no_way_out(granted: Collection[str]) -> list[str]:
     """A folder that holds a link out of the grants is replaced by its other entries, and so cannot be listed."""
+    granted = list(map(os.path.normpath, granted))
     reals = {os.path.realpath(path) for path in granted}
     links = [link for path in set(granted) for link in _links_under(path)]
     if not (unsafe := {link for link in links if not _is_in(os.path.realpath(link), reals)}):
@@ -29,7 +31,7 @@ def parts_with_no_way_out(granted: Collection[str]) -> list[str]:
 
 def copies(read: Mapping[str, str], folder: str) -> dict[str, str]:
     """A relative path is a link in a folder where the tool may write, so it must not lead to the user's own files."""
-    room, files = limits.PARCEL_BYTES, limits.PARCEL_FILES // 2
+    room, files = limits.PARCEL_BYTES, _MOST_FILES
 
     def copy(source: str, target: str) -> None:
         nonlocal room, files

@@ -5,7 +5,10 @@ import { setup } from "./instance.js";
 
 const MODES = { folder: 0o040755, file: 0o100644, link: 0o120777, other: 0o010644 };
 // WASI's numbers.
-const ERRORS = { EACCES: 2, EINVAL: 28, EIO: 29, EISDIR: 31, ELOOP: 32, ENOENT: 44, ENOTDIR: 54, ESTALE: 72 };
+const ERRORS = {
+  ...{ EACCES: 2, EINVAL: 28, EIO: 29, EISDIR: 31, ELOOP: 32, EMFILE: 33, ENAMETOOLONG: 37, ENOENT: 44 },
+  ...{ ENOTDIR: 54, EPERM: 63, ESTALE: 72 },
+};
 const FOR_WRITING = 3;
 const LEAST_READ = 64 * 1024;
 

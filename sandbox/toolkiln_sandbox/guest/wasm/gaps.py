@@ -12,8 +12,8 @@ import sys
 import threading
 import time
 import zoneinfo
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from types import ModuleType
 from typing import Any
@@ -35,6 +35,24 @@ def fill() -> None:
     sys.modules["urllib3.contrib.emscripten"] = keeps_sockets = ModuleType("emscripten")
     vars(keeps_sockets)["inject_into_urllib3"] = lambda: None
     mimetypes.knownfiles.clear()
+    vars(time)["strftime"] = _with_every_code(time.strftime)
+
+
+def _with_every_code(strftime: Callable[..., str]) -> Callable[..., str]:
+    """Its C library gives no text at all for a format with one code that it does not know."""
+
+    def one(code: re.Match[str], at: Any) -> str:
+        flag, letter = code.groups()
+        if letter in "lk":
+            flag, letter = flag or "_", "I" if letter == "l" else "H"
+        text = strftime(f"%{flag.strip('^')}{letter.replace('P', 'p')}", at)
+        return text.upper() if flag == "^" else text.lower() if letter == "P" else text or code[0]
+
+    def formatted(form: str, at: Any = None, /) -> str:
+        at = at or time.localtime()
+        return strftime(form, at) or re.sub(r"%([-_0^]?)(.)", lambda code: one(code, at), form)
+
+    return formatted
 
 
 def borrow_from(outside: Any) -> None:
@@ -64,20 +82,47 @@ def _name_the_zone(zone: zoneinfo.ZoneInfo) -> None:
         ctypes.memmove(place, text.encode() + b"\0", len(text) + 1)
 
 
-def _run_at_once(_pool: object, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def _run_at_once(pool: Any, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     future: concurrent.futures.Future[Any] = concurrent.futures.Future()
     try:
-        future.set_result(task(*args, **kwargs))
+        if not vars(pool).get("has_begun"):
+            pool.has_begun = True
+            pool._create_worker_context().initialize()
+        with _outside_any_loop():
+            future.set_result(task(*args, **kwargs))
     except Exception as error:  # noqa: BLE001 - raised again by whoever asks for the result
         future.set_exception(error)
     return future
+
+
+@contextmanager
+def _outside_any_loop() -> Iterator[None]:
+    """A thread would have no loop running, and may start its own."""
+    loop, swap = asyncio._get_running_loop(), vars(asyncio.tasks)["_swap_current_task"]
+    task = loop and swap(loop, None)
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(loop)
+        if task:
+            swap(loop, task)
 
 
 def _refuse_a_thread(_thread: threading.Thread) -> None:
     raise RuntimeError(_NO_THREADS)
 
 
+def _wait_for_no_thread(_condition: threading.Condition, timeout: float | None = None) -> bool:
+    """A queue, an event or a future would wait here for a thread that there cannot be."""
+    if timeout is None:
+        raise RuntimeError(_NO_THREADS)
+    time.sleep(max(timeout, 0))
+    return False
+
+
 def _do_without_threads() -> None:
+    _set(threading.Condition, wait=_wait_for_no_thread)
     _set(concurrent.futures.ThreadPoolExecutor, submit=_run_at_once)
     _set(threading.Thread, start=_refuse_a_thread)
 

@@ -140,7 +140,7 @@ class RemoteCalls(Service):
         secrets = {name: values[name] for name in server.credentials}
         server, inline = self._use(Targets).filled(server, values)
         self._keep_to_bindings(server)
-        endpoint = Endpoint(server, self._actor.name, self._backend.egress, secrets, inline)
+        endpoint = Endpoint(server, (self._actor.name, self._actor.user), self._backend.egress, secrets, inline)
         return self._through_its_connection(endpoint, server.connection) if server.connection else endpoint
 
     def _keep_to_bindings(self, server: Server) -> None:

@@ -11,12 +11,14 @@ from mcp import Client, MCPError
 from mcp.shared.exceptions import SessionNotFoundError
 
 from toolkiln.services.calls.remote import over_http, over_stdio
-from toolkiln.services.calls.remote.endpoint import Endpoint, Trouble
+from toolkiln.services.calls.remote.endpoint import Endpoint, Session, Trouble
 
 T = TypeVar("T")
 Work = Callable[[Client], Awaitable[T]]
 
 _IDLE_SECONDS = 15 * 60
+_MOST_SESSIONS = 64
+"""Past this, the one that has been idle longest is closed."""
 
 # With no handler, Python would print the SDK's log, which quotes what a server sent, unredacted.
 for _name in ("mcp.client", "client"):
@@ -25,7 +27,7 @@ for _name in ("mcp.client", "client"):
 
 class Connections:
     def __init__(self) -> None:
-        self._current: dict[tuple[str, str], _Connection] = {}
+        self._current: dict[Session, _Connection] = {}
         self._open: set[_Connection] = set()
 
     async def use(self, endpoint: Endpoint, work: Work[T]) -> T:
@@ -45,7 +47,7 @@ class Connections:
         for session in [session for session in self._current if session[0] == server]:
             self._retire(session)
 
-    def _retire(self, session: tuple[str, str]) -> None:
+    def _retire(self, session: Session) -> None:
         if connection := self._current.pop(session, None):
             connection.retire()
 
@@ -56,8 +58,11 @@ class Connections:
 
     def _to(self, endpoint: Endpoint) -> "_Connection":
         if (kept := self._current.get(endpoint.session)) and kept.endpoint == endpoint and not kept.ended.done():
+            self._current[endpoint.session] = self._current.pop(endpoint.session)
             return kept
         self._retire(endpoint.session)
+        if len(self._current) >= _MOST_SESSIONS:
+            self._retire(next(iter(self._current)))
         self._current[endpoint.session] = connection = _Connection(endpoint)
         self._open.add(connection)
         connection.task.add_done_callback(lambda _task: self._open.discard(connection))

@@ -15,10 +15,14 @@ MESSAGE_BYTES = 3 * limits.RESULT_BYTES
 TOO_LARGE = f"sent a message past the limit of {MESSAGE_BYTES // limits.MB} MB"
 
 
+Session = tuple[str, tuple[str, str | None]]
+
+
 @dataclass(frozen=True)
 class Endpoint:
     server: Server
-    actor: str
+    actor: tuple[str, str | None]
+    """With the end user."""
     egress: Egress
     secrets: dict[str, str] = field(repr=False)
     inline: dict[str, str] = field(repr=False, default_factory=dict)
@@ -28,7 +32,7 @@ class Endpoint:
     """Gives what the connection sends. It is told the token that the server has just rejected, if any."""
 
     @property
-    def session(self) -> tuple[str, str]:
+    def session(self) -> Session:
         """A server may keep state for a session, such as a browser's page, and that is one actor's alone."""
         return self.server.name, self.actor
 
