@@ -46,6 +46,11 @@ def test_each_actor_has_a_session_of_their_own(talk, shop):
     with Served(shop) as served:
         visit(served.caller, page="my account")
         assert (visit(served.author), visit(served.caller)) == ("blank", "my account")
+    shop.agents.call(talk.agent, "web/visit", {"page": "ann's"}, user="ann")
+    assert [shop.agents.call(talk.agent, "web/visit", user=user).result for user in ("bob", "ann")] == [
+        "blank",
+        "ann's",
+    ]
 
 
 @pytest.mark.parametrize(

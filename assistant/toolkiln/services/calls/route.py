@@ -117,7 +117,8 @@ class Calls(Service):
 
     def _check_files_and_packages(self, revision: Revision) -> None:
         paths.recheck(revision.grants.read, self._backend, revision.grants.links)
-        if revision.packages:
+        # The wasm sandbox may have its own runtime to fetch.
+        if revision.packages or self._backend.mode == "wasm":
             with self._backend.sandboxed():
                 runtime = languages.named(revision.language).runtime
                 self._backend.environments.install(runtime, revision.packages, self._job.report, self._job.cancel)

@@ -59,7 +59,7 @@ class StatusBar(Horizontal):
 
     def _show_sandbox(self) -> None:
         unconfined = self._shop.sandbox == "process"
-        self._sandbox.update("process sandbox: grants not enforced" if unconfined else "kernel sandbox")
+        self._sandbox.update("process sandbox: grants not enforced" if unconfined else f"{self._shop.sandbox} sandbox")
         self._sandbox.set_class(unconfined, "unconfined")
 
     def _words(self) -> str:
