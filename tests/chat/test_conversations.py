@@ -225,7 +225,8 @@ async def test_a_renamed_tool_keeps_all_that_it_had_and_its_name_through_an_edit
 
 @pytest.mark.usefixtures("refund")
 @pytest.mark.parametrize("numbers", [[1], []])
-async def test_a_version_that_is_not_live_is_attached_as_a_pin(say, shop, numbers):
+async def test_a_version_that_is_not_live_is_attached_as_a_pin(shop, numbers):
+    say = Talk(shop)
     published(shop, f"{rate(40)}# Newer.\n", {"price": 200})
     reading = {"do": "attach", "tool": "refund", "agent": "legacy", "numbers": numbers}
     events = await say("Give refund v1 to the legacy agent", reading)
