@@ -32,6 +32,7 @@ RULES = {
         POST /v1/agents/{name}/pause  POST /v1/agents/{name}/resume
         POST /v1/agents/{name}/tools  DELETE /v1/agents/{name}/tools/{tool}
         POST /v1/conversations/{id}/messages  GET /v1/credentials  GET /v1/audit  GET /v1/categories  GET /v1/stats
+        GET /v1/folder  POST /v1/folder
         GET /v1/connections  GET /v1/connections/{name}
     """,
     "admin": """

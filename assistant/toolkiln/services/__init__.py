@@ -23,6 +23,9 @@ from toolkiln.services.doctor import Doctor
 from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.examples import Examples
 from toolkiln.services.library.exports import Exports
+from toolkiln.services.library.folders.checking import Check
+from toolkiln.services.library.folders.pulling import Pull
+from toolkiln.services.library.folders.pushing import Push
 from toolkiln.services.library.history import History
 from toolkiln.services.library.proof import Proof
 from toolkiln.services.library.tools import Tools
@@ -61,6 +64,15 @@ class Services:
         self.tokens = Tokens(backend, actor, job)
         self.toolbox = Toolbox(backend, actor, job)
         self.tools = Tools(backend, actor, job)
+
+    def pull(self) -> Pull:
+        return Pull(self.backend, self.actor, self.job)
+
+    def check(self) -> Check:
+        return Check(self.backend, self.actor, self.job)
+
+    def push(self) -> Push:
+        return Push(self.backend, self.actor, self.job)
 
     def trials(self) -> Trials:
         """A fresh batch, since each has its own time limit."""

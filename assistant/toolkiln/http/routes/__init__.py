@@ -8,6 +8,7 @@ from toolkiln.http.routes import (
     conversations,
     credentials,
     examples,
+    folder,
     history,
     mcp,
     openai,
@@ -16,7 +17,7 @@ from toolkiln.http.routes import (
     tools,
 )
 
-_LIBRARY = (tools, examples, history, agents, servers)
+_LIBRARY = (tools, examples, history, folder, agents, servers)
 _CHAT = (conversations, approvals, openai, mcp)
 _OPERATION = (connections, credentials, tokens, audit)
 

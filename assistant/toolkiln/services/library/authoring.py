@@ -11,6 +11,7 @@ from typing import Any
 from toolkiln import languages
 from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
+from toolkiln.domain.folders import Lock
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
 from toolkiln.languages import docs, needs
@@ -46,6 +47,7 @@ class Authoring(Service):
         folders: Sequence[Path] = (),
         name_for_main: str | None = None,
         file: Path | None = None,
+        lock: Lock | None = None,
     ) -> Revision:
         """Screen `source`, install its packages and describe it. Nothing is stored but a refusal's findings.
 
@@ -55,7 +57,7 @@ class Authoring(Service):
         language = language or languages.of_text(source)
         with self._auditing_refusal(source):
             screened = _with_main_named(self._screened(source, language, file), language, name_for_main)
-            return self._revision(screened, language, folders)
+            return self._revision(screened, language, folders, lock)
 
     def packages_to_grant(self, source: str, language: Language, agreed: Grants) -> Grants:
         """Those that `prepare` would install, and that nobody has agreed to. Raises `Refused` as that does."""
@@ -154,9 +156,9 @@ class Authoring(Service):
             raise Refused(findings)
         return screened
 
-    def _revision(self, screened: Screened, language: Language, folders: Sequence[Path]) -> Revision:
+    def _revision(self, screened: Screened, language: Language, folders: Sequence[Path], lock: Lock | None) -> Revision:
         entry, options = screened.entry, screened.header.options
-        grants, packages = self._grants(screened, folders), self._packages(screened, language.runtime)
+        grants, packages = self._grants(screened, folders), self._packages(screened, language.runtime, lock)
         program = Program(screened.code, entry.function, screened.imports, packages, language.runtime)
         schema = self._describe(program, screened)
         written = language.docs(screened, schema)
@@ -263,9 +265,17 @@ class Authoring(Service):
             return earlier or paths.Place(os.path.normpath(written)), None
         return None, "it is not a full path on the server"
 
-    def _packages(self, screened: Screened, runtime: RuntimeName) -> tuple[str, ...]:
+    def _packages(self, screened: Screened, runtime: RuntimeName, lock: Lock | None) -> tuple[str, ...]:
         environments, head = self._backend.environments, self.head(screened.entry.name)
         with self._backend.sandboxed():
+            if lock and lock.requirements == screened.requirements and not (head and head.packages == lock.packages):
+                # A package is installed before any review, so an author's lock may choose versions and add no package.
+                if not self._actor.has("admin"):
+                    lock.refuse_beyond(
+                        environments.resolve(runtime, lock.requirements, self._job.report, self._job.cancel)
+                    )
+                environments.install(runtime, lock.packages, self._job.report, self._job.cancel)
+                return lock.packages
             # An edit keeps its tool's versions until its requirements change.
             if head and (languages.named(head.language).runtime, head.requirements) == (runtime, screened.requirements):
                 environments.install(runtime, head.packages, self._job.report, self._job.cancel)

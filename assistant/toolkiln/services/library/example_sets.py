@@ -16,15 +16,16 @@ Source = Path | str | bytes
 
 
 class ExampleSets(Service):
-    def read(self, revision: Revision, source: Source, *, verbatim: bool = False) -> list[Row]:
-        rows = example_files.read(_contents(source), revision, _label(source), verbatim=verbatim)
+    def read(self, revision: Revision, source: Source, *, verbatim: bool = False, label: str = "") -> list[Row]:
+        label = label or _label(source)
+        rows = example_files.read(_contents(source), revision, label, verbatim=verbatim)
         secrets = self._use(Secrets)
         for row in rows:
             try:
                 if row.case.has_expect:
                     secrets.refuse_in_example(row.case)
             except ToolkilnError as error:
-                raise example_files.refusal(_label(source), row.where, str(error)) from None
+                raise example_files.refusal(label, row.where, str(error)) from None
         return rows
 
     def test(self, name: str, source: Source) -> list[Run]:

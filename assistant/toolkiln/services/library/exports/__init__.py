@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from toolkiln import languages
@@ -16,7 +17,7 @@ from toolkiln.services.library.examples import Examples
 from toolkiln.services.library.exports.recordings import RecordingFiles, read_recordings
 from toolkiln.services.library.history import History
 
-_EXAMPLES, _RECORDINGS = ".examples.json", ".recordings.json"
+EXAMPLES, RECORDINGS, PACKAGES = ".examples.json", ".recordings.json", ".packages.json"
 _NO_TOOL = re.compile(r"^(test_|conftest)|\.(test|spec|d|config)\.")
 
 
@@ -39,7 +40,7 @@ class Exports(Service):
                 )
             folder.mkdir(parents=True, exist_ok=True)
             # A link is replaced, and its target left alone.
-            private = [path for path in contents if path.name.endswith(_RECORDINGS)]
+            private = [path for path in contents if path.name.endswith(RECORDINGS)]
             replace_files({path: contents[path] for path in [*changed, *private]}, private=private)
         except OSError as error:
             raise ToolkilnError(f"Could not write to {folder}: {error.strerror}. Choose another folder.") from None
@@ -48,14 +49,14 @@ class Exports(Service):
 
     def add_folder(self, folder: Path) -> Revision:
         """The examples are kept without being run. Publishing runs them."""
-        file = _tool_file(folder)
+        file = folder / tool_file(str(folder), [path.name for path in folder.glob("*")])
         authoring, sets = self._use(Authoring), self._use(ExampleSets)
         draft = authoring.take_in(file, [folder, Path.cwd()])
-        beside = file.with_suffix(_EXAMPLES)
+        beside = file.with_suffix(EXAMPLES)
         rows = (
             [row for row in sets.read(draft, beside, verbatim=True) if row.case.has_expect] if beside.exists() else []
         )
-        recorded = read_recordings(path) if (path := file.with_suffix(_RECORDINGS)).exists() else []
+        recorded = read_recordings(path) if (path := file.with_suffix(RECORDINGS)).exists() else []
         examples = self._use(Examples)
         with self._store.transaction():
             if contradicted := examples.contradicted_by(draft.name, [row.case for row in rows]):
@@ -77,18 +78,24 @@ class Exports(Service):
             # A recording holds a server's whole reply. An author may see only what reviewed code returns of it.
             self._actor.require("admin", "export recordings")
         revision = self._head(name) if version is None else self._use(History).revision(name, version)
-        language = languages.named(revision.language)
+        return revision, self.own_files(revision, recordings, with_test=True)
+
+    def own_files(self, revision: Revision, recordings: bool, *, with_test: bool) -> dict[str, str]:
+        name, language = revision.name, languages.named(revision.language)
         (stem, tests), renames = language.exported(revision), self._use(Examples).renames(revision)
         examples = [example.renamed(renames).as_keywords() for example in self._store.examples.of(name)]
         texts = {
             stem + language.suffixes[0]: revision.source,
-            f"{stem}{_EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
-            **tests,
+            f"{stem}{EXAMPLES}": _json_list([json.dumps(example, ensure_ascii=False) for example in examples]),
+            **(tests if with_test else {}),
         }
+        if revision.packages and not with_test:
+            locked = {"for": revision.requirements, "packages": revision.packages}
+            texts[f"{stem}{PACKAGES}"] = json.dumps(locked, indent=2) + "\n"
         if recordings and revision.grants.systems:
             recorded = self._use(RecordingFiles).lines(name, renames)
-            texts[f"{stem}{_RECORDINGS}"] = _json_list(recorded)
-        return revision, texts
+            texts[f"{stem}{RECORDINGS}"] = _json_list(recorded)
+        return texts
 
 
 def _json_list(items: list[str]) -> str:
@@ -96,13 +103,13 @@ def _json_list(items: list[str]) -> str:
     return "[\n  " + ",\n  ".join(items) + "\n]\n" if items else "[]\n"
 
 
-def _tool_file(folder: Path) -> Path:
-    sources = [path for path in folder.glob("*") if languages.of_file(path)]
-    exported = [path for path in sources if path.with_suffix(_EXAMPLES).exists()]
+def tool_file(folder: str, names: Collection[str]) -> str:
+    sources = [path for path in map(Path, names) if languages.of_file(path)]
+    exported = [path for path in sources if path.with_suffix(EXAMPLES).name in names]
     found = exported or [path for path in sources if not _NO_TOOL.search(path.name)]
     if len(found) != 1:
         held = f"several tools ({', '.join(sorted(path.name for path in found)[:10])})" if found else "no tool"
         raise ToolkilnError(
             f"{folder} holds {held}. Give a folder with one, or add a file and then its examples with `tools test`."
         )
-    return found[0]
+    return found[0].name

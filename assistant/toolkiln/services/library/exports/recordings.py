@@ -41,6 +41,8 @@ class _Exchange(Exchange):
 
 class Entry(Value):
     input: dict[str, Any]
+    user: str | None = None
+    state: dict[str, Any] | None = None
     exchanges: tuple[_Exchange, ...]
     seed: str = ""
     """Left out if the tool wrote, since a password that it drew at random follows from it."""
@@ -65,7 +67,7 @@ class RecordingFiles(Service):
                     else self._use(Recordings).unsealed(recording.seed)
                 )
                 own = {"input": example.renamed(renames).input, "exchanges": exchanges, "seed": seed}
-                entry = Entry.model_validate(recording.model_dump() | own)
+                entry = Entry.model_validate(recording.model_dump() | own | example.setting)
                 line = storable(
                     json.dumps(
                         {key: part for key, part in entry.model_dump().items() if part or key in _ALWAYS},
@@ -83,7 +85,8 @@ class RecordingFiles(Service):
         """Only for the inputs in `keys`, and never in place of what this home recorded itself."""
         kept = 0
         for entry in entries:
-            if (key := Case.of(entry.input).key) in keys and not self._store.recordings.of(revision.name, key):
+            key = Case.of(entry.input, user=entry.user, state=entry.state).key
+            if key in keys and not self._store.recordings.of(revision.name, key):
                 seed = entry.seed and self._backend.vault.seal(entry.seed)
                 self._store.recordings.add(
                     revision.name, key, Recording.model_validate(entry.model_dump() | {"seed": seed})
@@ -96,13 +99,17 @@ class RecordingFiles(Service):
 def read_recordings(path: Path) -> list[Entry]:
     try:
         with path.open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
+            return recordings_in(file.read(_LARGEST_FILE + 1), path.name)
+    except OSError as error:
+        raise ToolkilnError(f"Could not read {path}: {error.strerror}. Nothing was imported.") from None
+
+
+def recordings_in(data: bytes, label: str) -> list[Entry]:
+    try:
         if len(data) <= _LARGEST_FILE:
             return TypeAdapter(list[Entry]).validate_json(data.removeprefix(codecs.BOM_UTF8))
         problem = f"it is past the size limit of {_LARGEST_FILE // limits.MB} MB"
-    except OSError as error:
-        raise ToolkilnError(f"Could not read {path}: {error.strerror}. Nothing was imported.") from None
     except ValidationError as error:
         first = error.errors()[0]
         problem = " ".join([*map(str, first["loc"]), first["msg"]])
-    raise example_files.refusal(path.name, None, f"{problem}. Export it again, or remove the file.")
+    raise example_files.refusal(label, None, f"{problem}. Export it again, or remove the file.")

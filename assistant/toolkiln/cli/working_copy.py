@@ -1,0 +1,127 @@
+"""The folder on disk that `pull`, `check` and `push` work on, and its record of what it last agreed on."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from toolkiln.disk import replace_files
+from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.folders import ONE_EXPORT, PATH, Files, Seen, fingerprint, items_in
+from toolkiln.domain.tools import SUFFIXES
+from toolkiln_sandbox import limits
+
+_SEEN = "toolkiln.seen.json"
+_OF_A_TOOL = (*(ending for endings in SUFFIXES.values() for ending in endings), ".json")
+_LARGEST_FILE = 64 * limits.MB
+
+
+class WorkingCopy:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._is_an_export = any(folder.glob("*.examples.json")) and not (folder / "tools").is_dir()
+
+    def files(self) -> dict[str, str]:
+        if self._is_an_export:
+            found = {f"{ONE_EXPORT}/{path.name}": path for path in self._folder.iterdir()}
+        else:
+            paths = [
+                path for pattern in ("tools/*/*", "agents/*", "connections/*") for path in self._folder.glob(pattern)
+            ]
+            found = {path.relative_to(self._folder).as_posix(): path for path in paths}
+            self._refuse_strays(found)
+        endings = (*_OF_A_TOOL, ".toml")
+        return {name: _text(path) for name, path in found.items() if _is_wanted(path, endings) and PATH.fullmatch(name)}
+
+    def required_files(self) -> dict[str, str]:
+        if not (files := self.files()):
+            raise ToolkilnError(
+                f"{self._folder} holds no tool, agent or connection. `toolkiln pull DIR` makes such a folder."
+            )
+        return files
+
+    def seen(self) -> dict[str, Seen]:
+        try:
+            return (
+                TypeAdapter(dict[str, Seen]).validate_json(_text(path))
+                if (path := self._folder / _SEEN).exists()
+                else {}
+            )
+        except ValidationError as error:
+            raise ToolkilnError(
+                f"{path} cannot be used: {error.errors()[0]['msg']}. Delete it, and pull again."
+            ) from None
+
+    def remember(self, seen: Mapping[str, Seen]) -> None:
+        if not self._is_an_export:
+            self._write({_SEEN: _as_text(seen)})
+
+    def take(self, pulled: Files, *, overwrite: bool) -> tuple[list[str], list[str]]:
+        """Returns the files that changed, and notes on what was left."""
+        if self._is_an_export:
+            raise ToolkilnError(f"{self._folder} is the export of one tool. Pull into another folder.")
+        local, theirs, seen = items_in(self.files()), items_in(pulled), self.seen()
+        edited = {item for item, own in local.items() if item not in seen or seen[item].folder != fingerprint(own)}
+        edited = {item for item in edited & theirs.keys() if fingerprint(local[item]) != fingerprint(theirs[item])}
+        kept = set() if overwrite else edited
+        if both := sorted(item for item in kept if item not in seen or seen[item].library != fingerprint(theirs[item])):
+            raise Conflict(
+                f"Nothing was pulled, since these differ here and in the library: {', '.join(both)}. "
+                "Commit your edits, pull with --overwrite, and merge the two."
+            )
+        taken = {item: own for item, own in theirs.items() if item not in kept}
+        seen |= {item: Seen(folder=fingerprint(own), library=fingerprint(own)) for item, own in taken.items()}
+        changed = self._write(
+            {path: text for own in taken.values() for path, text in own.items()} | {_SEEN: _as_text(seen)}
+        )
+        for item in taken.keys() & local.keys():
+            # Such as its source in another language. A file of the user's own is no part of what was agreed.
+            for path in local[item].keys() - taken[item].keys():
+                if path.endswith(".packages.json") or _has_a_successor(path, taken[item]):
+                    (self._folder / path).unlink()
+                    changed.append(path)
+        notes = [f"{item} has edits that are not pushed, so it stays." for item in sorted(kept)]
+        return changed, notes + [f"{item} is not in the library." for item in local if item not in theirs]
+
+    def _write(self, texts: Mapping[str, str]) -> list[str]:
+        contents = {self._folder / name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+        changed = {path: data for path, data in contents.items() if not (path.is_file() and path.read_bytes() == data)}
+        for path in changed:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        replace_files(changed, private=[path for path in changed if path.name.endswith(".recordings.json")])
+        return [path.relative_to(self._folder).as_posix() for path in changed]
+
+    def _refuse_strays(self, found: Mapping[str, Path]) -> None:
+        """A check that passed over them would say nothing of them."""
+        strays = [path for path in self._folder.glob("tools/*") if _is_wanted(path, _OF_A_TOOL)]
+        endings = (*_OF_A_TOOL, ".toml", ".yaml", ".yml")
+        strays += [path for name, path in found.items() if _is_wanted(path, endings) and not PATH.fullmatch(name)]
+        if strays:
+            raise ToolkilnError(
+                f"{strays[0]} is not where it would be read. A tool's files go in tools/NAME/, "
+                "an agent in agents/NAME.toml, and a connection in connections/NAME.toml."
+            )
+
+
+def _has_a_successor(path: str, pulled: Files) -> bool:
+    return not path.endswith(".json") and any(Path(path).stem == Path(other).stem for other in pulled)
+
+
+def _is_wanted(path: Path, endings: tuple[str, ...]) -> bool:
+    return path.name.endswith(endings) and not path.name.startswith(".") and path.is_file()
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > _LARGEST_FILE:
+        raise ToolkilnError(f"{path} is past the limit of {_LARGEST_FILE // limits.MB} MB. Move it out of the folder.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ToolkilnError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _as_text(seen: Mapping[str, Seen]) -> str:
+    """An item a line, so that two branches seldom clash in it."""
+    lines = [f"  {json.dumps(item)}: {seen[item].model_dump_json()}" for item in sorted(seen)]
+    return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -1,0 +1,74 @@
+"""A library as files, and what pushing or checking those comes to."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from toolkiln.domain.base import Value, digest_of
+from toolkiln.domain.errors import Forbidden
+
+Files = Mapping[str, str]
+"""Each file's text, by its path from the folder."""
+PATH = re.compile(r"(tools/\w[\w-]*)/[^/\0]+|((?:agents|connections)/\w[\w.-]*)\.toml")
+ONE_EXPORT = "tools/exported"
+"""Where the files of an export are taken to lie. It is whichever tool they hold."""
+
+_PIN = r"(@?[A-Za-z0-9][\w./-]*)(?:==|@)\w[\w.+!-]*"
+
+
+def items_in(files: Files) -> dict[str, dict[str, str]]:
+    """The files of each tool, agent and connection, by a name such as `tools/add`."""
+    items: dict[str, dict[str, str]] = {}
+    for path in sorted(files):
+        if found := PATH.fullmatch(path):
+            items.setdefault(found[1] or found[2], {})[path] = files[path]
+    return items
+
+
+def fingerprint(files: Files) -> str:
+    """Recordings are left out, since a test renews them."""
+    kept = {path: text.replace("\r\n", "\n") for path, text in files.items() if not path.endswith(".recordings.json")}
+    return digest_of(kept)[:16]
+
+
+class Seen(Value):
+    """An item's fingerprints when the two sides last agreed."""
+
+    folder: str
+    library: str
+
+
+class Lock(Value):
+    requirements: tuple[str, ...] = Field(alias="for")
+    """It is passed over once the tool asks for others."""
+    packages: tuple[Annotated[str, Field(pattern=f"^{_PIN}$")], ...]
+
+    def refuse_beyond(self, needed: Iterable[str]) -> None:
+        if extra := _names(self.packages) - _names(needed):
+            raise Forbidden(
+                f"It locks {', '.join(sorted(extra))}, which its dependencies do not need today. "
+                "Remove its packages file, or have an admin push it."
+            )
+
+
+def _names(pins: Iterable[str]) -> set[str]:
+    return {re.sub(f"^{_PIN}$", r"\1", pin) for pin in pins}
+
+
+class Plan(Value):
+    changes: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What is left as it is, and why."""
+    seen: dict[str, Seen]
+
+    def in_words(self) -> str:
+        return "\n".join([*(self.changes or ["Nothing to change."]), *(f"Note: {note}" for note in self.notes)])
+
+
+class Verdict(Value):
+    file: str
+    name: str
+    outcome: Literal["passed", "failed", "not run"]
+    text: str = ""

@@ -1,0 +1,181 @@
+"""Makes the library agree with a folder, in one transaction or not at all."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from toolkiln.domain.connections import ConnectionOptions
+from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.folders import Files, Plan, Seen, Verdict, fingerprint, items_in
+from toolkiln.domain.tools import Revision
+from toolkiln.services.access.clearance import Clearance
+from toolkiln.services.agents import Agents
+from toolkiln.services.backend import Service
+from toolkiln.services.calls import built_in
+from toolkiln.services.connections.registry import Connections
+from toolkiln.services.library.authoring import Authoring
+from toolkiln.services.library.folders import settings
+from toolkiln.services.library.folders.pulling import Pull
+from toolkiln.services.library.folders.reading import ToolFolder, ToolFolders
+from toolkiln.services.library.folders.settings import AgentFile, ConnectionFile
+from toolkiln.services.library.proof import Proof
+
+
+class _DryRun(Exception):
+    pass
+
+
+class Push(Service):
+    """One for each push."""
+
+    def run(
+        self, files: Files, seen: Mapping[str, Seen], places: Sequence[Path], *, publish: bool, dry_run: bool
+    ) -> Plan:
+        self._actor.require("author", "push a folder")
+        self._changes, self._notes, self._unfinished = list[str](), list[str](), set[str]()
+        items, before = items_in(files), self._use(Pull).fingerprints()
+        for item in [item for item in items if item in seen and seen[item].library != before.get(item)]:
+            if seen[item].folder == fingerprint(items[item]):
+                self._notes.append(f"{item} has changed in the library and not in the folder, so it stays. Pull it.")
+                del items[item]
+        tools = self._tested({item: own for item, own in items.items() if item.startswith("tools/")}, places)
+        with suppress(_DryRun), self._store.transaction():
+            if (now := self._use(Pull).fingerprints()) != before:
+                raise Conflict("The library changed during the push. Nothing was pushed. Push again.")
+            self._apply(items, tools, publish=publish)
+            after = self._use(Pull).fingerprints()
+            _refuse_to_overwrite(now, after, seen)
+            if dry_run:
+                raise _DryRun
+        agreed = {
+            item: Seen(folder=fingerprint(own), library=after[item])
+            for item, own in items.items()
+            if item in after and item not in self._unfinished
+        }
+        agreed |= {item: Seen(folder="", library=after[item]) for item in self._unfinished}
+        return Plan(changes=tuple(self._changes), notes=tuple(self._notes), seen=dict(seen) | agreed)
+
+    def _tested(self, items: Mapping[str, Files], places: Sequence[Path]) -> list[tuple[ToolFolder, list[Verdict]]]:
+        folders, tested, problems = self._use(ToolFolders), [], []
+        for item, own in items.items():
+            try:
+                tool = folders.read(item, own, places)
+            except ToolkilnError as error:
+                problems.append(str(error))
+                continue
+            head = self._store.tools.head(tool.draft.name)
+            verdicts = folders.verdicts(tool, head if head and head.digest == tool.draft.digest else tool.draft)
+            problems += [f"{one.file}: {one.text}" for one in verdicts if one.outcome == "failed"]
+            tested.append((tool, verdicts))
+        if problems:
+            raise ToolkilnError("\n".join(["Nothing was pushed.", *problems]))
+        return tested
+
+    def _apply(
+        self, items: Mapping[str, Files], tools: list[tuple[ToolFolder, list[Verdict]]], *, publish: bool
+    ) -> None:
+        def each(kind: str) -> Iterator[tuple[str, str, str]]:
+            for item, own in items.items():
+                if item.startswith(kind):
+                    yield item.removeprefix(kind), *next(iter(own.items()))
+
+        for name, path, text in each("connections/"):
+            wanted = settings.read(path, text, ConnectionFile, name=name)
+            with _naming(path):
+                self._connection(wanted)
+        for tool, verdicts in tools:
+            with _naming(tool.file):
+                self._tool(tool, verdicts, publish=publish)
+        for name, path, text in each("agents/"):
+            described = settings.read(path, text, AgentFile)
+            with _naming(path):
+                self._agent_like(name, described)
+
+    def _connection(self, wanted: ConnectionOptions) -> None:
+        old = self._store.connections.get(wanted.name)
+        if not (old and old.has_options(wanted)):
+            connections = self._use(Connections)
+            if not (old and old.has_options(connections.checked(**wanted.model_dump()))):
+                added = connections.add(**wanted.model_dump())
+                self._changes.append(f"connection {wanted.name}: {'now' if old else 'new,'} {added.in_words()}")
+
+    def _tool(self, tool: ToolFolder, verdicts: list[Verdict], *, publish: bool) -> None:
+        authoring, name = self._use(Authoring), tool.draft.name
+        head, granted = self._store.tools.head(name), tool.draft.grants.beyond(authoring.granted(name)).in_words()
+        revision = authoring.save(tool.draft)
+        changes = [f"v{revision.version} is added"] * (not head or head.version != revision.version)
+        changes += [f"it may now {grant}" for grant in granted] + self._use(ToolFolders).keep(tool, revision)
+        unrun = [one for one in verdicts if one.outcome == "not run"]
+        if verdicts and not unrun:
+            self._use(Proof).save_tested(revision, tool.cases, passed=True, on_top_of=None)
+        live = self._store.tools.live(name)
+        if not (live and live.version == revision.version):
+            if why := self._why_a_draft(revision, unrun, publish=publish):
+                self._notes.append(f"{name} v{revision.version} stays a draft. {why}")
+            else:
+                self._use(Proof).publish(revision)
+                changes.append(f"v{revision.version} is published")
+                self._notes += self._use(Proof).caveats(revision)
+        self._changes += [f"tool {name}: {change}" for change in changes]
+
+    def _why_a_draft(self, revision: Revision, unrun: list[Verdict], *, publish: bool) -> str | None:
+        if self._use(Clearance).needs_review(revision):
+            return "It waits for an admin's review. Push again after that."
+        if unrun:
+            return f"Its example {unrun[0].name} was not run: {unrun[0].text}"
+        if revision.missing_docs:
+            return f"Its docstring needs {'; '.join(revision.missing_docs)}."
+        if not self._use(Proof).is_ready(revision):
+            return "It has no passing example."
+        return None if publish else "Add --publish to make it live."
+
+    def _agent_like(self, name: str, wanted: AgentFile) -> None:
+        agents, changes = self._use(Agents), []
+        if not self._store.agents.get(name):
+            agents.create(name)
+            changes.append("it is created")
+        now = AgentFile.of(agents.get(name))
+        if edited := {
+            key: getattr(wanted, key) for key in ("instructions", "model") if getattr(wanted, key) != getattr(now, key)
+        }:
+            agents.update(name, **edited)
+            changes.append(f"new {' and '.join(edited)}")
+        has, keeps = ({*one.tools, *(interpreter.name for interpreter in one.interpreters)} for one in (now, wanted))
+        for tool in sorted(has - keeps):
+            agents.detach(name, tool)
+            changes.append(f"{tool} is detached")
+        for tool in wanted.tools:
+            is_new = tool not in has or now.pins.get(tool) != wanted.pins.get(tool)
+            if is_new and self._can_have(name, [tool]):
+                agents.attach(name, tool, version=wanted.pins.get(tool))
+                changes.append(f"{tool} is attached" + (f" at v{wanted.pins[tool]}" if tool in wanted.pins else ""))
+        for one in wanted.interpreters:
+            is_new = one.model_copy(update={"functions": tuple(sorted(one.functions))}) not in now.interpreters
+            if is_new and self._can_have(name, one.functions):
+                agents.attach(name, built_in.INTERPRETER, **dict(one))
+                changes.append(f"the interpreter {one.name} has {', '.join(one.functions) or 'no functions'}")
+        self._changes += [f"agent {name}: {change}" for change in changes]
+
+    def _can_have(self, agent: str, tools: Sequence[str]) -> bool:
+        if drafts := [tool for tool in tools if self._store.tools.head(tool) and not self._store.tools.live(tool)]:
+            self._notes.append(f"The {agent} agent gets {', '.join(drafts)} from a push after that is published.")
+            self._unfinished.add(f"agents/{agent}")
+        return not drafts
+
+
+def _refuse_to_overwrite(before: Mapping[str, str], after: Mapping[str, str], seen: Mapping[str, Seen]) -> None:
+    changed = [item for item in after if before.get(item) != after[item]]
+    if stale := [item for item in changed if before.get(item) != (seen[item].library if item in seen else None)]:
+        raise Conflict(
+            f"Nothing was pushed, since the library has changes that this folder has not pulled: {', '.join(stale)}. "
+            "Commit your edits, pull with --overwrite, and merge the two."
+        )
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except ToolkilnError as error:
+        error.args = (f"Nothing was pushed. {path}: {error}",)
+        raise
