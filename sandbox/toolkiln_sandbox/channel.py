@@ -4,7 +4,8 @@ import socket
 import threading
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import wire
@@ -136,6 +137,7 @@ class Channel:
         body = self._inbox[wire.HEADER_BYTES : end]
         del self._inbox[:end]
         try:
-            return Message.model_validate_json(body)
-        except ValidationError:
+            # Validating the JSON itself would first build a second tree, as large as the result.
+            return Message.model_validate(from_json(body))
+        except ValueError:
             raise RunFailed("crash", FORGED) from None
