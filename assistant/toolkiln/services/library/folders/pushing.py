@@ -104,7 +104,7 @@ class Push(Service):
         head, granted = self._store.tools.head(name), tool.draft.grants.beyond(authoring.granted(name)).in_words()
         revision = authoring.save(tool.draft)
         changes = [f"v{revision.version} is added"] * (not head or head.version != revision.version)
-        changes += [f"it may now {grant}" for grant in granted] + self._use(ToolFolders).keep(tool, revision)
+        changes += [f"it asks to {grant}" for grant in granted] + self._use(ToolFolders).keep(tool, revision)
         unrun = [one for one in verdicts if one.outcome == "not run"]
         if verdicts and not unrun:
             self._use(Proof).save_tested(revision, tool.cases, passed=True, on_top_of=None)
