@@ -62,3 +62,8 @@ def test_each_actor_has_a_session_of_their_own(talk, shop):
 )
 def test_text_is_kept_unless_it_copies_the_structured_content(talk, shop, text, result):
     assert shop.agents.call(talk.agent, "web/fetch", {"text": text}).result == result
+
+
+def test_a_servers_hints_are_passed_on_and_none_is_made_up(shop, talk):
+    hints = {one.name: one.hints for one in shop.agents.tools(talk.agent)}
+    assert hints == {"web__wipe": {"destructive_hint": True}, "web__visit": {}, "web__fetch": {}}

@@ -38,8 +38,12 @@ def test_a_cached_environment_works_offline(index, home):
 
 
 def test_a_package_off_the_allowlist_is_never_asked_for(index, shop):
-    for source in (tool("pass", above="import invented"), tool("pass", header='dependencies = ["invented"]')):
-        with pytest.raises(Refused, match="TOOLKILN_ALLOWED_PACKAGES=invented"):
+    for source, advice in [
+        (tool("pass", above="import invented"), "TOOLKILN_ALLOWED_PACKAGES=PACKAGE:invented"),
+        (tool("pass", header='dependencies = ["invented"]'), "TOOLKILN_ALLOWED_PACKAGES=invented"),
+        (tool("pass", header='dependencies = ["kiln-sample[all]"]'), r"extra kiln-sample\[all\]"),
+    ]:
+        with pytest.raises(Refused, match=advice):
             shop.tools.add(source)
     assert index.seen == []
 

@@ -22,7 +22,7 @@ from tests.support.tools import ADD, published, tool
 from toolkiln import Workshop
 from toolkiln.cli import main
 from toolkiln.domain.actors import Actor
-from toolkiln.mcp_server import McpApp, changes
+from toolkiln.mcp_server import McpApp, changes, server
 from toolkiln.mcp_server.stdio import serve_connection
 
 ECHO = tool("print('noise')\nreturn chr(0xD800) if value == 'odd' else value", parameters="value", name="echo")
@@ -106,6 +106,47 @@ async def test_tools_come_with_schemas_and_give_structured_results(shop, agent, 
             result = await client.call_tool("echo", {"value": value})
             assert result.structured_content == structured
             assert [block.text for block in result.content] == [json.dumps(value), "Printed:\nnoise\n"]
+
+
+async def test_only_a_tool_that_cannot_write_is_marked_as_reading(shop, agent, site):
+    shop.connections.add("reads", site.url)
+    shop.connections.add("writes", site.url, writable=True)
+    headers = {"reader": 'connections = ["reads"]', "writer": 'connections = ["writes"]'}
+    for name, header in (headers | {"direct": f'hosts = ["{site.url.removeprefix("http://")}"]'}).items():
+        published(shop, tool("return 1", header=header, name=name), {})
+        shop.agents.attach(agent, name)
+    async with connected(shop, agent, "auto") as client:
+        tools = (await client.list_tools()).tools
+    assert {one.name for one in tools if one.annotations.read_only_hint} == {"add", "echo", "reader"}
+
+
+async def test_a_schema_keeps_its_references_only_if_it_is_recursive(shop, agent):
+    for name, field in (("flat", "int"), ("nested", "'Part | None'")):
+        above = f"from pydantic import BaseModel\nclass Part(BaseModel):\n    'A part.'\n    of: {field} = None"
+        published(shop, tool("return 1", parameters="part: Part", above=above, name=name), {"part": {}})
+        shop.agents.attach(agent, name)
+    async with connected(shop, agent, "auto") as client:
+        schemas = {one.name: one.input_schema for one in (await client.list_tools()).tools}
+    assert "$" not in json.dumps(schemas["flat"])
+    assert schemas["flat"]["properties"]["part"]["properties"]["of"]["type"] == "integer"
+    assert schemas["nested"] == shop.tools.get("nested").input_schema
+
+
+@both_protocols
+async def test_a_slow_call_gives_signs_of_life(shop, url, agent, mode, monkeypatch):
+    monkeypatch.setattr(server, "PROGRESS_SECONDS", 0.01)
+    heard = asyncio.Event()
+
+    async def hear(*_):
+        heard.set()
+
+    for way in (connected(shop, agent, mode), Client(f"{url}/ann/{agent}", mode=mode)):
+        async with way as client:
+            heard.clear()
+            code = {"code": "import threading\nthreading.Event().wait()"}
+            call = asyncio.create_task(client.call_tool("run_python", code, progress_callback=hear))
+            await asyncio.wait_for(heard.wait(), 8)
+            assert call.cancel()
 
 
 @both_protocols

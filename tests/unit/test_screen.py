@@ -82,9 +82,9 @@ def test_every_finding_comes_at_once():
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ('dependencies = ["requests @ https://a.example/r.whl"]', "no URL, path or extra"),
-        ('dependencies = ["./local"]', "no URL, path or extra"),
-        ('dependencies = ["--index-url=https://a.example"]', "no URL, path or extra"),
+        ('dependencies = ["requests @ https://a.example/r.whl"]', "no URL or path"),
+        ('dependencies = ["./local"]', "no URL or path"),
+        ('dependencies = ["--index-url=https://a.example"]', "no URL or path"),
         ('dependencies = ["pydantic<2"]', "The sandbox supplies pydantic"),
         ('dependencies = "requests"', "must be a list"),
         ('[tool.uv]\nindex-url = "https://a.example"', "TOOLKILN_PACKAGE_INDEX"),
@@ -133,6 +133,7 @@ WORK = "import argparse, sys\ndef work(n): return n\n"
         WORK + "def show(n): print(n)\ndef main(): show(work(1))" + MAIN + "main()",
         WORK + "import pytest\n@pytest.mark.parametrize('n', [1])\ndef test_work(n): assert work(n)",
         WORK + "import unittest\nclass Checks(unittest.TestCase):\n def test_it(self): work(1)",
+        WORK + "import unittest\nclass Checks(unittest.IsolatedAsyncioTestCase):\n async def test_it(self): work(1)",
         "def helper(work): return [work for work in work]\ndef work(n): return helper(n)",
         "def test_link(host): return host\ndef work(n): return test_link(n)",
         "from functools import singledispatch\n@singledispatch\ndef work(n): pass\n@work.register\ndef of_int(n: int): pass",

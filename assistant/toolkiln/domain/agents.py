@@ -60,6 +60,8 @@ class Offer(Value):
     version: int | None = None
     approval: Approving = False
     uses_decimals: bool = Field(default=False, exclude=True)
+    hints: dict[str, bool] = Field(default={}, exclude=True)
+    """MCP's annotations, such as `read_only_hint`."""
 
 
 class Consent(Value):

@@ -5,6 +5,8 @@ from collections.abc import Container
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from toolkiln.domain.base import Value, digest_of
 
 # With no double or final underscore, so that SERVER__TOOL can be read in only one way.
@@ -38,6 +40,7 @@ class RemoteTool(Value):
     input_schema: dict[str, Any]
     is_destructive: bool | None = None
     """Its server says so, and so each call needs approval. None: the server has not been asked."""
+    hints: dict[str, bool] = Field(default={})
 
     @property
     def path(self) -> str:

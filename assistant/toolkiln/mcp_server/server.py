@@ -1,7 +1,9 @@
 """The handlers, which are the same on every transport."""
 
+import asyncio
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -15,7 +17,10 @@ from toolkiln.domain.runs import Run
 from toolkiln.mcp_server import changes, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.consent import Asker
+from toolkiln.model.portable import inlined
 from toolkiln.turns.threads import cancellable
+
+PROGRESS_SECONDS = 5.0
 
 _MOST_LISTENERS = 256
 _LARGEST_IN_JAVASCRIPT = 2**53 - 1
@@ -59,13 +64,17 @@ def build(caller_of: Callable[[Context], Caller], instructions: str | None = Non
 
 
 async def _call(caller: Caller, context: Context, params: types.CallToolRequestParams) -> Reply:
-    arguments = await written.arguments(context, params)
+    arguments, started = await written.arguments(context, params), anyio.current_time()
 
     async def run(consent: Consent | None) -> Run:
-        return await cancellable(
-            caller.services,
-            lambda own: own.toolbox.call(caller.agent, params.name, arguments, caller.conversation, consent),
-        )
+        signs_of_life = asyncio.create_task(_report_progress(context, started))
+        try:
+            return await cancellable(
+                caller.services,
+                lambda own: own.toolbox.call(caller.agent, params.name, arguments, caller.conversation, consent),
+            )
+        finally:
+            signs_of_life.cancel()
 
     asker = Asker(caller, context, params)
     answer: Consent | types.InputRequiredResult | None = await asker.earlier_answer()
@@ -78,9 +87,23 @@ async def _call(caller: Caller, context: Context, params: types.CallToolRequestP
     return answer
 
 
+async def _report_progress(context: Context, started: float) -> None:
+    """Many clients give up on a call that is silent for a minute."""
+    with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+        while True:
+            await anyio.sleep(PROGRESS_SECONDS)
+            seconds = anyio.current_time() - started
+            await context.session.report_progress(seconds, message=f"Running for {seconds:.0f} s")
+
+
 def _tool(offer: Offer) -> types.Tool:
     return types.Tool(
-        name=offer.name, title=offer.title, description=offer.description, input_schema=offer.input_schema
+        name=offer.name,
+        title=offer.title,
+        description=offer.description,
+        # Some clients cannot follow a reference.
+        input_schema=inlined(offer.input_schema, or_as_it_is=True),
+        annotations=types.ToolAnnotations.model_validate(offer.hints) if offer.hints else None,
     )
 
 

@@ -23,25 +23,36 @@ def explain(error: BaseException, stage: str, code: str, memory_mb: int) -> dict
     """The reply for a job that raised."""
     if isinstance(error, Rejected):
         return {"failure": error.failure, "error": str(error)}
+    cause = _wrapped_in(error)
     frames = list(traceback.walk_tb(error.__traceback__))
+    frames += traceback.walk_tb(cause.__traceback__) if cause is not error else []
     own = [(frame.f_code.co_name, line) for frame, line in frames if frame.f_code.co_filename == FILENAME]
     raised_in = frames[-1][0].f_globals.get("__name__")
-    is_slip = not isinstance(error, MemoryError) and slips.is_slip(error, FILENAME, code)
+    is_slip = not isinstance(cause, MemoryError) and slips.is_slip(error, FILENAME, code)
     # Frees whatever the tool was holding, in case memory has run out.
     del frames
     traceback.clear_frames(error.__traceback__)
+    traceback.clear_frames(cause.__traceback__)
 
-    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+    if isinstance(cause, MemoryError) or getattr(cause, "errno", None) == errno.ENOMEM:
         failure, summary = "limit", limits.out_of_memory(memory_mb)
-    elif getattr(error, "errno", None) == errno.EFBIG:
+    elif getattr(cause, "errno", None) == errno.EFBIG:
         failure, summary = "limit", limits.SCRATCH_FULL
     else:
-        failure, summary = stage, _summary(error) + _advice(error, stage, raised_in)
+        failure, summary = stage, _summary(cause) + _advice(cause, stage, raised_in)
+        summary += f"\nIt came inside {_summary(error)}" if cause is not error else ""
     lines = code.split("\n")
     shown = list(dict.fromkeys(own))[-_FRAMES_SHOWN:]
     where = [f"  line {line}, in {name}: {lines[line - 1].strip()[:200]}" for name, line in shown if line]
     text = "\n".join([summary, *where])
     return {"failure": failure, "error": text, "line": own[-1][1] if own else None, "is_slip": is_slip}
+
+
+def _wrapped_in(error: BaseException) -> BaseException:
+    """A task group and tenacity's retry say only that something failed."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return (type(error).__module__ == "tenacity" and error.__cause__) or error
 
 
 def _summary(error: BaseException) -> str:

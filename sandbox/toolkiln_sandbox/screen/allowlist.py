@@ -58,4 +58,7 @@ PACKAGES = {
 }
 
 # Names that load another package behind the scenes.
-IMPLIED = {"EmailStr": "email-validator", "read_excel": "openpyxl", "read_parquet": "pyarrow"}
+IMPLIED = {"EmailStr": ["email-validator"], "read_excel": ["openpyxl", "xlrd"], "read_parquet": ["pyarrow"]}
+# An extra that was not looked at could bring any package.
+EXTRAS = {"pyjwt": {"crypto"}, "httpx": {"http2"}}
+PUBLIC_KEY_ALGORITHMS = frozenset({"EdDSA", *(f"{kind}S{bits}" for kind in "REP" for bits in (256, 384, 512))})

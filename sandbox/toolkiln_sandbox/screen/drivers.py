@@ -9,6 +9,7 @@ from toolkiln_sandbox.screen.source import Function
 _COMMAND_LINE = re.compile(r"(argparse|sys\.argv|builtins\.input)(\..*)?")
 _DRIVER_NAME = re.compile(r"(run_)?(cli|demo|examples?|tests?)")
 _TEST_MODULES = {"pytest", "unittest", "doctest"}
+_TEST_CASES = ("unittest.TestCase", "unittest.IsolatedAsyncioTestCase")
 _ROUNDS = 8
 
 
@@ -53,7 +54,7 @@ def _unused_by_the_rest(spare: set[ast.stmt], uses: dict[ast.stmt, set[str]], go
 
 def _is_driver(node: ast.stmt, names: Names, started: set[str]) -> bool:
     if isinstance(node, ast.ClassDef):
-        is_test_case = any("unittest.TestCase" in names.meanings(base) for base in node.bases)
+        is_test_case = any(case in names.meanings(base) for base in node.bases for case in _TEST_CASES)
         return is_test_case or any(_is_test(inner) for inner in node.body if node.name.startswith("Test"))
     if not isinstance(node, Function):
         return False

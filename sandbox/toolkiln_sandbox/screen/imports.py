@@ -10,7 +10,15 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from toolkiln_sandbox.findings import Finding
-from toolkiln_sandbox.screen.allowlist import IMPLIED, PACKAGES, STAND_INS, STANDARD_LIBRARY, SUPPLIED
+from toolkiln_sandbox.screen.allowlist import (
+    EXTRAS,
+    IMPLIED,
+    PACKAGES,
+    PUBLIC_KEY_ALGORITHMS,
+    STAND_INS,
+    STANDARD_LIBRARY,
+    SUPPLIED,
+)
 from toolkiln_sandbox.screen.dangers import FORBIDDEN_MODULES
 from toolkiln_sandbox.screen.header import Header
 
@@ -51,15 +59,20 @@ def check(tree: ast.Module, header: Header, allowed: dict[str, str]) -> Needs:
         except _NotAllowed as refusal:
             if not (node in never_run and isinstance(refusal, _OffTheList)):
                 findings.append(Finding(getattr(node, "lineno", 1), *refusal.args))
-        if implied := IMPLIED.get(getattr(node, "attr", None) or getattr(node, "id", "")):
+        for implied in IMPLIED.get(getattr(node, "attr", None) or getattr(node, "id", ""), ()):
             wanted[implied] = Requirement(implied)
     for module in modules:
         if name := allowed.get(module.partition(".")[0]):
             wanted[name] = Requirement(name)
+    if "pyjwt" in wanted and PUBLIC_KEY_ALGORITHMS & {
+        node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)
+    }:
+        wanted["pyjwt"].extras.add("crypto")
     for text in header.dependencies:
         try:
             if pin := _dependency(text, allowed):
                 wanted.setdefault(pin.name, pin).specifier &= pin.specifier
+                wanted[pin.name].extras |= pin.extras
         except _NotAllowed as refusal:
             findings.append(Finding(header.line_of(text), *refusal.args))
     return Needs(tuple(sorted(modules)), tuple(sorted(map(str, wanted.values()))), findings)
@@ -104,7 +117,12 @@ def _allowed_module(module: str, names: list[str], allowed: dict[str, str]) -> s
         raise _NotAllowed(f"{root} {danger.does}.", danger.fix)
     if root in sys.stdlib_module_names:
         raise _NotAllowed(f"The module {root} is not on the allowlist.", "Do it with an everyday module instead.")
-    raise _off_the_list(root)
+    # A package of the module's name may be a stranger's.
+    raise _OffTheList(
+        f"The package {root} is not on the allowlist.",
+        "Use the standard library, or copy its code in if it is a file of your own. If a package provides it, "
+        f"have the operator allow that with TOOLKILN_ALLOWED_PACKAGES=PACKAGE:{root}.",
+    )
 
 
 def _dependency(text: str, allowed: dict[str, str]) -> Requirement | None:
@@ -113,10 +131,10 @@ def _dependency(text: str, allowed: dict[str, str]) -> Requirement | None:
         requirement = Requirement(text)
     except (InvalidRequirement, RecursionError):
         requirement = None
-    if requirement is None or requirement.url or requirement.extras:
+    if requirement is None or requirement.url:
         raise _NotAllowed(
             f"The dependency {text[:100]!r} is not a name and a version specifier.",
-            'Write it like "requests>=2.32", with no URL, path or extra.',
+            'Write it like "requests>=2.32", with no URL or path.',
         )
     name = canonicalize_name(requirement.name)
     module = name.replace("-", "_")
@@ -125,16 +143,16 @@ def _dependency(text: str, allowed: dict[str, str]) -> Requirement | None:
     if module in SUPPLIED or module in _STAND_IN_ROOTS:
         return None
     if name not in allowed.values():
-        raise _off_the_list(name)
+        raise _NotAllowed(
+            f"The package {name} is not on the allowlist.",
+            f"Use the standard library, or have the operator allow it with TOOLKILN_ALLOWED_PACKAGES={name}.",
+        )
+    if unknown := requirement.extras - EXTRAS.get(name, set()):
+        raise _NotAllowed(
+            f"The extra {name}[{min(unknown)}] is not on the allowlist.", "List the packages that it stands for."
+        )
     try:
         applies = requirement.marker is None or requirement.marker.evaluate()
-        return Requirement(f"{name}{requirement.specifier}") if applies else None
+        return Requirement(f"{name}[{','.join(requirement.extras)}]{requirement.specifier}") if applies else None
     except (ValueError, KeyError) as error:
         raise _NotAllowed(f"The marker in {text[:100]!r} is not valid ({error}).", "Remove it.") from None
-
-
-def _off_the_list(name: str) -> _NotAllowed:
-    return _OffTheList(
-        f"The package {name} is not on the allowlist.",
-        f"Use the standard library, or have the operator allow it with TOOLKILN_ALLOWED_PACKAGES={name}.",
-    )

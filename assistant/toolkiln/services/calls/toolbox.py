@@ -41,16 +41,27 @@ class Toolbox(Service):
     def offers(self, name: str) -> list[Offer]:
         """A custom tool hides a built-in of the same name. Remote tools come from the stored lists."""
         agent = self._agent(name)
-        offers = [_offer(revision, "custom") for revision in self._revisions(agent, agent.tools)]
+        offers = [self._hinted(_offer(one, "custom"), [one]) for one in self._revisions(agent, agent.tools)]
         interpreters = _interpreters(agent)
         for tool in (*agent.builtins, *(one.name for one in agent.interpreters)):
             if tool in agent.tools:
                 continue
             if found := interpreters.get(tool):
-                offers.append(_script_offer(found, self._revisions(agent, found.functions), agent.tools))
+                functions = self._revisions(agent, found.functions)
+                offers.append(self._hinted(_script_offer(found, functions, agent.tools), functions))
             else:
-                offers.append(_offer(built_in.revision(tool), "builtin"))
+                offers.append(self._hinted(_offer(built_in.revision(tool), "builtin"), []))
         return offers + [_remote_offer(called, tool) for called, tool in self._remote(agent).items()]
+
+    def _hinted(self, offer: Offer, runs: Sequence[Revision]) -> Offer:
+        """A client may skip its own question for a tool that only reads, so that is said only where it is enforced."""
+        connections = [self._store.connections.get(name) for one in runs for name in one.grants.connections]
+        may_write = (
+            self._backend.mode == "process"
+            or any(one.grants.hosts or one.grants.read_posts or one.sets_state or one.approval for one in runs)
+            or any(not connection or connection.writable for connection in connections)
+        )
+        return offer.model_copy(update={"hints": {"read_only_hint": not may_write}})
 
     def call(
         self,
@@ -151,7 +162,7 @@ def _offer(revision: Revision, kind: str) -> Offer:
 
 
 def _remote_offer(called: str, tool: RemoteTool) -> Offer:
-    described = tool.model_dump(include={"title", "description", "input_schema"})
+    described = tool.model_dump(include={"title", "description", "input_schema", "hints"})
     return Offer(name=called, kind="remote", category=tool.server, approval=bool(tool.is_destructive), **described)
 
 

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import json
 import math
+import sys
 from collections import Counter, deque
 from collections.abc import ItemsView, KeysView, Mapping, Set, ValuesView
 from datetime import date, time, timedelta
@@ -88,6 +89,9 @@ def _simplify(value: Any, depth: int) -> Any:
         return value.model_dump(by_alias=True)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    # Importing sqlite3 would cost every tool its time.
+    if isinstance(value, getattr(sys.modules.get("sqlite3"), "Row", ())):
+        return _from_row(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, list | tuple | deque | range | KeysView | ValuesView | ItemsView):
@@ -100,6 +104,13 @@ def _simplify(value: Any, depth: int) -> Any:
     raise _NotJson(f"of the type {name}, which JSON cannot carry", advice.get(name, fallback))
 
 
+def _from_row(row: Any) -> dict[str, Any]:
+    [(name, times)] = Counter(row.keys()).most_common(1)
+    if times > 1:
+        raise _NotJson(f"a row with {times} columns named {name[:80]!r}", "Give each its own name with AS.")
+    return dict(row)
+
+
 def _from_scalar(value: Any) -> Any:
     if isinstance(value, Decimal):
         return format(value, "f") if value.is_finite() else None if value.is_nan() else _non_finite(float(value))
@@ -107,8 +118,8 @@ def _from_scalar(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, timedelta):
         return _duration(value)
-    if isinstance(value, bytes | bytearray):
-        return base64.b64encode(value).decode()
+    if isinstance(value, bytes | bytearray | memoryview):
+        return base64.b64encode(bytes(value)).decode()
     if isinstance(value, _AS_TEXT):
         return str(value)
     if isinstance(value, str):

@@ -96,6 +96,7 @@ def _described(tool: types.Tool) -> dict[str, Any]:
         "title": tool.title or (hints and hints.title) or tool.name,
         "description": tool.description or "",
         "is_destructive": bool(hints and hints.destructive_hint and not hints.read_only_hint),
+        "hints": {name: value for name, value in hints or () if isinstance(value, bool)},
         # Model APIs and LangChain expect `properties`, even with none.
         "input_schema": {"type": "object", "properties": {}} | tool.input_schema,
     }
