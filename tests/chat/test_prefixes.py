@@ -69,7 +69,7 @@ def ask(monkeypatch):
 
     async def counted(*arguments):
         async for event in events(*arguments):
-            if event.get("stop") or (event.get("choices") and "timings" in event):
+            if event.get("stop") or ("choices" in event and "timings" in event):
                 counts.append(event["timings"]["prompt_n"])
             yield event
 
