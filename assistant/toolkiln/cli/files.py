@@ -1,4 +1,4 @@
-"""Tools and examples as files: `toolkiln tools export`, and `tools test --examples`."""
+"""Tools and examples as files: `toolkiln tools import` and `export`, and `tools test --examples`."""
 
 import sys
 from pathlib import Path
@@ -84,3 +84,21 @@ def export(name: str, folder: Path, version: int | None, overwrite: bool, record
 
 def _short(cell: str) -> str:
     return cell if len(cell) <= _WIDEST_CELL else f"{cell[: _WIDEST_CELL - 3]}..."
+
+
+@click.command("import", cls=Command)
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option("--only", metavar="NAME", multiple=True, help="Only this tool. It can be repeated.")
+def import_(path: Path, only: tuple[str, ...]) -> None:
+    """Add every tool in a file or a folder, as a draft.
+
+    Their framework is taken off. The exit code is 1 if any is left out.
+    """
+    found = open_shop(runs_tools=True).tools.add_all(path, only or None)
+    rows = [(tool.name, tool.state_in_words(), "; ".join(tool.grants.in_words()) or "-") for tool in found.tools]
+    lines = [table(("NAME", "STATE", "MAY"), rows, empty="No tool was added.")]
+    for name, findings in found.refused.items():
+        lines += [f"Left out: {name}", *(f"- {finding}" for finding in findings)]
+    lines += ["Next: toolkiln tools test NAME --input JSON --expect JSON"] * bool(rows)
+    result(found, "\n".join(lines))
+    click.get_current_context().exit(FAILED if found.refused else 0)

@@ -27,7 +27,15 @@ user_option = click.option("--user", metavar="ID", help="The end user, whom a to
 
 @click.group(
     cls=Group,
-    commands=[history.versions, history.diff, history.rollback, history.failures, history.stats, files.export],
+    commands=[
+        history.versions,
+        history.diff,
+        history.rollback,
+        history.failures,
+        history.stats,
+        files.export,
+        files.import_,
+    ],
 )
 def tools() -> None:
     """Add, test, publish and call tools."""

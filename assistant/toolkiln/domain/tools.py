@@ -9,6 +9,7 @@ from typing import Any, Literal
 from toolkiln.domain.actors import Approving
 from toolkiln.domain.base import Value, digest_of
 from toolkiln.domain.grants import Grants
+from toolkiln_sandbox.findings import Finding
 
 LanguageName = Literal["python", "javascript", "typescript"]
 SUFFIXES: dict[LanguageName, tuple[str, ...]] = {
@@ -172,3 +173,9 @@ class Credential(Value):
     hosts: tuple[str, ...] = ()
     """With any, a tool gets a placeholder, which becomes the value only on its way to these."""
     connections: tuple[str, ...] = ()
+
+
+class Imported(Value):
+    tools: tuple[Tool, ...]
+    refused: dict[str, list[Finding]]
+    """Why each of the rest was left out, by its name, or by its file's if that could not be read."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from toolkiln.domain.signatures import Schema
 from toolkiln.domain.tools import SUFFIXES, LanguageName, Revision
 from toolkiln.languages.docs import Docs
+from toolkiln.languages.pieces import Toolkit
 from toolkiln.settings import Settings
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.policy import RuntimeName
@@ -42,6 +43,9 @@ class Language(Protocol):
 
     def screen(self, text: str, settings: Settings, file: Path | None = None) -> Screened:
         """Raises `Unacceptable` with every finding. `file` is where the text came from."""
+
+    def toolkit(self, text: str, file: Path, root: Path) -> Toolkit:
+        """Every tool in a file. Its imports may come from under `root`. Raises `Unacceptable` if it cannot be read."""
 
     def variable(self, name: str) -> str:
         """The code that reads an environment variable."""

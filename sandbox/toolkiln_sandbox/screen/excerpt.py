@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from toolkiln_sandbox.screen.allowlist import STAND_INS
 from toolkiln_sandbox.screen.drivers import is_main_block
@@ -25,8 +25,15 @@ def of_function(text: str, name: str, line: int) -> str:
     narrowed = file.narrowed_imports([*needed, function])
     parts = [narrowed.get(start) or "\n".join(lines[start - 1 : end]) for start, end in spans]
     if function not in needed:
-        parts.append(_dedented(function, lines))
+        parts.append(dedented(function, lines))
     return "\n\n".join(parts) + "\n"
+
+
+def of_names(text: str, names: Iterable[str]) -> str:
+    """The statements that these module-level names depend on."""
+    user = f"def _user():\n    return [{', '.join(names)}]\n"
+    text = f"{text}\n{user}"
+    return of_function(text, "_user", text.count("\n") - 1).removesuffix(user).rstrip() + "\n"
 
 
 def is_ambiguous(text: str, name: str) -> bool:
@@ -40,7 +47,7 @@ class _File:
         self._names = Names(tree)
         self._statements = [node for node in tree.body if not is_main_block(node)]
         self._functions = {node.name: node for node in tree.body if isinstance(node, Function)}
-        imports = (node for statement in tree.body for node in _run_at_once(statement))
+        imports = (node for statement in tree.body for node in run_at_once(statement))
         self._imported = {
             name for node in imports if isinstance(node, ast.Import | ast.ImportFrom) for name in bound_by(node)
         }
@@ -54,7 +61,7 @@ class _File:
             for node in self._statements
             if node not in needed and not self._drives(node, function)
         }
-        wanted = self._used_by(function) | ({function.name} if function in needed else set())
+        wanted = {"$TZ"} | self._used_by(function) | ({function.name} if function in needed else set())
         while found := [node for node, names in affects.items() if node not in needed and names & wanted]:
             needed.update(found)
             wanted = wanted.union(*map(self._used_by, found))
@@ -94,7 +101,7 @@ class _File:
 
     def _affected_by(self, statement: ast.stmt) -> set[str]:
         """The module-level names that it binds, or whose values it changes."""
-        nodes = list(_run_at_once(statement))
+        nodes = list(run_at_once(statement))
         bound = {name for node in nodes for name in bound_by(node)}
         changed = {name for node in nodes for name in self._changed_by(node)}
         for call in (call for node in nodes for call in _calls_for_effect(node)):
@@ -116,13 +123,15 @@ class _File:
         if isinstance(node, ast.Global):
             yield from node.names
         for target in targets:
+            if self._names.dotted(target) == "time.tzset":
+                yield "$TZ"
             if self._names.dotted(owner := getattr(target, "value", target)) == "os.environ":
                 yield from (self._variable(owner) or "$ any set", "$ any read")
             if isinstance(root := _root_of(target), ast.Name) and self._names.is_module_level(root):
                 yield root.id
 
 
-def _run_at_once(statement: ast.stmt) -> Iterator[ast.AST]:
+def run_at_once(statement: ast.stmt) -> Iterator[ast.AST]:
     """The statement's nodes, but not those in a scope of their own."""
     waiting: list[ast.AST] = [statement]
     while waiting:
@@ -144,7 +153,7 @@ def _root_of(node: ast.expr) -> ast.expr:
     return node
 
 
-def _dedented(function: Function, lines: list[str]) -> str:
+def dedented(function: Function, lines: list[str]) -> str:
     """The inner lines of a string are its content, and stay as they are."""
     docstring = getattr(function.body[0], "value", None) if ast.get_docstring(function) else None
     strings = [n for n in ast.walk(function) if isinstance(n, ast.Constant | ast.JoinedStr) and n is not docstring]

@@ -13,6 +13,7 @@ from toolkiln.domain.tools import LanguageName, Revision
 from toolkiln.languages.docs import Docs
 from toolkiln.languages.language import Language
 from toolkiln.languages.needs import Uses
+from toolkiln.languages.pieces import Toolkit
 from toolkiln.languages.python import (
     docstrings,
     exporting,
@@ -23,6 +24,7 @@ from toolkiln.languages.python import (
     rewriting,
     syntax,
     thresholds,
+    toolkits,
     uses,
 )
 from toolkiln.settings import Settings
@@ -56,6 +58,9 @@ class Python(Language):
 
     def screen(self, text: str, settings: Settings, file: Path | None = None) -> Screened:
         return screen(text, settings.allowed_packages)
+
+    def toolkit(self, text: str, file: Path, root: Path) -> Toolkit:
+        return toolkits.cut(text, file, root)
 
     def variable(self, name: str) -> str:
         return f'os.environ["{name}"]'

@@ -11,7 +11,7 @@ from toolkiln.domain.decimals import as_written
 from toolkiln.domain.diffs import Diff, Rollback
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case, Example, Nothing, Run
-from toolkiln.domain.tools import Revision, Tool, Version
+from toolkiln.domain.tools import Imported, Revision, Tool, Version
 from toolkiln.domain.traffic import Network
 from toolkiln.services.access.audit import check_page
 from toolkiln.services.access.clearance import Clearance
@@ -25,6 +25,7 @@ from toolkiln.services.library.example_sets import ExampleSets
 from toolkiln.services.library.examples import Examples
 from toolkiln.services.library.exports import Exports
 from toolkiln.services.library.history import History
+from toolkiln.services.library.importing import Importing
 from toolkiln.services.library.proof import Proof
 from toolkiln.services.library.renaming import Renaming
 from toolkiln.store.tools import ORDERS
@@ -48,6 +49,11 @@ class Tools(Service):
         draft = authoring.take_in(source, folders, language)
         with self._store.transaction():
             return self.get(authoring.save(draft).name)
+
+    def add_all(self, path: str | Path, only: Iterable[str] | None = None) -> Imported:
+        """Add every tool in a file or a folder as a draft, or those named in `only`. Unchanged ones get no version."""
+        names, refused = self._use(Importing).run(Path(path), only)
+        return Imported(tools=tuple(map(self.get, names)), refused=refused)
 
     def get(self, name: str) -> Tool:
         """A caller sees only the live version, here and in `list`."""

@@ -22,7 +22,7 @@ class Pull(Service):
         return {item: fingerprint(own) for item, own in items_in(self._files(recordings=False)).items()}
 
     def _files(self, recordings: bool) -> dict[str, str]:
-        files = {}
+        files: dict[str, str] = {}
         for head in filter(None, map(self._store.tools.head, self._store.tools.names())):
             own = self._use(Exports).own_files(head, recordings, with_test=False)
             files |= {f"tools/{head.name}/{name}": text for name, text in own.items()}

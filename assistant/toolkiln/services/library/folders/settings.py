@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 import tomlkit
 from pydantic import BaseModel, ConfigDict, ValidationError
+from tomlkit.items import Array
 
 from toolkiln.domain.agents import Agent, NamedInterpreter
 from toolkiln.domain.connections import ConnectionOptions
@@ -38,7 +39,8 @@ def written(content: BaseModel) -> str:
     def item(value: Any) -> Any:
         if isinstance(value, str):
             return tomlkit.string(value, multiline="\n" in value and "\r" not in value and value[0] != "\n")
-        return tomlkit.item(value).multiline(True) if isinstance(value, list) and isinstance(value[0], str) else value
+        made = tomlkit.item(value)
+        return made.multiline(True) if isinstance(made, Array) else made
 
     fields = content.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
     return tomlkit.dumps({key: item(value) for key, value in fields.items()})

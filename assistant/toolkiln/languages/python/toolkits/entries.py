@@ -1,0 +1,110 @@
+"""The plain function that stands in front of a method, or of a function that takes a framework's context."""
+
+import ast
+from copy import deepcopy
+from typing import Any
+
+from toolkiln.languages.python.toolkits import frameworks
+from toolkiln.languages.python.toolkits.finding import Found, base_of, lineage, methods_of
+from toolkiln.languages.python.toolkits.frameworks import OWN_CONTEXT, Context
+from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln_sandbox.findings import Finding, Unacceptable
+from toolkiln_sandbox.screen.source import Function, names_used
+
+_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
+
+
+def in_front_of(file: Parsed, found: Found, name: str, inputs: dict[str, Any]) -> str | None:
+    """Its code, or None if the function will do as it is. `inputs` is what smolagents is told of the parameters."""
+    function, schema = found.function, found.option(frameworks.SCHEMA_OPTIONS)
+    owner = owner if isinstance(owner := file.names.parents[function], ast.ClassDef) else None
+    arguments = function.args
+    if arguments.vararg and not schema:
+        _refuse_if(bool(owner), function, f"{function.name} takes *{arguments.vararg.arg}.", "Name its parameters.")
+    is_bound = bool(owner) and "staticmethod" not in map(ast.unparse, function.decorator_list)
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults + arguments.kw_defaults
+    parameters = list(zip([*positional, *arguments.kwonlyargs], defaults, strict=True))[is_bound:]
+    contexts = {one.arg: kind for one, _ in parameters if (kind := _context(file, one))}
+    if not (owner or contexts or schema):
+        return None
+    values = {one.arg: one.arg for one, _ in parameters} | {
+        context: _value_of(file, function, context, kind) for context, kind in contexts.items()
+    }
+    above = list(dict.fromkeys(kind.code for context, kind in contexts.items() if values[context] != "None"))
+    own = [
+        _declared(file, one, default, inputs.get(one.arg, {})) for one, default in parameters if one.arg not in contexts
+    ]
+    if any(OWN_CONTEXT in values[context] for context in contexts):
+        above.append("from toolkiln import ToolContext as _ToolContext")
+        own.append(f"{OWN_CONTEXT}: _ToolContext")
+    if schema:
+        above.append(f"from langchain_core.tools import tool as _tool\n\n@_tool(args_schema={file.segment(schema)})")
+    rest = [f"**{arguments.kwarg.arg}"] if arguments.kwarg and schema else []
+    passed = [
+        value if key in [one.arg for one in arguments.posonlyargs] else f"{key}={value}"
+        for key, value in values.items()
+    ]
+    waits = isinstance(function, ast.AsyncFunctionDef)
+    steps, callee = _instance(file, owner, function) if owner else ([], function.name)
+    returns = (
+        function.returns and not file.framework_names_in(function.returns) and f" -> {file.segment(function.returns)}"
+    )
+    head = f"{'async ' * waits}def {name}({', '.join(['*'] * bool(own) + own + rest)}){returns or ''}:"
+    body = [*steps, f"return {'await ' * waits}{callee}({', '.join(passed + rest)})"]
+    return "\n\n".join(filter(None, above)) + "\n" + "\n    ".join([head, *body]) + "\n"
+
+
+def _context(file: Parsed, parameter: ast.arg) -> Context | None:
+    types = file.framework_names_in(parameter.annotation)
+    for known_by in (*types, parameter.arg if "Context" not in parameter.arg else ""):
+        if kind := next((one for one in frameworks.CONTEXTS if frameworks.matches(known_by, one.patterns)), None):
+            return kind
+    reason = f"The parameter {parameter.arg} has a type of its framework's."
+    _refuse_if(bool(types), parameter, reason, "Give it a type that JSON can carry.")
+    return None
+
+
+def _value_of(file: Parsed, function: Function, name: str, kind: Context) -> str:
+    uses = [node for part in function.body for node in ast.walk(part) if isinstance(node, ast.Name) and node.id == name]
+    for use in uses:
+        attribute = getattr(file.names.parents[use], "attr", None)
+        _refuse_if(
+            kind.uses is None or attribute not in (None, *kind.uses),
+            use,
+            f"It uses {name}{f'.{attribute}' if attribute else ''}, which only its framework can supply.",
+            "Take that from a parameter, a credential or toolkiln's ToolContext.",
+        )
+    return kind.value if uses else "None"
+
+
+def _declared(file: Parsed, parameter: ast.arg, default: ast.expr | None, about: dict[str, Any]) -> str:
+    declared = deepcopy(parameter)
+    if not declared.annotation and (kind := _TYPES.get(str(about.get("type")))):
+        declared.annotation = ast.Name(kind + " | None" * bool(about.get("nullable")))
+    return ast.unparse(declared) + (f" = {file.segment(default)}" if default else "")
+
+
+def _instance(file: Parsed, owner: ast.ClassDef, method: Function) -> tuple[list[str], str]:
+    """It is built for each call, in the way that the file builds it."""
+    calls = [
+        node for node in ast.walk(file.tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == owner.name
+    ]
+    ways = {ast.unparse(call) for call in calls} or {f"{owner.name}()"}
+    advice = "Give its settings defaults, and build it in one way."
+    _refuse_if(len(ways) > 1, owner, f"{owner.name} is built in {len(ways)} different ways.", advice)
+    for call in calls:
+        is_local = file.names.globals_used([call]) != names_used([ast.Expr(call)])
+        _refuse_if(is_local, call, f"{owner.name} is built from another function's variables.", advice)
+    methods = {name: one for each in reversed(lineage(file, owner)) for name, one in methods_of(each).items()}
+    if not calls and (setup := methods.get("__init__")):
+        needs = [one.arg for one in setup.args.args[1 : len(setup.args.args) - len(setup.args.defaults)]]
+        _refuse_if(bool(needs), setup, f"{owner.name} needs {', '.join(needs)}, and its file never gives that.", advice)
+    if (base := base_of(file, owner)) and base.first in methods:
+        return [f"_instance = {min(ways)}", f"_instance.{base.first}()"], f"_instance.{method.name}"
+    return [], f"{min(ways)}.{method.name}"
+
+
+def _refuse_if(is_so: bool, node: ast.expr | ast.stmt | ast.arg, reason: str, fix: str) -> None:
+    if is_so:
+        raise Unacceptable(Finding(node.lineno, reason, fix))

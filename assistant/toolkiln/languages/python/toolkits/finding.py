@@ -1,0 +1,154 @@
+"""Which functions and methods of a file are its tools, and what the file says about each."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from toolkiln.languages.python.toolkits import frameworks
+from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln_sandbox.screen import drivers
+from toolkiln_sandbox.screen.source import Function
+
+Options = dict[str, ast.expr]
+
+_KIT_NAMES = ("*Tools", "*Toolkit", "*ToolKit")
+_OF_A_CLASS = ("name", "description", "args_schema", "inputs")
+
+
+@dataclass(frozen=True)
+class Found:
+    function: Function
+    options: Options = field(default_factory=dict)
+    is_marked: bool = True
+
+    def option(self, names: tuple[str, ...]) -> ast.expr | None:
+        return next((self.options[name] for name in names if name in self.options), None)
+
+
+def tools_in(file: Parsed) -> list[Found]:
+    """A function that is marked twice is two tools, since each marking has its own options."""
+    found = [*_decorated(file), *_wrapped(file), *_of_classes(file)]
+    known = {one.function for one in found}
+    found += [Found(function) for function in dict.fromkeys(_listed(file)) if function not in known]
+    return sorted(found, key=lambda one: one.function.lineno) or list(_public(file))
+
+
+def is_called(file: Parsed, node: ast.expr, patterns: tuple[str, ...]) -> bool:
+    """A server or an agent may come from anywhere, so a method of any object counts too."""
+    callee = node.func if isinstance(node, ast.Call) else node
+    is_method = isinstance(callee, ast.Attribute) and callee.attr.islower()
+    return frameworks.matches(file.of_framework(callee) or (ast.unparse(callee) if is_method else None), patterns)
+
+
+def base_of(file: Parsed, owner: ast.ClassDef) -> frameworks.Base | None:
+    names = [file.of_framework(base) for one in lineage(file, owner) for base in one.bases]
+    return next(
+        (base for base in frameworks.BASES for name in names if frameworks.matches(name, (base.pattern,))), None
+    )
+
+
+def lineage(file: Parsed, owner: ast.ClassDef) -> list[ast.ClassDef]:
+    """It and its bases in this file, from the nearest."""
+    line = [owner]
+    for node in reversed(file.tree.body):
+        if isinstance(node, ast.ClassDef) and any(ast.unparse(base) == node.name for one in line for base in one.bases):
+            line.append(node)
+    return line
+
+
+def methods_of(owner: ast.ClassDef) -> dict[str, Function]:
+    return {node.name: node for node in owner.body if isinstance(node, Function)}
+
+
+def _options(call: ast.expr) -> Options:
+    if not isinstance(call, ast.Call):
+        return {}
+    options = {keyword.arg or "**": keyword.value for keyword in call.keywords}
+    texts = [one for one in call.args if isinstance(one, ast.Constant)]
+    return dict(zip(("name", "description"), texts, strict=False)) | options
+
+
+def _decorated(file: Parsed) -> Iterator[Found]:
+    for node in ast.walk(file.tree):
+        for decorator in node.decorator_list if isinstance(node, Function) else ():
+            if isinstance(node, Function) and is_called(file, decorator, frameworks.MAKERS):
+                given = getattr(decorator, "args", [])
+                yield Found(node, ({"name": given[0]} if given else {}) | _options(decorator))
+
+
+def _wrapped(file: Parsed) -> Iterator[Found]:
+    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+        # `mcp.tool(name="x")(function)` is a decorator that is applied by hand.
+        maker = call.func if isinstance(call.func, ast.Call) else call
+        if is_called(file, maker, frameworks.MAKERS):
+            options = _options(maker)
+            given = [*call.args, *(options.pop(name) for name in frameworks.FUNCTION_OPTIONS if name in options)]
+            if function := next(filter(None, (_function_named(file, one) for one in given)), None):
+                yield Found(function, options)
+
+
+def _listed(file: Parsed) -> Iterator[Function]:
+    for node in ast.walk(file.tree):
+        if isinstance(node, ast.keyword) and node.arg == "tools":
+            items = [item for value in file.names.values_of(node.value) for item in getattr(value, "elts", [])]
+            yield from filter(None, (_function_named(file, item) for item in items))
+
+
+def _function_named(file: Parsed, node: ast.expr) -> Function | None:
+    match node:
+        case ast.Name(id=name):
+            scopes = [one for one in file.around(node) if isinstance(one, Function | ast.Module)]
+        case ast.Attribute(value=ast.Name(id="self"), attr=name):
+            return next((methods_of(one).get(name) for one in file.around(node) if isinstance(one, ast.ClassDef)), None)
+        case _:
+            return None
+    defined = (one for scope in scopes for one in reversed(scope.body) if isinstance(one, Function))
+    return next((one for one in defined if one.name == name), None)
+
+
+def _of_classes(file: Parsed) -> Iterator[Found]:
+    for owner in (node for node in file.tree.body if isinstance(node, ast.ClassDef)):
+        base, methods, stated = base_of(file, owner), methods_of(owner), _attributes(owner)
+        if base and base.methods:
+            for name in [name for name in base.methods if name in methods][:1]:
+                options = {key: stated[key] for key in _OF_A_CLASS if key in stated}
+                yield Found(methods[name], {"name": ast.Constant(owner.name)} | options)
+        elif base or frameworks.matches(owner.name, _KIT_NAMES):
+            marks = (mark for method in methods.values() for mark in method.decorator_list)
+            if not any(is_called(file, mark, frameworks.MAKERS) for mark in marks):
+                yield from _of_a_kit(methods, stated, is_marked=bool(base) or owner.name == "Tools")
+
+
+def _of_a_kit(methods: dict[str, Function], stated: Options, *, is_marked: bool) -> Iterator[Found]:
+    """Those that it hands over or lists, or else all that are public."""
+    inside = list(ast.walk(methods.get("__init__", ast.Pass())))
+    called = {node.func for node in inside if isinstance(node, ast.Call)}
+    handed = [node.attr for node in inside if isinstance(node, ast.Attribute) and node not in called]
+    listed = [getattr(item, "value", None) for item in getattr(stated.get("spec_functions"), "elts", [])]
+    public = [name for name, method in methods.items() if "property" not in map(ast.unparse, method.decorator_list)]
+    chosen = [name for name in public if name in (*handed, *listed)] or [name for name in public if name[0] != "_"]
+    asking = [node.value for node in inside if isinstance(node, ast.keyword) and "confirmation" in (node.arg or "")]
+    for name in chosen:
+        # A list that is put together at run time may hold any of them.
+        asks = any(not isinstance(one, ast.List) or repr(name) in ast.unparse(one) for one in asking)
+        yield Found(methods[name], {"needs_approval": ast.Constant(asks)}, is_marked)
+
+
+def _attributes(owner: ast.ClassDef) -> Options:
+    stated: Options = {}
+    for node in owner.body:
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(ast.Name(id=name), _, value):
+                stated |= {name: value} if value else {}
+    return stated
+
+
+def _public(file: Parsed) -> Iterator[Found]:
+    tree = ast.Module(list(file.tree.body), [])
+    drivers.remove(tree)
+    public = {node.name: node for node in tree.body if isinstance(node, Function) and not node.name.startswith("_")}
+    # In a Windmill script, the rest are its helpers.
+    if (main := public.pop("main", None)) and (main.args.args or not public):
+        yield Found(main)
+    else:
+        yield from (Found(function, is_marked=False) for function in public.values())

@@ -1,0 +1,63 @@
+"""A file's text with its tree, and changes to it that leave every other character alone."""
+
+import ast
+from collections.abc import Iterator
+from itertools import accumulate
+
+from toolkiln.languages.python.toolkits import frameworks
+from toolkiln_sandbox.screen import source
+from toolkiln_sandbox.screen.excerpt import run_at_once
+from toolkiln_sandbox.screen.names import Names, bound_by
+
+Located = ast.expr | ast.stmt
+
+
+class Parsed:
+    def __init__(self, text: str) -> None:
+        self.text, self.tree = text, source.parse(text)
+        self.names = Names(self.tree)
+        # A node's column counts bytes.
+        self._data = text.encode()
+        self._starts = [0, *accumulate(len(line) + 1 for line in self._data.split(b"\n"))]
+        self._edits: list[tuple[int, int, bytes]] = []
+
+    def of_framework(self, node: ast.AST) -> str | None:
+        """The dotted name, if `node` is one of a framework's."""
+        return next((one for one in self.names.meanings(node) if frameworks.matches(one, frameworks.MODULES)), None)
+
+    def framework_names_in(self, node: ast.AST | None) -> list[str]:
+        return [name for inner in (ast.walk(node) if node else ()) if (name := self.of_framework(inner))]
+
+    def around(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.names.parents:
+            yield (node := self.names.parents[node])
+
+    def bound_anywhere(self) -> set[str]:
+        return {name for node in ast.walk(self.tree) for name in bound_by(node)}
+
+    def top_names(self) -> set[str]:
+        return {name for statement in self.tree.body for node in run_at_once(statement) for name in bound_by(node)}
+
+    def segment(self, node: Located) -> str:
+        return self._data[slice(*self._span(node))].decode()
+
+    def replace(self, node: Located, text: str) -> None:
+        """The later lines of a statement's `text` are indented as the first."""
+        indented = text.replace("\n", "\n" + " " * node.col_offset) if isinstance(node, ast.stmt) else text
+        self._edits.append((*self._span(node), indented.encode()))
+
+    def remove_lines(self, node: Located) -> None:
+        self._edits.append((self._starts[node.lineno - 1], self._starts[node.end_lineno or 0], b""))
+
+    def edited(self) -> str:
+        """An edit inside another is passed over."""
+        parts, done = [], 0
+        for start, end, text in sorted(self._edits, key=lambda edit: (edit[0], -edit[1])):
+            if start >= done:
+                parts += [self._data[done:start], text]
+                done = end
+        return b"".join([*parts, self._data[done:]]).decode()
+
+    def _span(self, node: Located) -> tuple[int, int]:
+        end = self._starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
+        return self._starts[node.lineno - 1] + node.col_offset, end

@@ -1,0 +1,121 @@
+"""`tools import`, beyond the cases: what it keeps, what it leaves out, and why."""
+
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+
+from toolkiln import ToolkilnError
+from toolkiln.cli import main
+
+MCP = "from mcp.server.fastmcp import Context, FastMCP\nmcp = FastMCP('x')\n"
+TWO = "RATE = 2\n\ndef double(n: int):\n    return n * RATE\n\ndef half(n: int):\n    return n / 2\n"
+
+
+@pytest.fixture
+def bring(shop, tmp_path):
+    def bring(text, only=None, **others):
+        (folder := tmp_path / "theirs").mkdir(exist_ok=True)
+        for name, content in ({"kit": text} | others).items():
+            (folder / f"{name}.py").write_text(textwrap.dedent(content))
+        return shop.tools.add_all(folder, only)
+
+    return bring
+
+
+def versions(found):
+    return {tool.name: tool.version for tool in found.tools}
+
+
+def test_importing_again_makes_versions_only_of_what_changed(bring):
+    assert versions(bring(TWO)) == versions(bring(TWO)) == {"double": 1, "half": 1}
+    assert versions(bring(TWO.replace("RATE = 2", "RATE = 3"))) == {"double": 2, "half": 1}
+    assert versions(bring(TWO, ["half"])) == {"half": 1}
+    with pytest.raises(ToolkilnError, match="Did you mean half"):
+        bring(TWO, ["hall"])
+
+
+@pytest.mark.parametrize(
+    ("above", "asks"),
+    [
+        ("from agents import function_tool\n@function_tool(needs_approval=True)", True),
+        ("from agents import function_tool\n@function_tool(needs_approval=lambda *_: True)", True),
+        ("from agents import function_tool\n@function_tool(needs_approval=False)", False),
+        ("from agno.tools import tool\n@tool(requires_confirmation=True)", True),
+        (MCP + "@mcp.tool(annotations={'destructiveHint': True})", True),
+        (MCP + "@mcp.tool(annotations={'destructiveHint': False})", False),
+    ],
+)
+def test_a_tool_that_asked_first_still_does(bring, above, asks):
+    [tool] = bring(f"{above}\ndef refund(amount: int):\n    return amount\n").tools
+    assert tool.approval == asks
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        (
+            MCP + "@mcp.tool(exclude_args=['who'])\ndef f(who: str = 'me'):\n    return who",
+            3,
+            "`exclude_args` would be lost",
+        ),
+        (MCP + "@mcp.tool()\nasync def f(ctx: Context):\n    return await ctx.sample('hi')", 5, "uses ctx.sample"),
+        (MCP + "@mcp.tool()\ndef f():\n    return mcp.name", 4, "no framework runs here"),
+        (MCP + "def add(db):\n    @mcp.tool()\n    def f():\n        return db", 5, "uses db from add"),
+        ("# A note.\nimport json\n\ndef g(): return 1\ndef f(code: str):\n    return eval(code)", 6, "eval"),
+        ("class MyTools:\n    def __init__(self, key): ...\n    def f(self):\n        return 1", 2, "needs key"),
+        ("from rates import tax\nRATE = 1\ndef f(n: int):\n    return tax(n) * RATE", 3, "both files define RATE"),
+    ],
+)
+def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text, line, words):
+    found = bring(text, rates="RATE = 2\ndef tax(n):\n    return n * RATE\n")
+    [finding] = found.refused["f"]
+    assert (finding.line, words in finding.reason, "f" in versions(found)) == (line, True, False), finding
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import rates\ndef f(n: int):\n    return rates.tax(n)",
+        "from .rates import tax as vat\ndef f(n: int):\n    return vat(n)",
+        "def add(mcp):\n    @mcp.tool()\n    def f(n: int):\n        return abs(n) * 2",
+        MCP + "from rates import tax\nmcp.tool(name='f')(tax)",
+        "class MyTools:\n    def __init__(self, k=1): self.k = k\n    def f(self, n): return n * self.k\nMyTools(k=2)",
+    ],
+)
+def test_a_tool_does_what_it_did(shop, bring, text):
+    found = bring(text, rates="RATE = 2\ndef tax(n):\n    return n * RATE\n")
+    assert ("f" in versions(found), found.refused, shop.tools.test("f", {"n": 4}).result) == (True, {}, 8)
+
+
+def test_an_agents_state_lasts_for_the_conversation(shop, bring):
+    bring('''
+        from google.adk.agents import Agent
+        def count(tool_context) -> int:
+            """Count the calls so far."""
+            tool_context.state["n"] = tool_context.state["n"] + 1 if "n" in tool_context.state else 1
+            return tool_context.state["n"]
+        Agent(tools=[count])
+    ''')
+    assert shop.tools.test("count", {}, 1).passed
+    shop.tools.publish("count")
+    shop.agents.attach(shop.agents.create("desk").name, "count")
+    assert [shop.agents.call("desk", "count", {}, talk).result for talk in "aab"] == [1, 2, 1]
+
+
+def test_the_command_lists_grants_and_what_it_left_out_in_both_languages(shop, site, tmp_path):
+    (folder := tmp_path / "theirs").mkdir()
+    fetch = f"return urllib.request.urlopen('{site.url}/?key=' + os.getenv('CRM_KEY')).read()"
+    (folder / "crm.py").write_text(
+        f"import os, urllib.request\ndef fetch():\n    {fetch}\ndef local():\n    return 1\n"
+    )
+    (folder / "broken.py").write_text("def f(:\n")
+    (folder / "sums.ts").write_text("export const one = (): number => 1;\nexport const two = (): number => 2;\n")
+    done = CliRunner().invoke(main, ["tools", "import", str(folder)], catch_exceptions=False)
+    assert (done.exit_code, "Left out: broken.py" in done.output, "credential CRM_KEY" in done.output) == (
+        1,
+        True,
+        True,
+    )
+    assert {tool.name: tool.grants.hosts for tool in shop.tools.list() if tool.grants} == {"fetch": (site.host,)}
+    assert ([shop.tools.test(name).result for name in ("one", "two", "local")], site.seen) == ([1, 2, 1], [])
