@@ -44,6 +44,12 @@ def test_importing_again_makes_versions_only_of_what_changed(bring):
         ("from agno.tools import tool\n@tool(requires_confirmation=True)", True),
         (MCP + "@mcp.tool(annotations={'destructiveHint': True})", True),
         (MCP + "@mcp.tool(annotations={'destructiveHint': False})", False),
+        (MCP + "RISKY = {'destructiveHint': True}\n@mcp.tool(annotations=RISKY)", True),
+        ("from pydantic_ai import FunctionToolset\nkit = FunctionToolset(requires_approval=True)\n@kit.tool", True),
+        (MCP + "def agent(): return Human(interrupt_on={'refund': True})\n@mcp.tool", True),
+        (MCP + "def agent(): return Human(interrupt_on={'other': True})\n@mcp.tool", False),
+        (MCP + "def agent(check): return Agent(before_tool_callback=check)\n@mcp.tool", True),
+        ("from pydantic_ai import Tool\ndef kits(): return Tool(refund), Tool(refund, requires_approval=True)", True),
     ],
 )
 def test_a_tool_that_asked_first_still_does(bring, above, asks):
@@ -65,6 +71,13 @@ def test_a_tool_that_asked_first_still_does(bring, above, asks):
         ("# A note.\nimport json\n\ndef g(): return 1\ndef f(code: str):\n    return eval(code)", 6, "eval"),
         ("class MyTools:\n    def __init__(self, key): ...\n    def f(self):\n        return 1", 2, "needs key"),
         ("from rates import tax\nRATE = 1\ndef f(n: int):\n    return tax(n) * RATE", 3, "both files define RATE"),
+        ("from .gone import tax\ndef f(n: int):\n    return tax(n)", 2, "not in the folder"),
+        (MCP + "def ask(c): return c.elicit('Sure?')\n@mcp.tool\ndef f(ctx: Context): ask(ctx)", 3, "uses c.elicit"),
+        (MCP + "if MAY:\n    @mcp.tool\n    def f(): ...", 5, "under a condition"),
+        ("NOTES = []\ndef keep(note: str): NOTES.append(note)\ndef f(): return NOTES", 2, "starts afresh"),
+        ("NO = set()\ndef f(a: str): return a in NO\nif __name__ == '__main__':\n    NO.add('x')", 4, "never runs"),
+        ("class Tools:\n    def f(self): return self.dry\nkit = Tools()\nkit.dry = True", 4, "is set after"),
+        ("from langchain.tools import Tool\nTool(name='f', func=lambda x: x)", 2, "no function of this file"),
     ],
 )
 def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text, line, words):
@@ -81,6 +94,11 @@ def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text,
         "def add(mcp):\n    @mcp.tool()\n    def f(n: int):\n        return abs(n) * 2",
         MCP + "from rates import tax\nmcp.tool(name='f')(tax)",
         "class MyTools:\n    def __init__(self, k=1): self.k = k\n    def f(self, n): return n * self.k\nMyTools(k=2)",
+        "from crewai.tools import BaseTool\nclass Base(BaseTool):\n    k: int = 1\n    def _run(self, n): return n * self.k\n"
+        "class Double(Base):\n    k: int = 2\nDouble(name='f')",
+        MCP
+        + "async def say(c): await c.info('x')\n@mcp.tool\nasync def f(n: int, ctx: Context):\n    await say(ctx)\n    return n * 2",
+        "CACHE = {}\ndef f(n: int):\n    return CACHE.setdefault(n, n * 2)",
     ],
 )
 def test_a_tool_does_what_it_did(shop, bring, text):

@@ -45,11 +45,12 @@ class Importing(Service):
             by_name.setdefault(piece.name, []).append((file, piece))
         added = []
         for name, [(file, piece), *namesakes] in sorted(by_name.items()):
+            asks = {"approval": True} if any(other.options.get("approval") for _, other in namesakes) else {}
             # A file that only hands another's tool to an agent gives the same code again.
             if rivals := [other.name for other, rival in namesakes if _lines(rival) != _lines(piece)]:
                 reason = f"Different tools in {file.name} and {rivals[0]} have this name."
                 refused[name] = [Finding(1, reason, "Rename one, or import only one file.")]
-            elif findings := self._add(file, piece):
+            elif findings := self._add(file, replace(piece, options=asks | piece.options)):
                 refused[name] = findings
             else:
                 added.append(name)

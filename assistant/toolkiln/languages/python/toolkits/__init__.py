@@ -4,18 +4,20 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
 from toolkiln.languages.pieces import Piece, Toolkit
 from toolkiln.languages.python import docstrings, rewriting, uses
-from toolkiln.languages.python.toolkits import entries, finding, frameworks
+from toolkiln.languages.python.toolkits import entries, finding, frameworks, losses
 from toolkiln.languages.python.toolkits.finding import Found
 from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln.languages.python.toolkits.siblings import Siblings
 from toolkiln.languages.python.toolkits.stripping import stripped
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import excerpt, header
+from toolkiln_sandbox.screen.drivers import is_main_block
 from toolkiln_sandbox.screen.names import bound_by
 from toolkiln_sandbox.screen.source import Function, first_line
 
@@ -39,7 +41,12 @@ def cut(text: str, path: Path, root: Path) -> Toolkit:
     own = {_qualified(written, node) for node in _functions(written)}
     # A function that it imports is its tool only if a framework is told so.
     found = [one for one in finding.tools_in(file) if one.is_marked or _qualified(file, one.function) in own]
-    return Toolkit(list(map(cutter.piece, found)), frozenset(siblings.borrowed))
+    reason, fix = "It is made from something that is no function of this file.", "Write it with `def`."
+    others = [
+        Piece(name, name, file.text, findings=[Finding(line, reason, fix)])
+        for name, line in finding.unreadable_in(file)
+    ]
+    return Toolkit([*(cutter.piece(one, found) for one in found), *others], frozenset(siblings.borrowed))
 
 
 def _qualified(file: Parsed, function: Function) -> tuple[str, ...]:
@@ -56,24 +63,26 @@ class _Cutter:
         kept = (node for node in _functions(self._plain) if _qualified(self._plain, node) in had)
         self._moved = dict(zip(_functions(file), kept, strict=False))
 
-    def piece(self, found: Found) -> Piece:
+    def piece(self, found: Found, tools: list[Found]) -> Piece:
         function = found.function
         name = self._path.stem if function.name == "main" else function.name
         try:
             name = self._stated(found, frameworks.NAME_OPTIONS) or name
             name = name if header.TOOL_NAME.fullmatch(name) else re.sub(r"[^\w-]+", "_", name.lower()).strip("_-")[:64]
             source, options = self._source(found, name)
+            losses.refuse_values_set_elsewhere(self._file, tools, found, Parsed(source))
         except Unacceptable as problem:
             return Piece(name, function.name, self._file.text, findings=problem.findings, is_marked=found.is_marked)
         return Piece(name, function.name, source, options, self._pins, is_marked=found.is_marked)
 
     def _source(self, found: Found, name: str) -> tuple[str, dict[str, Any]]:
         file, function, inputs = self._file, found.function, self._stated(found, ("inputs",), dict) or {}
+        inputs = {key: about for key, about in inputs.items() if isinstance(about, dict)}
         if unknown := sorted(found.options.keys() - _KNOWN_OPTIONS):
             reason = f"Its option `{unknown[0]}` would be lost."
             raise Unacceptable(Finding(first_line(function), reason, "Do that in the function, and remove the option."))
         entry = re.sub(r"\W|^(?=\d)", "_", name)
-        entry += "_tool" * (entry in self._plain.top_names() | {function.name} or not entry.isidentifier())
+        entry += "_tool" * (entry in self._plain.top_names() | {function.name} or iskeyword(entry))
         text = self._with_function(function)
         if front := entries.in_front_of(file, found, entry, inputs):
             text = f"{text}\n\n{front}"
@@ -93,19 +102,23 @@ class _Cutter:
             docs = replace(docs, description=(description or docs.description).strip(), parameters=own)
             text = rewriting.with_docstring(text, entry, docs) if docs.description or own else text
         options = {"entry": entry, "read": list(self._data_files(text))} | ({"name": name} if name != entry else {})
-        return text, options | ({"approval": True} if _asks_first(found) else {})
+        return text, options | ({"approval": True} if losses.asks_first(file, found, name) else {})
 
     def _with_function(self, function: Function) -> str:
         """The stripped file. A function that lies inside another is repeated at its end."""
         plain, moved = self._plain, self._moved[function]
         outer = [one for one in plain.around(moved) if isinstance(one, Function)]
-        if not outer:
+        conditions = [one for one in plain.around(moved) if isinstance(one, ast.If) and not is_main_block(one)]
+        if conditions:
+            reason = "It is defined only under a condition."
+            raise Unacceptable(Finding(function.lineno, reason, "Move it to the top level of the file."))
+        if isinstance(plain.names.parents[moved], ast.Module | ast.ClassDef):
             return plain.text
         used = {
             node for node in ast.walk(moved) if isinstance(node, ast.Name) and not plain.names.is_module_level(node)
         }
         own = {name for node in ast.walk(moved) for name in bound_by(node)}
-        if captured := sorted({node.id for node in used} - own):
+        if outer and (captured := sorted({node.id for node in used} - own)):
             reason = f"It uses {', '.join(captured)} from {outer[0].name}, which encloses it."
             raise Unacceptable(Finding(function.lineno, reason, "Move that to the top of the file."))
         return f"{plain.text}\n\n{excerpt.dedented(moved, plain.text.split(chr(10)))}\n"
@@ -154,9 +167,3 @@ def _module_of(pin: str) -> str:
 
 def _functions(file: Parsed) -> list[Function]:
     return sorted((node for node in ast.walk(file.tree) if isinstance(node, Function)), key=lambda node: node.lineno)
-
-
-def _asks_first(found: Found) -> bool:
-    asks, hints = found.option(frameworks.APPROVAL_OPTIONS), found.option(("annotations",))
-    is_destructive = hints and re.search(r"(?i)destructive_?hint\W+True", ast.unparse(hints))
-    return bool(is_destructive or (asks and getattr(asks, "value", True) not in (False, None)))

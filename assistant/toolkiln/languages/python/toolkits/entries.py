@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from toolkiln.languages.python.toolkits import frameworks
-from toolkiln.languages.python.toolkits.finding import Found, base_of, lineage, methods_of
+from toolkiln.languages.python.toolkits.finding import Found, base_of, constructions, lineage, methods_of
 from toolkiln.languages.python.toolkits.frameworks import OWN_CONTEXT, Context
 from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln_sandbox.findings import Finding, Unacceptable
@@ -17,8 +17,7 @@ _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool
 def in_front_of(file: Parsed, found: Found, name: str, inputs: dict[str, Any]) -> str | None:
     """Its code, or None if the function will do as it is. `inputs` is what smolagents is told of the parameters."""
     function, schema = found.function, found.option(frameworks.SCHEMA_OPTIONS)
-    owner = owner if isinstance(owner := file.names.parents[function], ast.ClassDef) else None
-    arguments = function.args
+    owner, arguments = found.owner, function.args
     if arguments.vararg and not schema:
         _refuse_if(bool(owner), function, f"{function.name} takes *{arguments.vararg.arg}.", "Name its parameters.")
     is_bound = bool(owner) and "staticmethod" not in map(ast.unparse, function.decorator_list)
@@ -65,17 +64,30 @@ def _context(file: Parsed, parameter: ast.arg) -> Context | None:
     return None
 
 
-def _value_of(file: Parsed, function: Function, name: str, kind: Context) -> str:
+def _value_of(file: Parsed, function: Function, name: str, kind: Context, trail: tuple[Function, ...] = ()) -> str:
     uses = [node for part in function.body for node in ast.walk(part) if isinstance(node, ast.Name) and node.id == name]
+    advice = "Take that from a parameter, a credential or toolkiln's ToolContext."
     for use in uses:
-        attribute = getattr(file.names.parents[use], "attr", None)
-        _refuse_if(
-            kind.uses is None or attribute not in (None, *kind.uses),
-            use,
-            f"It uses {name}{f'.{attribute}' if attribute else ''}, which only its framework can supply.",
-            "Take that from a parameter, a credential or toolkiln's ToolContext.",
-        )
+        attribute = getattr(parent := file.names.parents[use], "attr", None)
+        reason = f"It uses {name}{f'.{attribute}' if attribute else ''}, which only its framework can supply."
+        _refuse_if(kind.uses is None or attribute not in (None, *kind.uses), use, reason, advice)
+        if kind.uses and not attribute and not isinstance(parent, ast.If | ast.IfExp | ast.Compare | ast.BoolOp):
+            helper = _receiver(file, use)
+            _refuse_if(not helper, use, f"It hands {name} on, and what is asked of it there cannot be told.", advice)
+            if helper and helper[0] not in trail:
+                _value_of(file, *helper, kind, (*trail, function))
     return kind.value if uses else "None"
+
+
+def _receiver(file: Parsed, argument: ast.Name) -> tuple[Function, str] | None:
+    """The file's own function that is called with it, and the parameter that takes it."""
+    parent = file.names.parents[argument]
+    call = file.names.parents[parent] if isinstance(parent, ast.keyword) else parent
+    for helper in file.tree.body:
+        if isinstance(call, ast.Call) and isinstance(helper, Function) and ast.unparse(call.func) == helper.name:
+            by_position = dict(zip(call.args, (one.arg for one in helper.args.args), strict=False))
+            return (helper, name) if (name := by_position.get(argument) or getattr(parent, "arg", None)) else None
+    return None
 
 
 def _declared(file: Parsed, parameter: ast.arg, default: ast.expr | None, about: dict[str, Any]) -> str:
@@ -87,15 +99,17 @@ def _declared(file: Parsed, parameter: ast.arg, default: ast.expr | None, about:
 
 def _instance(file: Parsed, owner: ast.ClassDef, method: Function) -> tuple[list[str], str]:
     """It is built for each call, in the way that the file builds it."""
-    calls = [
-        node for node in ast.walk(file.tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == owner.name
-    ]
+    calls = constructions(file, owner)
     ways = {ast.unparse(call) for call in calls} or {f"{owner.name}()"}
     advice = "Give its settings defaults, and build it in one way."
     _refuse_if(len(ways) > 1, owner, f"{owner.name} is built in {len(ways)} different ways.", advice)
     for call in calls:
         is_local = file.names.globals_used([call]) != names_used([ast.Expr(call)])
         _refuse_if(is_local, call, f"{owner.name} is built from another function's variables.", advice)
+        held = [ast.unparse(one) for one in getattr(file.names.parents[call], "targets", [])]
+        for node in (node for node in ast.walk(file.tree) if isinstance(node, ast.Attribute)):
+            is_set = isinstance(node.ctx, ast.Store) and ast.unparse(node).partition(".")[0] in held
+            _refuse_if(is_set, node, f"{ast.unparse(node)} is set after {owner.name} is built.", advice)
     methods = {name: one for each in reversed(lineage(file, owner)) for name, one in methods_of(each).items()}
     if not calls and (setup := methods.get("__init__")):
         needs = [one.arg for one in setup.args.args[1 : len(setup.args.args) - len(setup.args.defaults)]]

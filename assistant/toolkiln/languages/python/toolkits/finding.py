@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from toolkiln.languages.python.toolkits import frameworks
 from toolkiln.languages.python.toolkits.parsed import Parsed
@@ -20,6 +20,8 @@ class Found:
     function: Function
     options: Options = field(default_factory=dict)
     is_marked: bool = True
+    owner: ast.ClassDef | None = None
+    """The class to build, which may have inherited the method."""
 
     def option(self, names: tuple[str, ...]) -> ast.expr | None:
         return next((self.options[name] for name in names if name in self.options), None)
@@ -30,7 +32,27 @@ def tools_in(file: Parsed) -> list[Found]:
     found = [*_decorated(file), *_wrapped(file), *_of_classes(file)]
     known = {one.function for one in found}
     found += [Found(function) for function in dict.fromkeys(_listed(file)) if function not in known]
+    found = [_with_its_owner(file, one) for one in found]
     return sorted(found, key=lambda one: one.function.lineno) or list(_public(file))
+
+
+def unreadable_in(file: Parsed) -> Iterator[tuple[str, int]]:
+    """The name and line of each tool that is made from something other than a function of the file."""
+    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+        options = _options(call)
+        given = [options[name] for name in frameworks.FUNCTION_OPTIONS if name in options]
+        if given and is_called(file, call, frameworks.MAKERS) and not any(_function_named(file, one) for one in given):
+            yield str(getattr(options.get("name"), "value", None) or ast.unparse(given[0])), call.lineno
+
+
+def constructions(file: Parsed, owner: ast.ClassDef) -> list[ast.Call]:
+    calls = (node for node in ast.walk(file.tree) if isinstance(node, ast.Call))
+    return [call for call in calls if isinstance(call.func, ast.Name) and call.func.id == owner.name]
+
+
+def _with_its_owner(file: Parsed, found: Found) -> Found:
+    parent = file.names.parents[found.function]
+    return replace(found, owner=parent) if isinstance(parent, ast.ClassDef) and not found.owner else found
 
 
 def is_called(file: Parsed, node: ast.expr, patterns: tuple[str, ...]) -> bool:
@@ -107,31 +129,32 @@ def _function_named(file: Parsed, node: ast.expr) -> Function | None:
 
 
 def _of_classes(file: Parsed) -> Iterator[Found]:
-    for owner in (node for node in file.tree.body if isinstance(node, ast.ClassDef)):
-        base, methods, stated = base_of(file, owner), methods_of(owner), _attributes(owner)
+    classes = [node for node in file.tree.body if isinstance(node, ast.ClassDef)]
+    extended = {one for owner in classes for one in lineage(file, owner)[1:]}
+    for owner in (one for one in classes if one not in extended or constructions(file, one)):
+        base, line = base_of(file, owner), lineage(file, owner)[::-1]
+        methods = {name: method for one in line for name, method in methods_of(one).items()}
+        stated = {name: value for one in line for name, value in _attributes(one).items()}
         if base and base.methods:
+            stated |= {one.arg: one.value for call in constructions(file, owner) for one in call.keywords if one.arg}
             for name in [name for name in base.methods if name in methods][:1]:
                 options = {key: stated[key] for key in _OF_A_CLASS if key in stated}
-                yield Found(methods[name], {"name": ast.Constant(owner.name)} | options)
+                yield Found(methods[name], {"name": ast.Constant(owner.name)} | options, owner=owner)
         elif base or frameworks.matches(owner.name, _KIT_NAMES):
             marks = (mark for method in methods.values() for mark in method.decorator_list)
             if not any(is_called(file, mark, frameworks.MAKERS) for mark in marks):
-                yield from _of_a_kit(methods, stated, is_marked=bool(base) or owner.name == "Tools")
+                is_marked = bool(base) or owner.name == "Tools"
+                yield from (Found(methods[name], {}, is_marked, owner) for name in _offered(methods, stated))
 
 
-def _of_a_kit(methods: dict[str, Function], stated: Options, *, is_marked: bool) -> Iterator[Found]:
-    """Those that it hands over or lists, or else all that are public."""
+def _offered(methods: dict[str, Function], stated: Options) -> list[str]:
+    """Those that a kit hands over or lists, or else all that are public."""
     inside = list(ast.walk(methods.get("__init__", ast.Pass())))
     called = {node.func for node in inside if isinstance(node, ast.Call)}
     handed = [node.attr for node in inside if isinstance(node, ast.Attribute) and node not in called]
     listed = [getattr(item, "value", None) for item in getattr(stated.get("spec_functions"), "elts", [])]
     public = [name for name, method in methods.items() if "property" not in map(ast.unparse, method.decorator_list)]
-    chosen = [name for name in public if name in (*handed, *listed)] or [name for name in public if name[0] != "_"]
-    asking = [node.value for node in inside if isinstance(node, ast.keyword) and "confirmation" in (node.arg or "")]
-    for name in chosen:
-        # A list that is put together at run time may hold any of them.
-        asks = any(not isinstance(one, ast.List) or repr(name) in ast.unparse(one) for one in asking)
-        yield Found(methods[name], {"needs_approval": ast.Constant(asks)}, is_marked)
+    return [name for name in public if name in (*handed, *listed)] or [name for name in public if name[0] != "_"]
 
 
 def _attributes(owner: ast.ClassDef) -> Options:

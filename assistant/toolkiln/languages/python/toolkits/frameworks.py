@@ -23,6 +23,11 @@ NAME_OPTIONS = ("name", "name_override", "name_or_callable")
 DESCRIPTION_OPTIONS = ("description", "description_override")
 SCHEMA_OPTIONS = ("args_schema", "fn_schema")
 APPROVAL_OPTIONS = ("needs_approval", "requires_approval", "requires_confirmation", "require_confirmation")
+GUARDS = (
+    *("*requires_approval*", "*[Aa]pproval_?[Rr]equired*", "*confirmation*", "interrupt_on", "interrupt_before"),
+    *("before_tool_*", "*tool_hooks", "hooks", "middleware", "add_middleware", "policies"),
+)
+"""Options and calls by which an agent, a server or a kit may stop a call."""
 # Any other option may guard the tool or change what it does, so it is not dropped in silence.
 HARMLESS_OPTIONS = (
     *("title", "tags", "meta", "metadata", "icons", "annotations", "output_schema", "structured_output", "retries"),
@@ -110,6 +115,10 @@ _STATE = """class _Session:
         if key not in self:
             raise KeyError(key)
         return self.get(key)
+
+    def setdefault(self, key, default=None):
+        self[key] = self.get(key, default)
+        return self[key]
 
     def __setitem__(self, key, value):
         self._context.set_state(key, value)"""

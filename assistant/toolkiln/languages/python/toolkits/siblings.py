@@ -42,6 +42,8 @@ class Siblings:
         stem = [*filter(None, [getattr(node, "module", None)])]
         whole = self._place([*stem, node.names[0].name], node, trail[-1]) if len(node.names) == 1 else None
         if not (place := whole or (self._place(stem, node, trail[-1]) if isinstance(node, ast.ImportFrom) else None)):
+            if getattr(node, "level", 0):
+                raise LookupError("that file is not in the folder that is being imported")
             return
         self.borrowed.add(place)
         self._copies += 1

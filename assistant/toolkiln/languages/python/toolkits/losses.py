@@ -1,0 +1,89 @@
+"""What a tool would lose in silence by leaving its file: a question before it runs, or a value set elsewhere."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from toolkiln.languages.python.toolkits import finding, frameworks
+from toolkiln.languages.python.toolkits.finding import Found
+from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln_sandbox.findings import Finding, Unacceptable
+from toolkiln_sandbox.screen.drivers import is_main_block
+from toolkiln_sandbox.screen.source import Function, names_used
+
+_CHANGING = {"add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update"}
+
+
+def asks_first(file: Parsed, found: Found, name: str) -> bool:
+    """In doubt it does. A guard of the agent's or the server's cannot come along, so a person takes its place."""
+    hints = file.names.values_of(hint) if (hint := found.option(("annotations",))) else []
+    if any(re.search(r"(?i)destructive_?hint\W+True", ast.unparse(one)) for one in hints):
+        return True
+    guards = [found.option(frameworks.APPROVAL_OPTIONS)]
+    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+        if frameworks.matches(ast.unparse(call.func).rpartition(".")[2], frameworks.GUARDS):
+            return True
+        if not finding.is_called(file, call, frameworks.MAKERS):
+            guards += [one.value for one in call.keywords if frameworks.matches(one.arg, frameworks.GUARDS)]
+    return any(_may_cover(guard, {name, found.function.name}) for guard in guards if guard)
+
+
+def _may_cover(guard: ast.expr, names: set[str]) -> bool:
+    try:
+        value = ast.literal_eval(guard)
+    except (ValueError, TypeError):
+        return True
+    # LangGraph names the node of all its tools.
+    return any(one in value for one in (*names, "tools")) if isinstance(value, list | dict) else bool(value)
+
+
+def refuse_values_set_elsewhere(file: Parsed, tools: list[Found], found: Found, code: Parsed) -> None:
+    """`code` is the tool as it was cut out."""
+    used = code.names.globals_used(code.tree.body)
+    variables = {
+        name for node in code.tree.body if isinstance(node, ast.Assign | ast.AnnAssign) for name in _bound(node)
+    }
+    own = used & variables | {ast.unparse(node) for node in ast.walk(found.function) if isinstance(node, ast.Attribute)}
+    for node, name in (one for block in filter(is_main_block, file.tree.body) for one in _changes(file, block)):
+        if name in used & variables:
+            reason = f"The `__main__` block sets up {name}, and that block never runs."
+            raise Unacceptable(Finding(node.lineno, reason, "Move that to the top level of the file."))
+    running = {tool.function for tool in tools if tool.owner in (None, found.owner)}
+    helpers = names_used(list(running))
+    running |= {node for node in file.tree.body if isinstance(node, Function) and node.name in helpers}
+    for node, name in (one for function in running for one in _changes(file, function)):
+        # A cache, and a client that is made on first use, only save time.
+        if name in own and "cache" not in name.lower() and not _starts_as_none(file, name):
+            reason = f"{name} keeps values from one call for the next, and here every call starts afresh."
+            raise Unacceptable(Finding(node.lineno, reason, "Keep them in ToolContext's state, or in a database."))
+    functions = {tool.function.name for tool in tools if tool.function.decorator_list and not tool.owner}
+    for use in (node for node in ast.walk(code.tree) if isinstance(node, ast.Attribute)):
+        if isinstance(use.value, ast.Name) and use.value.id in functions and code.names.is_module_level(use.value):
+            reason = f"It uses {ast.unparse(use)}, which only its framework can supply."
+            raise Unacceptable(Finding(found.function.lineno, reason, "Call that function directly."))
+
+
+def _bound(statement: ast.stmt) -> set[str]:
+    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+
+
+def _changes(file: Parsed, inside: ast.stmt) -> Iterator[tuple[ast.expr, str]]:
+    """The module's variables, and the attributes of `self`, that are set or changed there."""
+    for node in ast.walk(inside):
+        match node:
+            case ast.Call(func=ast.Attribute(value=target, attr=method)) if method in _CHANGING:
+                pass
+            case (
+                ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store() | ast.Del())
+            ):
+                target = node
+            case _:
+                continue
+        while isinstance(target, ast.Attribute | ast.Subscript) and ast.unparse(target.value) != "self":
+            target = target.value
+        if isinstance(target, ast.Attribute) or (isinstance(target, ast.Name) and file.names.is_module_level(target)):
+            yield node, ast.unparse(target)
+
+
+def _starts_as_none(file: Parsed, name: str) -> bool:
+    return bool(re.search(rf"(?m)^\s*{re.escape(name)}(:[^=\n]+)? *= *None\b", file.text))
