@@ -55,7 +55,7 @@ def main():
         rounds = [
             (
                 seconds(root, tools * (EXAMPLES + 1), "toolkiln", "check", "kit"),
-                seconds(root, tools * EXAMPLES, "pytest", "-q", "--disable-plugin-autoload", "exports"),
+                seconds(root, tools * (EXAMPLES + 1), "pytest", "-q", "--disable-plugin-autoload", "exports"),
             )
             for _ in range(ROUNDS)
         ]

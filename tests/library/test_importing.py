@@ -5,8 +5,11 @@ import textwrap
 import pytest
 from click.testing import CliRunner
 
+from tests.support.chat import said
+from tests.support.tools import collect
 from toolkiln import ToolkilnError
 from toolkiln.cli import main
+from toolkiln.domain.actors import Actor
 
 MCP = "from mcp.server.fastmcp import Context, FastMCP\nmcp = FastMCP('x')\n"
 TWO = "RATE = 2\n\ndef double(n: int):\n    return n * RATE\n\ndef half(n: int):\n    return n / 2\n"
@@ -137,3 +140,14 @@ def test_the_command_lists_grants_and_what_it_left_out_in_both_languages(shop, s
     )
     assert {tool.name: tool.grants.hosts for tool in shop.tools.list() if tool.grants} == {"fetch": (site.host,)}
     assert ([shop.tools.test(name).result for name in ("one", "two", "local")], site.seen) == ([1, 2, 1], [])
+
+
+async def test_chat_imports_for_the_local_user_alone(shop, tmp_path):
+    (file := tmp_path / "my sums.py").write_text(TWO)
+    remote = shop.desk_of(Actor(name="boss", role="admin"))
+    assert ("local user" in (await collect(remote.chat.send(f"/import {file}")))[-1].error, shop.tools.list()) == (
+        True,
+        [],
+    )
+    assert "half (v1, draft)" in said(await collect(shop.chat.send(f'/import "{file}"')))
+    assert "Could not read" in (await collect(shop.chat.send(f"/import {tmp_path}/gone.py")))[-1].error

@@ -18,7 +18,7 @@ from toolkiln.languages.language import Language
 Kind = Literal[
     "new", "edit", "test", "publish", "attach", "detach", "delete", "rename", "list", "show", "find", "examples",
     "drop", "carry", "edges", "diff", "versions", "rollback", "why", "export", "agents", "connect", "connections",
-    "answer", "listen", "ask", "reply", "cannot", "keep", "help",
+    "answer", "listen", "ask", "reply", "cannot", "keep", "help", "import",
 ]  # fmt: skip
 Verb = Literal["list", "show", "create", "add_instructions", "instructions", "model", "pause", "resume", "delete"]
 

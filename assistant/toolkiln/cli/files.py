@@ -87,18 +87,14 @@ def _short(cell: str) -> str:
 
 
 @click.command("import", cls=Command)
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option("--only", metavar="NAME", multiple=True, help="Only this tool. It can be repeated.")
-def import_(path: Path, only: tuple[str, ...]) -> None:
+@click.argument("path", type=click.Path(exists=True, path_type=Path), required=False)
+@click.option("--connection", metavar="NAME", help="In place of PATH: write tools from its OpenAPI description.")
+@click.option("--only", metavar="NAME", multiple=True, help="Only this tool or operation. It can be repeated.")
+def import_(path: Path | None, connection: str | None, only: tuple[str, ...]) -> None:
     """Add every tool in a file or a folder, as a draft.
 
     Their framework is taken off. The exit code is 1 if any is left out.
     """
-    found = open_shop(runs_tools=True).tools.add_all(path, only or None)
-    rows = [(tool.name, tool.state_in_words(), "; ".join(tool.grants.in_words()) or "-") for tool in found.tools]
-    lines = [table(("NAME", "STATE", "MAY"), rows, empty="No tool was added.")]
-    for name, findings in found.refused.items():
-        lines += [f"Left out: {name}", *(f"- {finding}" for finding in findings)]
-    lines += ["Next: toolkiln tools test NAME --input JSON --expect JSON"] * bool(rows)
-    result(found, "\n".join(lines))
+    found = open_shop(runs_tools=True).tools.add_all(path, only or None, connection=connection)
+    result(found, found.in_words() + "\nNext: toolkiln tools test NAME --input JSON --expect JSON" * bool(found.tools))
     click.get_current_context().exit(FAILED if found.refused else 0)

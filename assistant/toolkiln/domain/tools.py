@@ -179,3 +179,12 @@ class Imported(Value):
     tools: tuple[Tool, ...]
     refused: dict[str, list[Finding]]
     """Why each of the rest was left out, by its name, or by its file's if that could not be read."""
+
+    def in_words(self) -> str:
+        lines = []
+        for tool in self.tools:
+            may = ["", *tool.grants.in_words(), *["run only with approval"] * bool(tool.approval)]
+            lines.append(f"{tool.name} ({tool.state_in_words()})" + "\n- It may ".join(may))
+        for name, findings in self.refused.items():
+            lines += [f"Left out: {name}", *(f"- {finding}" for finding in findings)]
+        return "\n".join(lines)

@@ -40,7 +40,7 @@ class Operation:
 
         steps = [words for step in path.split("/") if (words := relevance.words(_NOT_A_NAME.sub("", step)))]
         self.path_words = set[str]().union(*steps)
-        fields = [str(one.get("name")) for one in self.parameters] + schemas.names(_content(self.reply)[1])
+        fields = [str(one.get("name")) for one in self.parameters] + schemas.names(content(self.reply)[1])
         details = " ".join(brief(self.node.get(key), 300) for key in ("operationId", "tags", "description"))
         self.words = (
             dict.fromkeys(relevance.words(details), 0.25)
@@ -55,19 +55,23 @@ def is_description(data: Any) -> bool:
     return isinstance(data, dict) and ("openapi" in data or "swagger" in data) and isinstance(data.get("paths"), dict)
 
 
-def of_description(out: Outline, document: Node, url: str, about: str) -> None:
-    wanted, info = relevance.asked(about), mapping(document.get("info"))
-    schemas = Schemas(document, wanted)
+def operations_in(document: Node, schemas: Schemas) -> list[Operation]:
     entries = {path: schemas.resolved(entry) for path, entry in document["paths"].items()}
-    operations = [
+    return [
         Operation(method, path, entry, schemas)
         for path, entry in entries.items()
         for method in _VERBS
         if isinstance(entry.get(method), dict)
     ]
+
+
+def of_description(out: Outline, document: Node, url: str, about: str) -> None:
+    wanted, info = relevance.asked(about), mapping(document.get("info"))
+    schemas = Schemas(document, wanted)
+    operations = operations_in(document, schemas)
     version = f"OpenAPI {document['openapi']}" if "openapi" in document else "Swagger 2"
     out.line(f"{brief(version, 20)}: {brief(info.get('title'), 80)}, {len(operations):,} operations. * means required.")
-    base = _servers(document, url)
+    base = servers(document, url)
     out.line(f"Base URL: {base}")
     out.line("Bodies and replies are JSON, unless another type is named.", 0.9)
     _auth(out, document, schemas)
@@ -86,7 +90,7 @@ def of_description(out: Outline, document: Node, url: str, about: str) -> None:
         is_whole = re.fullmatch(r"https?://\w\S*", base) and not operation.servers
         called = operation.title.replace(" ", f" {base}", 1) if is_whole else operation.title
         title = out.line(f"\n{called}: {operation.summary}", 1 + place * 0.6)
-        if operation.servers and (own := _servers({"openapi": 3, "servers": operation.servers}, url)) != base:
+        if operation.servers and (own := servers({"openapi": 3, "servers": operation.servers}, url)) != base:
             out.line(f"  base URL: {own}", 0, title)
         if operation.node.get("security", document.get("security")) != document.get("security"):
             out.line(f"  auth: {_needed(operation.node['security'])}", title.rank + 0.5, title)
@@ -156,14 +160,14 @@ def _request(out: Outline, title: Piece, operation: Operation, schemas: Schemas,
         line = out.line(f"  {one.get('in')} {name}{'*' * bool(one.get('required'))}: {kind}", rank + lag, title)
         if about := brief(one.get("description"), 200):
             out.append(f" ({about})", line.rank + 1.2, line)
-    media, body = _content(schemas.resolved(operation.node.get("requestBody")))
+    media, body = content(schemas.resolved(operation.node.get("requestBody")))
     if body and (schemas.names(body) or operation.method != "get"):
         schemas.outline(out, f"body{media}", body, title, rank)
 
 
 def _reply(out: Outline, title: Piece, operation: Operation, schemas: Schemas) -> None:
     reply = operation.reply
-    media, schema = _content(reply)
+    media, schema = content(reply)
     names = {
         "parameters": [str(one.get("name")) for one in operation.parameters if one.get("in") != "path"],
         "reply fields": list(mapping(schemas.flat(schema).get("properties"))),
@@ -183,7 +187,7 @@ def _reply(out: Outline, title: Piece, operation: Operation, schemas: Schemas) -
         out.line(f"  example: {values.shown(hiding.in_data(example), 400)}", title.rank + (4 if schema else 0.5), title)
 
 
-def _content(node: Node) -> tuple[str, Any]:
+def content(node: Node) -> tuple[str, Any]:
     """The media type, unless it is JSON, and the schema."""
     content = mapping(node.get("content"))
     if not content:
@@ -192,7 +196,7 @@ def _content(node: Node) -> tuple[str, Any]:
     return "" if "json" in media else f" ({media})", mapping(content[media]).get("schema")
 
 
-def _servers(document: Node, url: str) -> str:
+def servers(document: Node, url: str) -> str:
     if "openapi" in document:
         servers = [_server(mapping(server)) for server in sequence(document.get("servers"))[:3]] or ["/"]
     else:

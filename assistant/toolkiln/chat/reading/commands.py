@@ -31,6 +31,7 @@ USAGE = {
     "rollback": "/rollback [TOOL] [VERSION]",
     "why": "/why [TOOL] [fix]",
     "export": "/export [TOOL [FOLDER]]",
+    "import": "/import FILE | FOLDER | CONNECTION [OPERATIONS]",
     "agents": "/agents",
     "agent": "/agent show|create|instructions|add_instructions|model|pause|resume|delete NAME [TEXT]",
     "connect": connections.USAGE,
@@ -92,7 +93,7 @@ def _about_tools(name: str, rest: str, tools: list[str]) -> Action:
         action.tool, action.text = _leading_tool(rest, tools)
         action.tool = action.tool or naming.mistyped_tool(action.text, tools)
         action.numbers = list(map(int, re.findall(r"\A[0-9]{1,18}\Z", action.text))) if name == "drop" else []
-    if name in ("new", "edit", "find") and not action.text:
+    if name in ("new", "edit", "find", "import") and not action.text.strip("\"' "):
         raise wrong_use(name)
     return action
 

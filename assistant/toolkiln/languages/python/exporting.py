@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from string import Template
 
@@ -18,7 +19,7 @@ _MATCHING = "toolkiln.domain.matching"
 
 def text(revision: Revision, stem: str) -> str:
     template = Template(files(__package__).joinpath("test_file.py.tmpl").read_text(encoding="utf-8"))
-    grants, carried = revision.grants, _with_their_imports([*_USED, _MATCHING])
+    grants = revision.grants
     return template.substitute(
         packages=" ".join(["pytest", "'pydantic>=2.13'", *revision.packages]),
         stem=repr(stem),
@@ -27,7 +28,7 @@ def text(revision: Revision, stem: str) -> str:
         credentials=repr(list(grants.credentials)),
         variables=repr(variables_of(grants.connections)),
         read=repr(list(grants.read)),
-        modules="\n\n".join(f"MODULES[{name!r}] = {_quoted(source)}" for name, source in carried.items()),
+        modules=_carried(),
     )
 
 
@@ -40,12 +41,13 @@ def stem_of(revision: Revision) -> str:
     return f"{stem}_tool" if stem.endswith("_test") else stem
 
 
-def _with_their_imports(names: list[str]) -> dict[str, str]:
+@cache
+def _carried() -> str:
     """Each module's source, after those that it imports."""
     sources: dict[str, str] = {}
-    for name in names:
+    for name in (*_USED, _MATCHING):
         _add(name, sources)
-    return sources
+    return "\n\n".join(f"MODULES[{name!r}] = {_quoted(source)}" for name, source in sources.items())
 
 
 def _add(name: str, sources: dict[str, str]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -27,17 +27,17 @@ LeftOut = dict[str, list[Finding]]
 
 
 class Importing(Service):
-    def run(self, path: Path, only: Iterable[str] | None) -> tuple[list[str], LeftOut]:
+    def run(self, path: Path, only: list[str] | None) -> tuple[list[str], LeftOut]:
         """The names of the tools that are now in the library, and why the others are not."""
         self._actor.require("admin", "import from this machine's files")
         found, refused = self._found(path)
         if only is not None:
-            wanted, names = [only] if isinstance(only, str) else list(only), {piece.name for _, piece in found}
-            for name in (name for name in wanted if name not in names):
+            names = {piece.name for _, piece in found}
+            for name in (name for name in only if name not in names):
                 raise NotFound.among(
                     f"tool in {path}", name, names, f"It has: {', '.join(sorted(names)[:30]) or 'none'}."
                 )
-            found, refused = [(file, piece) for file, piece in found if piece.name in wanted], {}
+            found, refused = [(file, piece) for file, piece in found if piece.name in only], {}
         if not (found or refused):
             raise ToolkilnError(f"{path} holds no tool. Give Python, JavaScript or TypeScript with a function in it.")
         by_name: dict[str, list[tuple[Path, Piece]]] = {}

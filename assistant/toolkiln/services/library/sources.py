@@ -25,13 +25,19 @@ def text_of(source: Source, allowed_packages: Iterable[str]) -> str:
     if not isinstance(source, Path):
         return functions.text_of(source, allowed_packages)
     try:
-        return reader.read(source)
+        text = reader.read(source)
     except Unacceptable as problem:
         raise Refused(problem.findings) from None
     except OSError as error:
         raise ToolkilnError(f"Could not read {source}: {error.strerror}. Give the path of a tool's file.") from None
     except ValueError:
         raise ToolkilnError(f"{str(source)!r} cannot be a file's name. Give the path of a tool's file.") from None
+    if not languages.of_file(source) and re.search(r'(?m)^[\s{]{0,9}"?(openapi|swagger)"? ?:', text):
+        raise ToolkilnError(
+            f"{source} describes an API. Run `toolkiln connections add NAME URL --spec {source}`, "
+            "and then `toolkiln tools import --connection NAME`."
+        )
+    return text
 
 
 def language_of(source: Source, text: str, stated: str | None) -> Language:

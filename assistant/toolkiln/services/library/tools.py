@@ -20,6 +20,7 @@ from toolkiln.services.backend import Service
 from toolkiln.services.calls.activity import Activity
 from toolkiln.services.calls.route import Calls, consent_to
 from toolkiln.services.library import likeness
+from toolkiln.services.library.api_importing import ApiImporting
 from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.example_sets import ExampleSets
 from toolkiln.services.library.examples import Examples
@@ -50,9 +51,20 @@ class Tools(Service):
         with self._store.transaction():
             return self.get(authoring.save(draft).name)
 
-    def add_all(self, path: str | Path, only: Iterable[str] | None = None) -> Imported:
-        """Add every tool in a file or a folder as a draft, or those named in `only`. Unchanged ones get no version."""
-        names, refused = self._use(Importing).run(Path(path), only)
+    def add_all(
+        self, path: str | Path | None = None, only: Iterable[str] | None = None, *, connection: str | None = None
+    ) -> Imported:
+        """Add every tool in a file or a folder as a draft, or those named in `only`. Unchanged ones get no version.
+
+        With a `connection` in place of the path, they are written from its OpenAPI description.
+        """
+        chosen = None if only is None else [only] if isinstance(only, str) else [*only]
+        if connection is not None and path is None:
+            names, refused = self._use(ApiImporting).run(connection, chosen)
+        elif path is not None and connection is None:
+            names, refused = self._use(Importing).run(Path(path), chosen)
+        else:
+            raise ToolkilnError("Give one thing to import from: a file, a folder or a connection.")
         return Imported(tools=tuple(map(self.get, names)), refused=refused)
 
     def get(self, name: str) -> Tool:

@@ -4,6 +4,7 @@ import os
 import re
 from itertools import count
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from toolkiln.domain.base import show, storable
@@ -44,16 +45,19 @@ class Looks(Service):
             raise Forbidden(f"Nothing was looked at: nobody has agreed to {'; '.join(missing.in_words())}.")
         secrets = self._use(Secrets)
         label = secrets.scrub_sample(target.label)
-        grants = target.grants | target.besides
-        own = {"name": _NAME, "title": label, "grants": grants, "timeout": _SECONDS, "memory_mb": _MEMORY_MB}
-        revision = Revision.model_validate(self._program(target).model_dump() | own)
         arguments = target.model_dump(include={"kind", "where", "headers"})
         arguments |= {"about": storable(about[:_LONGEST_ABOUT]), "room": room}
-        run = self._use(Calls).run(revision, Case.of({} if target.kind == "script" else arguments), "look")
-        if run.failure == "cancelled":
-            raise ToolkilnError(run.error)
+        run = self._run(target, label, self._program(target), {} if target.kind == "script" else arguments)
         text = _of_script(run, room) if target.kind == "script" else run.result if run.ok else _failure(run, label)
         return Sight(target=label, text=storable(secrets.scrub_sample(text)), ok=run.ok)
+
+    def operations_of(self, connection: str, only: list[str] | None, most: int) -> dict[str, Any]:
+        """Those in its OpenAPI description, which is read as any look reads."""
+        target = self._use(Aiming).at(connection)
+        arguments = target.model_dump(include={"kind", "where"}) | {"only": only, "most": most}
+        if not (run := self._run(target, target.label, _reader("operations", "operations"), arguments)).ok:
+            raise ToolkilnError(_failure(run, f"the description of {target.label}"))
+        return dict(run.result)
 
     def needs_a_connection(self, target: Target) -> bool:
         """To read a SQLite file in WAL mode is to write beside it, which no tool can."""
@@ -74,13 +78,25 @@ class Looks(Service):
         name = next(name for name in names if all(one.name.lower() != name for one in known))
         return self._use(Connections).add(name, url).name
 
+    def _run(self, target: Target, label: str, program: Revision, arguments: dict[str, Any]) -> Run:
+        grants = target.grants | target.besides
+        own = {"name": _NAME, "title": label, "grants": grants, "timeout": _SECONDS, "memory_mb": _MEMORY_MB}
+        run = self._use(Calls).run(Revision.model_validate(program.model_dump() | own), Case.of(arguments), "look")
+        if run.failure == "cancelled":
+            raise ToolkilnError(run.error)
+        return run
+
     def _program(self, target: Target) -> Revision:
         if target.kind == "script":
             self._use(Interpreter).check_allowed()
             return self._use(Interpreter).screened(target.where)
-        code = f"from {sources.__name__}.looking import look\n"
-        own = {"source": code, "code": code, "entry": "look", "imports": (sources.__name__, "urllib.request")}
-        return built_in.revision(built_in.INTERPRETER).model_copy(update=own)
+        return _reader("looking", "look")
+
+
+def _reader(module: str, function: str) -> Revision:
+    code = f"from {sources.__name__}.{module} import {function}\n"
+    own = {"source": code, "code": code, "entry": function, "imports": (sources.__name__, "urllib.request")}
+    return built_in.revision(built_in.INTERPRETER).model_copy(update=own)
 
 
 def _of_script(run: Run, room: int) -> str:

@@ -26,6 +26,7 @@ PURPOSES = {
     "versions": "Show its history.",
     "rollback": "Make an earlier version live.",
     "why": "Explain recent failures.",
+    "import": "Add the tools of a file, a folder or an API.",
     "export": "Write its file and tests to a folder.",
     "agents": "List your agents.",
     "agent": "Manage an agent.",

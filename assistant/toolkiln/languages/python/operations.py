@@ -1,0 +1,121 @@
+"""Writes the tool for one operation of an OpenAPI description. All of the description's text goes in as literals."""
+
+import re
+from keyword import iskeyword
+from typing import Any
+
+from toolkiln.languages.docs import Docs
+from toolkiln.languages.python import rewriting
+from toolkiln_sandbox.findings import Finding, Unacceptable
+from toolkiln_sandbox.screen.header import variable_of
+from toolkiln_sandbox.sources.operations import snake_case
+
+Node = dict[str, Any]
+
+_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}
+_OPTIONS = {"query": "params", "header": "headers", "formData": "data", "json": "json"}
+_IN_USE = {"os", "requests", "quote", "reply", "url", "str", "int", "float", "bool", "dict", "list"}
+_SET_ELSEWHERE = {"authorization", "accept", "content-type"}
+
+_HELPERS = {
+    "_text": """def _text(value, separator=None):
+    if isinstance(value, list):
+        texts = [_text(item) for item in value]
+        return separator.join(texts) if separator else texts
+    return str(value).lower() if isinstance(value, bool) else None if value is None else str(value)""",
+    "_step": """def _step(value):
+    if (text := _text(value, ",")) in ("", ".", ".."):
+        raise ValueError(f"{text!r} cannot be part of an address.")
+    return quote(text, safe=",")""",
+    "_given": """def _given(values):
+    return {name: value for name, value in values.items() if value is not None}""",
+}
+_TOOL = """import os
+from typing import Any, Literal
+from urllib.parse import quote
+
+import requests
+
+
+{helpers}
+
+
+def {name}({signature}) -> Any:
+    reply = requests.request(
+        {arguments},
+        timeout=20,
+    )
+    if not reply.ok:
+        raise RuntimeError(f"HTTP {{reply.status_code}}: {{reply.text[:500]}}")
+    return reply.json() if reply.content and "json" in reply.headers.get("Content-Type", "") else reply.text or None
+"""
+
+
+def tool_for(operation: Node, connection: str, base: str) -> tuple[str, str]:
+    """Its function's name and its code. `base` goes between the connection's URL and the operation's path."""
+    named = _named(operation)
+    name = _identifier(operation["name"], _IN_USE)
+    by_place = {(one["place"], one["name"]): own for own, one in named.items()}
+    url = [f"os.environ[{variable_of(connection)!r}]"]
+    for at, part in enumerate(re.split(r"\{([^}]*)\}", base + operation["path"])):
+        if at % 2 and ("path", part) not in by_place:
+            raise _cannot(f"its path has {{{part}}}, which is not among its parameters")
+        url += [f"_step({by_place['path', part]})" if at % 2 else repr(part)] * bool(part)
+    arguments = [repr(operation["method"].upper()), " + ".join(url)]
+    for place, option in _OPTIONS.items():
+        if entries := [f"{one['name']!r}: {_sent(own, one)}" for own, one in named.items() if one["place"] == place]:
+            arguments.append(f"{option}=_given({{{', '.join(entries)}}})")
+    arguments += [f"json={own}" for own, one in named.items() if one["place"] == "body"]
+    declared = [
+        f"{own}: {_annotation(one['type'])}{' | None = None' * (not one['required'])}" for own, one in named.items()
+    ]
+    signature, call = ", ".join(declared), ",\n        ".join(arguments)
+    helpers = [code for helper, code in _HELPERS.items() if helper in call.replace("_step", "_step_text")]
+    code = _TOOL.format(helpers="\n\n\n".join(helpers), name=name, signature=signature, arguments=call)
+    docs = Docs(operation["description"], {own: _about(one) for own, one in named.items()}, operation["returns"], "")
+    return name, rewriting.with_docstring(code, name, docs)
+
+
+def _named(operation: Node) -> dict[str, Node]:
+    """Its parameters by their names in Python, the required ones first."""
+    if operation["problem"]:
+        raise _cannot(operation["problem"])
+    named: dict[str, Node] = {}
+    for one in sorted(operation["parameters"], key=lambda one: not one["required"]):
+        is_flat = "object" not in (one["type"]["kind"], (one["type"]["items"] or {}).get("kind"))
+        if one["place"] not in ("json", "body") and not (one["place"] in (*_OPTIONS, "path") and is_flat):
+            if one["required"]:
+                raise _cannot(f"its parameter {one['name']} is a cookie, or an object outside a JSON body")
+        elif not (one["place"] == "header" and one["name"].lower() in _SET_ELSEWHERE):
+            named[_identifier(one["name"], {*_IN_USE, *named})] = one
+    return named
+
+
+def _identifier(text: str, taken: set[str]) -> str:
+    name = re.sub(r"^(?![a-z])", "x", snake_case(text))
+    while name in taken or iskeyword(name):
+        name += "_"
+    return name
+
+
+def _sent(name: str, parameter: Node) -> str:
+    if parameter["place"] == "json":
+        return name
+    separator = parameter["separator"] if parameter["type"]["kind"] == "array" else None
+    return f"_text({name}, {separator!r})" if separator else f"_text({name})"
+
+
+def _annotation(kind: Node) -> str:
+    if kind["choices"]:
+        return f"Literal[{', '.join(map(repr, kind['choices']))}]"
+    return f"list[{_annotation(kind['items'])}]" if kind["items"] else _TYPES.get(kind["kind"], "Any")
+
+
+def _about(parameter: Node) -> str:
+    fields = parameter["type"]["fields"] or (parameter["type"]["items"] or {}).get("fields")
+    words = parameter["description"] or f"The API's {parameter['name']}."
+    return " ".join(f"{words} Its fields: {', '.join(fields)}.".split() if fields else words.split())
+
+
+def _cannot(why: str) -> Unacceptable:
+    return Unacceptable(Finding(1, f"No tool can be written from its description, since {why}.", "Ask for it in chat."))

@@ -1,0 +1,52 @@
+"""Makes tools of the operations in a connection's OpenAPI description, with no model."""
+
+from collections import Counter
+
+from toolkiln.domain.errors import NotFound, Refused, ToolkilnError
+from toolkiln.languages.headers import with_options
+from toolkiln.languages.python import PYTHON
+from toolkiln.services.backend import Service
+from toolkiln.services.connections.registry import Connections
+from toolkiln.services.connections.urls import base_of
+from toolkiln.services.library.authoring import Authoring
+from toolkiln.services.library.importing import LeftOut
+from toolkiln.services.looks import Looks
+from toolkiln_sandbox.findings import Finding, Unacceptable
+
+_MOST_UNASKED = 20
+
+
+class ApiImporting(Service):
+    def run(self, name: str, only: list[str] | None) -> tuple[list[str], LeftOut]:
+        from toolkiln.languages.python.operations import tool_for
+
+        connection = self._use(Connections).get(name)
+        if not connection.spec:
+            raise ToolkilnError(f"{connection.name} has no OpenAPI description. Add it again, with --spec.")
+        found = self._use(Looks).operations_of(connection.name, only, _MOST_UNASKED)
+        listed = found["operations"]
+        known = {one[key] for one in listed for key in ("id", "name")}
+        for wanted in (one for one in only or () if one not in known):
+            raise NotFound.among("operation", wanted, known, "With no --only, they are listed.")
+        if not (chosen := [one for one in listed if "method" in one]):
+            heading = (
+                f"Nothing was imported, since {connection.name} has {len(listed):,} operations. Choose with --only:"
+            )
+            raise ToolkilnError("\n".join([heading, *(f"{one['id']}  {one['title']}" for one in listed)]))
+        # A URL with a path of its own is taken to be the API's base already.
+        base = "" if base_of(connection.url).path.strip("/") else found["base"].rstrip("/")
+        authoring, added, refused = self._use(Authoring), [], LeftOut()
+        times = Counter(one["name"] for one in chosen)
+        for one in chosen:
+            try:
+                if times[one["name"]] > 1:
+                    raise Refused(
+                        [Finding(1, "Several operations would have this name.", "Import one, and rename it.")]
+                    )
+                function, code = tool_for(one, connection.name, base)
+                options = {"connections": [connection.name], "approval": one["method"] not in ("get", "head")}
+                options |= {"name": one["name"]} if one["name"] != function else {}
+                added.append(authoring.save(authoring.prepare(with_options(PYTHON, code, options), PYTHON)).name)
+            except (Unacceptable, Refused) as problem:
+                refused[one["name"]] = problem.findings
+        return added, refused

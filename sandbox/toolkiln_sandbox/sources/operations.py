@@ -1,0 +1,92 @@
+"""The operations of an OpenAPI description as plain data, from which tools can be written."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from toolkiln_sandbox.sources import Unreadable, documents, openapi, web
+from toolkiln_sandbox.sources.contents import Contents
+from toolkiln_sandbox.sources.outline import brief
+from toolkiln_sandbox.sources.schemas import Node, Schemas, mapping, sequence
+
+_FORM = "application/x-www-form-urlencoded"
+_SEPARATORS = {"csv": ",", "form": ",", "ssv": " ", "spaceDelimited": " ", "pipes": "|", "pipeDelimited": "|"}
+
+
+def operations(kind: str, where: str, only: list[str] | None, most: int) -> Node:
+    """Each has its `name` and `title`. The chosen ones have the rest too, unless there are over `most` of them."""
+    text = Contents.of(io.BytesIO(Path(where).read_bytes() if kind == "path" else web.get(where, {}).body)).whole()
+    document = documents.from_json(text) if text.lstrip()[0] == "{" else documents.Yaml(text).documents[0]
+    if not openapi.is_description(document):
+        raise Unreadable("That is no OpenAPI description. Add the connection again, with another --spec.")
+    schemas, found = Schemas(document, set()), []
+    listed = openapi.operations_in(document, schemas)
+    for operation in listed:
+        given = str(operation.node.get("operationId") or f"{operation.method} {operation.path}")
+        about = {"id": given, "name": snake_case(given)[:64], "title": operation.title}
+        is_chosen = len(listed) <= most if only is None else bool({given, about["name"]} & set(only))
+        found.append(about | (_described(operation, document, schemas) if is_chosen else {}))
+    return {"base": urlsplit(openapi.servers(document, "https://host/").partition(" ")[0]).path, "operations": found}
+
+
+def snake_case(text: str) -> str:
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", text)
+    return re.sub(r"[^a-z0-9]+", "_", spaced.lower()).strip("_")
+
+
+def _described(operation: openapi.Operation, document: Node, schemas: Schemas) -> Node:
+    node = operation.node
+    body = schemas.resolved(node.get("requestBody")) or next(
+        (p for p in operation.parameters if p.get("in") == "body"), {}
+    )
+    media = list(mapping(body.get("content"))) or sequence(node.get("consumes") or document.get("consumes"))
+    is_json = not media or any("json" in one for one in media)
+    has_form = any(one.get("in") == "formData" for one in operation.parameters)
+    parameters = [_parameter(one, schemas) for one in operation.parameters if one.get("in") != "body"]
+    problem = "it has a server of its own" if operation.servers else None
+    if (body or has_form) and not is_json and _FORM not in media:
+        problem = f"its body is {media[0]}"
+    words = [brief(node.get(key), 1000) for key in ("summary", "description")]
+    return {
+        "method": operation.method,
+        "path": operation.path,
+        "description": "\n\n".join(dict.fromkeys(filter(None, words))) or operation.title,
+        "returns": brief(operation.reply.get("description"), 300),
+        "parameters": [*parameters, *(_fields(body, schemas, "json" if is_json else "formData") if body else ())],
+        "problem": problem,
+    }
+
+
+def _parameter(given: Node, schemas: Schemas) -> Node:
+    schema = schemas.flat(given.get("schema", given))
+    style = given.get("style", "form") if "schema" in given else given.get("collectionFormat", "csv")
+    is_repeated = style == "multi" or ("schema" in given and given.get("explode", style == "form"))
+    return {
+        "name": str(given.get("name")),
+        "place": str(given.get("in")),
+        "required": given.get("required") is True or given.get("in") == "path",
+        "description": brief(given.get("description") or schema.get("description"), 500),
+        "type": _type(schema, schemas),
+        "separator": None if is_repeated and given.get("in") in ("query", "formData") else _SEPARATORS.get(style, ","),
+    }
+
+
+def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:
+    schema = schemas.flat(openapi.content(body)[1])
+    if not (fields := mapping(schema.get("properties"))):
+        yield _parameter(body | {"name": "body", "in": "body", "schema": schema}, schemas)
+    for name, field in fields.items():
+        if not schemas.flat(field).get("readOnly"):
+            required = name in sequence(schema.get("required"))
+            yield _parameter({"name": name, "in": place, "required": required, "schema": field}, schemas)
+
+
+def _type(schema: Node, schemas: Schemas, depth: int = 0) -> dict[str, Any]:
+    kinds = [one for one in sequence(schema.get("type")) or [schema.get("type")] if one != "null"]
+    kind = "object" if "properties" in schema else str(kinds[0]) if len(kinds) == 1 else ""
+    items = _type(schemas.flat(schema.get("items")), schemas, depth + 1) if kind == "array" and depth < 3 else None
+    choices = [one for one in sequence(schema.get("enum")) if isinstance(one, str | int)]
+    return {"kind": kind, "items": items, "choices": choices, "fields": list(mapping(schema.get("properties")))[:50]}
