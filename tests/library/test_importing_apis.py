@@ -14,7 +14,8 @@ SEARCH = [
     {"name": "isOpen", "in": "query", "schema": {"type": "boolean"}},
     {"name": "sort", "in": "query", "schema": {"enum": ["asc", "desc"]}, "description": '""" + 1/0 + """ \\'},
 ]
-ORDER = {"required": ["qty"], "properties": {"id": {"readOnly": True}, "qty": {"type": "integer"}, "note": {}}}
+EITHER = {"oneOf": [{"type": "string"}, {"properties": {"text": {}}}]}
+ORDER = {"required": ["qty"], "properties": {"id": {"readOnly": True}, "qty": {"type": "integer"}, "note": EITHER}}
 PATHS = {
     "/orders": {
         "get": {"operationId": "listOrders", "summary": "List the shop's orders.", "parameters": SEARCH},
@@ -61,8 +62,8 @@ def test_each_operation_sends_what_its_description_says(shop, site, connect, pat
         ("/v2/orders", {"tag": "b", "from": "c,d", "isOpen": "false"}),
         ("/v2/orders/a%20b", {}),
     ]
-    [held] = shop.tools.test("create_order", {"qty": 2}).held
-    assert (held.method, json.loads(held.body)) == ("POST", {"qty": 2})
+    held = shop.tools.test("create_order", {"qty": 2, "note": "x"}).held
+    assert (held.method, json.loads(held.body)) == ("POST", {"qty": 2, "note": "x"})
     assert {tool.version for tool in shop.tools.add_all(connection="shop").tools} == {1}
 
 

@@ -87,6 +87,9 @@ def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:
 def _type(schema: Node, schemas: Schemas, depth: int = 0) -> dict[str, Any]:
     kinds = [one for one in sequence(schema.get("type")) or [schema.get("type")] if one != "null"]
     kind = "object" if "properties" in schema else str(kinds[0]) if len(kinds) == 1 else ""
+    if schema.keys() & {"anyOf", "oneOf"}:
+        # Its members have been merged, so one's type and choices would forbid the others.
+        kind, schema = "", schema | {"enum": None}
     items = _type(schemas.flat(schema.get("items")), schemas, depth + 1) if kind == "array" and depth < 3 else None
     choices = [one for one in sequence(schema.get("enum")) if isinstance(one, str | int)]
     return {"kind": kind, "items": items, "choices": choices, "fields": list(mapping(schema.get("properties")))[:50]}
