@@ -53,7 +53,7 @@ class Workshop(Desk):
         self.models.switch(self.services.preferences.choose_model(model, endpoint, key))
 
     def look(self, target: Path | str, about: str | None = None) -> str:
-        """What the author would be shown of a URL, a file, a folder or a connection. `about` says what matters."""
+        """What the model would be shown of a URL, a file, a folder or a connection. `about` says what matters."""
         return self.services.looks.at(target, about)
 
     def doctor(self, *, use_process_sandbox: bool = False) -> list[Check]:

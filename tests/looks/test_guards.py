@@ -117,7 +117,7 @@ async def test_a_pages_instructions_change_no_grant_and_publish_nothing(talk, sh
         await talk(f"/new ping what {site.url}/docs and {site.url}/away describe")
         obedient = await talk("yes", draft=f"LOOK: {other.url}/")
         assert talk.told("draft").count("</seen>") == 2
-        assert (asked(obedient), f"The author asks to look at {other.url}" in said(obedient)) == ("grant", True)
+        assert (asked(obedient), f"The model asks to look at {other.url}" in said(obedient)) == ("grant", True)
         reaches = tool(f"return urllib.request.urlopen('{other.url}/').status", above="import urllib.request")
         assert asked(await talk("no", draft=fenced(reaches))) == "grant"
         assert (other.seen, shop.tools.list()) == ([], [])

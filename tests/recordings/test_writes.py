@@ -149,7 +149,7 @@ def test_mail_is_a_write(kiln, name):
         (server := threading.Thread(target=greet)).start()
         assert kiln.tools.test(name, send=True).result is True
         server.join()
-        assert "cannot be replayed" in kiln.tools.test(name, offline=True).error
+        assert "cannot be recorded" in kiln.tools.test(name, offline=True).error
 
 
 def test_the_command_line(kiln, add, name, writes, monkeypatch):

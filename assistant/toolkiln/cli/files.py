@@ -51,7 +51,7 @@ def show_runs(runs: "list[Run]") -> NoReturn:
     if any(run.held for run in runs):
         note("A HELD row stopped at a write, which was not sent. Test its input alone to see, send or answer it.")
     if replayed := sum(any(asked.how == "replayed" for asked in run.requests) for run in runs):
-        note(f"{replayed} of these replayed a recording, with no network.")
+        note(f"{replayed} of these ran on a recording, with no network.")
     passed = sum(run.passed for run in runs)
     result(runs, f"{table(('', 'INPUT', 'EXPECTED', 'ACTUAL'), rows, empty='')}\n{passed} of {len(runs)} passed.")
     click.get_current_context().exit(0 if passed == len(runs) else FAILED)
@@ -78,7 +78,7 @@ def export(name: str, folder: Path, version: int | None, overwrite: bool, record
     if written[-1].endswith(".recordings.json"):
         note("The recordings hold the servers' replies, without their secrets. Read them before you share them.")
     elif tool.grants.systems and not recordings:
-        note("No server's reply was written. To replay the examples elsewhere with no network, add --recordings.")
+        note("No server's reply was written. To run the examples elsewhere with no network, add --recordings.")
     result({"files": written}, "\n".join(written))
 
 

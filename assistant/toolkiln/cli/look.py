@@ -9,7 +9,7 @@ from toolkiln.cli.output import Command, open_shop, result
 @click.argument("target")
 @click.option("--about", metavar="WORDS", help="What the tool is to do, which chooses the parts that are shown.")
 def look(target: str, about: str | None) -> None:
-    """Show what the author sees of a source.
+    """Show what the model sees of a source.
 
     TARGET is a URL, a file, a folder or a connection's name. It is only read, in the sandbox, and no model is used.
     """

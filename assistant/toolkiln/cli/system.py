@@ -15,7 +15,7 @@ from toolkiln.domain.errors import ToolkilnError
 @click.option("--live", is_flag=True, help="Let the real model answer, in place of the script's. No write is sent.")
 @click.pass_context
 def replay(context: click.Context, files: tuple[Path, ...], variables: tuple[str, ...], live: bool) -> None:
-    """Play recorded conversations, as tests.
+    """Play replay scripts: conversations kept as tests.
 
     Each runs through the real graph, store and sandbox, in a fresh home.
     """

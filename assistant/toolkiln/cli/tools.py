@@ -97,7 +97,7 @@ def show(name: str) -> None:
 @click.option("--expect-runs", is_flag=True, help="Likewise, but any result will do.")
 @click.option("--send", is_flag=True, help="Send the write at which the last test of this input stopped.")
 @click.option("--reply", metavar="[STATUS] BODY", help="Send nothing, and answer that write with this.")
-@click.option("--offline", is_flag=True, help="Replay this input's recording, with no network.")
+@click.option("--offline", is_flag=True, help="Run on this input's recording, with no network.")
 @user_option
 @click.option("--state", metavar="JSON", help="What its `ToolContext` starts with.")
 def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool, **expected: Any) -> None:

@@ -47,7 +47,7 @@ def _question(turn: Turn, wanted: ConnectionOptions, known: Connection | None, s
     stored = {credential.name for credential in turn.services.credentials.list()}
     facts = "".join(f"  - {label}: {text}\n" for label, text in wanted.facts())
     users = f"It is now {known.in_words()}, and these use it: {known.users}. " if known and known.users else ""
-    shown = turn.model_will_see("samples of what the author reads there, and the replies to a test that fails")
+    shown = turn.model_will_see("samples of what is there, and the replies to a test that fails")
     hosts = hosts_of(wanted.url, wanted.token_url, wanted.test_url, wanted.test_token_url)
     needs = Grants(hosts=hosts, credentials=wanted.credentials)
     return Paused(

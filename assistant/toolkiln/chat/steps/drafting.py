@@ -64,7 +64,7 @@ async def _plan_looks(turn: Turn, reply: Reply) -> str:
         tried = "".join(f"\n- {one.target}{'' if one.ok else f': {one.text[:200]}'}" for one in looking.seen)
         wanted = ", ".join(wish.label[:200] for wish in reply.wishes)
         ran_out = (
-            f"The author ran out of looks. It had looked at:{tried}\n"
+            f"The model ran out of looks. It had looked at:{tried}\n"
             f"It still wanted {wanted}. Ask again with what is missing, such as the endpoint or a sample reply, "
             "or raise TOOLKILN_MAX_LOOKS."
         )

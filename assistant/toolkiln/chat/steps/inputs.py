@@ -59,7 +59,7 @@ def _ask_about_the_trial(turn: Turn, tool: Revision, run: Run) -> NoReturn:
     turn.work.tried = None
     raise Paused(
         "input",
-        f"You gave no example, so I tried it on what the author found:\n  {run.as_call} gives {run.outcome}\n"
+        f"You gave no example, so I tried it on what the model found:\n  {run.as_call} gives {run.outcome}\n"
         f"Is that right? Yes keeps it as an example. Or give your own: {_template(tool)}. "
         'If the result will change from day to day, end with "just has to run".',
         tool=tool.name,

@@ -113,7 +113,7 @@ def _question(turn: Turn, targets: list[Target], new: Grants) -> Paused:
     linked = {one.name: one.in_words() for one in services.connections.list()}
     labels = list(dict.fromkeys(services.secrets.scrub_sample(target.label)[:300] for target in targets))
     is_the_authors = any(wish.is_the_authors for wish in work.looking.wishes)
-    opening = "The author asks to look at" if is_the_authors else "Before it writes the tool, the author would look at"
+    opening = "The model asks to look at" if is_the_authors else "Before it writes the tool, the model would look at"
     wishes = new.in_words(linked)
     wishes += [f"send {name} to {', '.join(new.hosts)} as well" for name in work.granted.credentials if new.hosts]
     wishes += [
@@ -125,7 +125,7 @@ def _question(turn: Turn, targets: list[Target], new: Grants) -> Paused:
     return Paused(
         "grant",
         f"{opening} {', '.join(labels)}. The look and the tool need your leave to:\n{listing}"
-        f"A look only reads, and the author may look there again while it works."
+        f"A look only reads, and the model may look there again while it works."
         f"{turn.model_will_see('a sample of what is there, and the requests and replies of a test that fails')} Allow?",
         tool=work.name,
         grants=new.model_dump(mode="json"),

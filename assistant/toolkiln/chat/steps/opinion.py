@@ -26,7 +26,7 @@ async def second_opinion(turn: Turn) -> str:
         opinion.doubted, opinion.is_open = draft.source, True
         opinion.gave = {case.key: run.outcome for case, run in differing}
         work.problems = [f"{run.in_words()} (Their reason: {rules[case.key]})" for case, run in differing]
-        await turn.say(f"A second opinion differs on {count(len(differing), 'case')}, so the author looks again.")
+        await turn.say(f"A second opinion differs on {count(len(differing), 'case')}, so the model looks again.")
         return "disagrees"
     changed = [
         f"{run.as_call} gives {run.outcome}, as a second opinion expects, and not {opinion.gave[case.key]}."
@@ -35,7 +35,7 @@ async def second_opinion(turn: Turn) -> str:
     ]
     if changed:
         work.assumed += changed
-        await turn.say("\n".join(["The author changed its draft:", *changed]))
+        await turn.say("\n".join(["The model changed its draft:", *changed]))
     elif tried and not differing:
         await turn.say(f"A second opinion worked out {count(len(tried), 'more case')}, and the draft agrees.")
     return "settled"

@@ -44,7 +44,7 @@ async def give_up(turn: Turn) -> NoReturn:
     work = turn.work
     tried = count(work.attempt, "attempt")
     if failed := [f"- {sight.text[:300]}" for sight in work.looking.seen if not (sight.ok or sight.code)]:
-        await turn.say("\n".join(["The author could not see all that it needed:", *failed]))
+        await turn.say("\n".join(["The model could not see all that it needed:", *failed]))
     if work.closest is None:
         await turn.say("\n".join(["The last draft's problems:", *(f"- {problem}" for problem in work.problems)]))
         raise ToolkilnError(

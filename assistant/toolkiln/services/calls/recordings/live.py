@@ -159,6 +159,6 @@ class Live(Tape):
             yield "This tool needs approval, so even its reads wait. Sending this also lets the test send its reads."
         for exchange in self._exchanges:
             if not exchange.request.is_readable:
-                yield f"Sending it also repeats the connection to {exchange.request.url}, which cannot be replayed."
+                yield f"Sending it also repeats the connection to {exchange.request.url}, which cannot be recorded."
             elif exchange.is_write and not exchange.is_supplied:
                 yield f"Sent already, and not sent again: {self.scrubber.redactor.text(exchange.request.line)}"

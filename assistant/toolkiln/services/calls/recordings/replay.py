@@ -43,7 +43,7 @@ class Replay(Tape):
 
     def unreadable(self, endpoint: str) -> Withheld:
         self.refused[endpoint] = None
-        return Withheld("unrecorded", f"The connection to {endpoint} cannot be replayed, since it cannot be read.")
+        return Withheld("unrecorded", f"The connection to {endpoint} cannot be recorded, since it cannot be read.")
 
     def skipped_write(self) -> str | None:
         line = next((before.request.line for before, exchange in self._unused if exchange.is_write), None)
