@@ -47,5 +47,5 @@ def test_a_drafts_own_mistake_is_not_held_against_the_next(add, shop):
 def test_a_replayed_pass_says_that_it_is_one(add, shop):
     assert shop.tools.publish("probe").warnings == shop.tools.get("probe").warnings
     add(result="reply['plan'] + ''")
-    assert "replayed" in CliRunner().invoke(main, ["tools", "test", "probe"]).output
+    assert "ran on a recording" in CliRunner().invoke(main, ["tools", "test", "probe"]).output
     assert "1 example passed only on a recording" in shop.tools.publish("probe").warnings[-1]
