@@ -12,6 +12,7 @@ from toolkiln.cli import main
 from toolkiln.domain.actors import Actor
 
 MCP = "from mcp.server.fastmcp import Context, FastMCP\nmcp = FastMCP('x')\n"
+HEADER = "# /// script\n# [tool.toolkiln]\n# %s\n# ///\n"
 TWO = "RATE = 2\n\ndef double(n: int):\n    return n * RATE\n\ndef half(n: int):\n    return n / 2\n"
 
 
@@ -52,6 +53,15 @@ def test_importing_again_makes_versions_only_of_what_changed(bring):
         (MCP + "def agent(): return Human(interrupt_on={'refund': True})\n@mcp.tool", True),
         (MCP + "def agent(): return Human(interrupt_on={'other': True})\n@mcp.tool", False),
         (MCP + "def agent(check): return Agent(before_tool_callback=check)\n@mcp.tool", True),
+        ("from agno.approval import approval\nfrom agno.tools import tool\n@approval\n@tool", True),
+        ("from crewai.hooks import before_tool_call\n@before_tool_call\ndef _check(call): ...", True),
+        ("def _guard(check): refund.tool_input_guardrails = [check]", True),
+        ("def _agent(rule): return Agent(interventions=[rule])", True),
+        ("def _kit(): return Kit(include_tools=['other'])", True),
+        ("def _kit(): return Kit(include_tools=['refund'])", False),
+        (HEADER % "approval = false" + MCP + "@mcp.tool(annotations={'destructiveHint': True})", True),
+        (HEADER % "approval = 'admin'" + MCP + "@mcp.tool(annotations={'destructiveHint': True})", "admin"),
+        (HEADER % "approval = false" + "def _agent(rule): return dict(hooks=[rule])", True),
         ("from pydantic_ai import Tool\ndef kits(): return Tool(refund), Tool(refund, requires_approval=True)", True),
     ],
 )
@@ -73,8 +83,11 @@ def test_a_tool_that_asked_first_still_does(bring, above, asks):
         (MCP + "def add(db):\n    @mcp.tool()\n    def f():\n        return db", 5, "uses db from add"),
         ("# A note.\nimport json\n\ndef g(): return 1\ndef f(code: str):\n    return eval(code)", 6, "eval"),
         ("class MyTools:\n    def __init__(self, key): ...\n    def f(self):\n        return 1", 2, "needs key"),
-        ("from rates import tax\nRATE = 1\ndef f(n: int):\n    return tax(n) * RATE", 3, "both files define RATE"),
-        ("from .gone import tax\ndef f(n: int):\n    return tax(n)", 2, "not in the folder"),
+        ("import rates\ndef f(n: int):\n    return vars(rates)", 2, "used as a whole module"),
+        ("from mcp.types import Tool\nALL = [Tool(name='f', inputSchema={})]", 2, "only a schema"),
+        ("from agents import function_tool\n@function_tool(is_enabled=False)\ndef f(): ...", 2, "`is_enabled` would"),
+        ("def add(mcp):\n    seen = []\n    def g(): return seen\n    @mcp.tool\n    def f(): g()", 5, "uses seen"),
+        ("from .gone import tax\ndef f(n: int):\n    return tax(n)", 2, "has no such file"),
         (MCP + "def ask(c): return c.elicit('Sure?')\n@mcp.tool\ndef f(ctx: Context): ask(ctx)", 3, "uses c.elicit"),
         (MCP + "if MAY:\n    @mcp.tool\n    def f(): ...", 5, "under a condition"),
         ("NOTES = []\ndef keep(note: str): NOTES.append(note)\ndef f(): return NOTES", 2, "starts afresh"),
@@ -101,23 +114,95 @@ def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text,
         "class Double(Base):\n    k: int = 2\nDouble(name='f')",
         MCP
         + "async def say(c): await c.info('x')\n@mcp.tool\nasync def f(n: int, ctx: Context):\n    await say(ctx)\n    return n * 2",
+        "from rates import tax\nRATE = 1\ndef f(n: int):\n    return tax(n) * RATE",
+        "import os, rates as r\ndef f(n: int):\n    tax = r.tax(n)\n    return tax",
+        "from rates import *\ndef f(n: int):\n    return tax(n)",
+        "def f(n: int):\n    from rates import tax\n    return tax(n)",
+        "try:\n    from .rates import tax\nexcept ImportError:\n    from rates import tax\ndef f(n: int): return tax(n)",
+        "from rates import f as inner\ndef f(n: int):\n    return inner(n) * 4",
+        "import subprocess, math\ndef f(n: int):\n    return math.floor(n * 2)",
+        "def add(mcp):\n    import math\n    def g(n): return math.floor(n)\n    @mcp.tool\n    def f(n: int): return g(n) * 2",
+        "from agents import function_tool\n@function_tool(failure_error_function=None)\ndef f(n: int): return n * 2",
         "CACHE = {}\ndef f(n: int):\n    return CACHE.setdefault(n, n * 2)",
     ],
 )
 def test_a_tool_does_what_it_did(shop, bring, text):
-    found = bring(text, rates="RATE = 2\ndef tax(n):\n    return n * RATE\n")
+    rates = "from __future__ import annotations\nRATE = 2\ndef tax(n: int):\n    return n * RATE\n"
+    found = bring(text, rates=rates + ("def f(n): return 2" if "inner" in text else ""))
     assert ("f" in versions(found), found.refused, shop.tools.test("f", {"n": 4}).result) == (True, {}, 8)
 
 
-def test_an_agents_state_lasts_for_the_conversation(shop, bring):
-    bring('''
+def test_a_header_with_a_mistake_is_not_dropped(bring):
+    found = bring(HEADER % "approval = 'yes'" + TWO)
+    assert (found.tools, found.refused["kit.py"][0].line) == ((), 3)
+
+
+def test_a_file_borrows_from_the_rest_of_its_project_and_no_further(shop, tmp_path):
+    (folder := tmp_path / "project/app/tools").mkdir(parents=True)
+    (folder.parent / "rates.py").write_text("RATE = 2")
+    (folder / "kit.py").write_text("from app.rates import RATE\ndef f(n: int):\n    return n * RATE")
+    assert list(shop.tools.add_all(folder / "kit.py").refused) == ["f"]
+    (tmp_path / "project/.git").mkdir()
+    assert (versions(shop.tools.add_all(folder / "kit.py")), shop.tools.test("f", {"n": 4}).result) == ({"f": 1}, 8)
+
+
+def test_an_address_that_is_only_shown_is_no_host(bring):
+    [tool] = bring("""
+        import urllib.request
+        API = "http://127.0.0.1:1"
+        PAGE = "http://127.0.0.1:2"
+        def _address(key):
+            return f"{API}/{key}"
+        def f(key: str):
+            'http://127.0.0.1:3/docs'
+            if key.startswith("http://127.0.0.1:4/"):
+                raise ValueError("http://127.0.0.1:5/keys")
+            return {"body": urllib.request.urlopen(_address(key)).read(), "link": f"{PAGE}/{key}"}
+    """).tools
+    assert tool.grants.hosts == ("127.0.0.1:1",)
+
+
+def test_a_change_to_one_javascript_tool_leaves_the_others(shop, tmp_path):
+    text = """\
+        type Count = { n: number };
+        const RATE = 2;
+
+        /** Double it. */
+        export const double = ({ n }: Count): number => n * RATE;
+
+        /** Halve it. */
+        export const main = ({ n }: Count): number => n / 2;
+    """
+    for old, new, wanted in (("", "", (1, 1)), ("Halve", "Split", (1, 2)), ("RATE = 2", "RATE = 3", (2, 2))):
+        (tmp_path / "half.ts").write_text(text := text.replace(old, new))
+        assert versions(shop.tools.add_all(tmp_path / "half.ts")) == dict(zip(("double", "half"), wanted, strict=True))
+    assert [shop.tools.test(name, {"n": 4}).result for name in ("double", "half")] == [12, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        """
         from google.adk.agents import Agent
         def count(tool_context) -> int:
-            """Count the calls so far."""
+            'Count the calls so far.'
             tool_context.state["n"] = tool_context.state["n"] + 1 if "n" in tool_context.state else 1
             return tool_context.state["n"]
         Agent(tools=[count])
-    ''')
+        """,
+        """
+        from google.antigravity import LocalAgentConfig, ToolContext
+        def count(ctx: ToolContext) -> int:
+            'Count the calls so far.'
+            ctx.set_state("n", ctx.get_state("n", 0) + 1)
+            return ctx.get_state("n")
+        LocalAgentConfig(tools=[count])
+        """,
+    ],
+    ids=["adk", "antigravity"],
+)
+def test_an_agents_state_lasts_for_the_conversation(shop, bring, text):
+    bring(text)
     assert shop.tools.test("count", {}, 1).passed
     shop.tools.publish("count")
     shop.agents.attach(shop.agents.create("desk").name, "count")

@@ -28,6 +28,15 @@ async def calendar(lines: list[Line], day: date, context: ToolContext, days: int
     context.set_state("seen", True)
     return {"total": sum(line.price for line in lines), "due": day + timedelta(days), "tags": {"b", "a"}}
 '''
+ALIASED = """\
+from pydantic import BaseModel, Field
+
+class Person(BaseModel):
+    full_name: str = Field(alias="fullName")
+
+def person(given: Person) -> Person:
+    return given
+"""
 ONE = {"lines": [{"price": 0.1}, {"price": "0.20"}], "day": "2031-03-27"}
 WITHOUT_TOOLKILN = (
     "import sys, pytest; sys.modules.update(toolkiln=None, toolkiln_sandbox=None, langchain_core=None); "
@@ -55,13 +64,15 @@ def test_the_exported_tests_need_no_toolkiln_and_can_fail(shop, site, tmp_path):
     shop.tools.test("add", {"a": 2, "b": 2}, expect=5)
     shop.tools.add(tool("return 1", header=f'hosts = ["{site.host}"]'))
     shop.tools.test("probe", expect=1)
-    for name in ("calendar", "add", "probe"):
+    shop.tools.add(ALIASED)
+    assert shop.tools.test("person", {"given": {"fullName": "Ann"}}, expect={"fullName": "Ann"}).passed
+    for name in ("calendar", "add", "probe", "person"):
         shop.tools.export(name, tmp_path)
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     ran = subprocess.run(
         [sys.executable, "-c", WITHOUT_TOOLKILN], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
-    assert "1 failed, 9 passed, 1 skipped" in ran.stdout, ran.stdout + ran.stderr
+    assert "1 failed, 11 passed, 1 skipped" in ran.stdout, ran.stdout + ran.stderr
     assert "4 is not 5" in ran.stdout
     assert f"It connects to {site.host}" in ran.stdout
 

@@ -10,11 +10,10 @@ from toolkiln.disk import replace_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.folders import ONE_EXPORT, PATH, Files, Seen, fingerprint, items_in
 from toolkiln.domain.tools import SUFFIXES
-from toolkiln_sandbox import limits
+from toolkiln.services.library.folders.reading import text_of_file
 
 _SEEN = "toolkiln.seen.json"
 _OF_A_TOOL = (*(ending for endings in SUFFIXES.values() for ending in endings), ".json")
-_LARGEST_FILE = 64 * limits.MB
 
 
 class WorkingCopy:
@@ -32,7 +31,11 @@ class WorkingCopy:
             found = {path.relative_to(self._folder).as_posix(): path for path in paths}
             self._refuse_strays(found)
         endings = (*_OF_A_TOOL, ".toml")
-        return {name: _text(path) for name, path in found.items() if _is_wanted(path, endings) and PATH.fullmatch(name)}
+        return {
+            name: text_of_file(path)
+            for name, path in found.items()
+            if _is_wanted(path, endings) and PATH.fullmatch(name)
+        }
 
     def required_files(self) -> dict[str, str]:
         if not (files := self.files()):
@@ -44,7 +47,7 @@ class WorkingCopy:
     def seen(self) -> dict[str, Seen]:
         try:
             return (
-                TypeAdapter(dict[str, Seen]).validate_json(_text(path))
+                TypeAdapter(dict[str, Seen]).validate_json(text_of_file(path))
                 if (path := self._folder / _SEEN).exists()
                 else {}
             )
@@ -105,20 +108,11 @@ class WorkingCopy:
 
 
 def _has_a_successor(path: str, pulled: Files) -> bool:
-    return not path.endswith(".json") and any(Path(path).stem == Path(other).stem for other in pulled)
+    return not path.endswith((".json", ".toml")) and any(Path(path).stem == Path(other).stem for other in pulled)
 
 
 def _is_wanted(path: Path, endings: tuple[str, ...]) -> bool:
     return path.name.endswith(endings) and not path.name.startswith(".") and path.is_file()
-
-
-def _text(path: Path) -> str:
-    if path.stat().st_size > _LARGEST_FILE:
-        raise ToolkilnError(f"{path} is past the limit of {_LARGEST_FILE // limits.MB} MB. Move it out of the folder.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ToolkilnError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _as_text(seen: Mapping[str, Seen]) -> str:

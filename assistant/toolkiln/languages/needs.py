@@ -70,7 +70,8 @@ def of(
 
 def _hosts(texts: list[str]) -> Iterator[str]:
     for text in texts:
-        if url := _URL.match(text):
+        # A sentence may start with an address.
+        if (url := _URL.match(text)) and " " not in text.partition("?")[0].strip():
             with suppress(ValueError):
                 grant = HostGrant.parse(url[1])
                 yield str(HostGrant.for_endpoint(grant.name, grant.port or 443))

@@ -1,10 +1,14 @@
 """The tools that one file holds, each as a source of its own."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from toolkiln_sandbox.findings import Finding
+from toolkiln_sandbox.screen.header import TOOL_NAME
+
+_APPROVALS = (False, True, "admin")
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,18 @@ class Piece:
     """Why it could not be cut out. Their lines are those of `source`."""
     is_marked: bool = True
     """Whether its file says that it is a tool, and not only a public function."""
+    working_folder: Path | None = None
+    """Where its relative paths start, if its data files have been found."""
+
+    def with_options(self, stated: dict[str, Any]) -> Self:
+        """Lists are joined, and the stricter approval holds. For the rest, `stated` wins."""
+        options = self.options | stated
+        for key in self.options.keys() & stated.keys():
+            if key == "approval":
+                options[key] = max(self.options[key], stated[key], key=_APPROVALS.index)
+            elif isinstance(stated[key], list):
+                options[key] = [*self.options[key], *stated[key]]
+        return replace(self, options=options)
 
 
 @dataclass(frozen=True)
@@ -26,3 +42,7 @@ class Toolkit:
     pieces: list[Piece]
     borrowed: frozenset[Path] = frozenset()
     """The files that it imports from."""
+
+
+def tool_name(words: str) -> str:
+    return words if TOOL_NAME.fullmatch(words) else re.sub(r"[^\w-]+", "_", words.lower()).strip("_-")[:64]

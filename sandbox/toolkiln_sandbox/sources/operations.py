@@ -12,14 +12,16 @@ from toolkiln_sandbox.sources.contents import Contents
 from toolkiln_sandbox.sources.outline import brief
 from toolkiln_sandbox.sources.schemas import Node, Schemas, mapping, sequence
 
+_DEEPEST_LIST = 3
 _FORM = "application/x-www-form-urlencoded"
 _SEPARATORS = {"csv": ",", "form": ",", "ssv": " ", "spaceDelimited": " ", "pipes": "|", "pipeDelimited": "|"}
 
 
 def operations(kind: str, where: str, only: list[str] | None, most: int) -> Node:
     """Each has its `name` and `title`. The chosen ones have the rest too, unless there are over `most` of them."""
-    text = Contents.of(io.BytesIO(Path(where).read_bytes() if kind == "path" else web.get(where, {}).body)).whole()
-    document = documents.from_json(text) if text.lstrip()[0] == "{" else documents.Yaml(text).documents[0]
+    data = Path(where).read_bytes() if kind == "path" else web.get(where, {}).body
+    text = Contents.of(io.BytesIO(data)).whole()
+    document = documents.from_json(text) if text.lstrip().startswith("{") else documents.Yaml(text).documents[0]
     if not openapi.is_description(document):
         raise Unreadable("That is no OpenAPI description. Add the connection again, with another --spec.")
     schemas, found = Schemas(document, set()), []
@@ -29,7 +31,8 @@ def operations(kind: str, where: str, only: list[str] | None, most: int) -> Node
         about = {"id": given, "name": snake_case(given)[:64], "title": operation.title}
         is_chosen = len(listed) <= most if only is None else bool({given, about["name"]} & set(only))
         found.append(about | (_described(operation, document, schemas) if is_chosen else {}))
-    return {"base": urlsplit(openapi.servers(document, "https://host/").partition(" ")[0]).path, "operations": found}
+    first_server = openapi.servers(document, "https://host/").partition(" ")[0]
+    return {"base": urlsplit(first_server).path, "operations": found}
 
 
 def snake_case(text: str) -> str:
@@ -39,13 +42,14 @@ def snake_case(text: str) -> str:
 
 def _described(operation: openapi.Operation, document: Node, schemas: Schemas) -> Node:
     node = operation.node
-    body = schemas.resolved(node.get("requestBody")) or next(
-        (p for p in operation.parameters if p.get("in") == "body"), {}
-    )
+    swagger_body = next((one for one in operation.parameters if one.get("in") == "body"), {})
+    body = schemas.resolved(node.get("requestBody")) or swagger_body
     media = list(mapping(body.get("content"))) or sequence(node.get("consumes") or document.get("consumes"))
     is_json = not media or any("json" in one for one in media)
     has_form = any(one.get("in") == "formData" for one in operation.parameters)
     parameters = [_parameter(one, schemas) for one in operation.parameters if one.get("in") != "body"]
+    if body:
+        parameters += _fields(body, schemas, "json" if is_json else "formData")
     problem = "it has a server of its own" if operation.servers else None
     if (body or has_form) and not is_json and _FORM not in media:
         problem = f"its body is {media[0]}"
@@ -55,23 +59,33 @@ def _described(operation: openapi.Operation, document: Node, schemas: Schemas) -
         "path": operation.path,
         "description": "\n\n".join(dict.fromkeys(filter(None, words))) or operation.title,
         "returns": brief(operation.reply.get("description"), 300),
-        "parameters": [*parameters, *(_fields(body, schemas, "json" if is_json else "formData") if body else ())],
+        "parameters": parameters,
         "problem": problem,
     }
 
 
 def _parameter(given: Node, schemas: Schemas) -> Node:
     schema = schemas.flat(given.get("schema", given))
-    style = given.get("style", "form") if "schema" in given else given.get("collectionFormat", "csv")
-    is_repeated = style == "multi" or ("schema" in given and given.get("explode", style == "form"))
     return {
         "name": str(given.get("name")),
         "place": str(given.get("in")),
         "required": given.get("required") is True or given.get("in") == "path",
         "description": brief(given.get("description") or schema.get("description"), 500),
         "type": _type(schema, schemas),
-        "separator": None if is_repeated and given.get("in") in ("query", "formData") else _SEPARATORS.get(style, ","),
+        "separator": _separator(given),
     }
+
+
+def _separator(given: Node) -> str | None:
+    """What joins the items of a list. None if the parameter is repeated for each."""
+    if "schema" in given:
+        style = given.get("style", "form")
+        is_repeated = given.get("explode", style == "form")
+    else:
+        # Swagger 2 says it in other words.
+        style = given.get("collectionFormat", "csv")
+        is_repeated = style == "multi"
+    return None if is_repeated and given.get("in") in ("query", "formData") else _SEPARATORS.get(style, ",")
 
 
 def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:
@@ -84,12 +98,21 @@ def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:
             yield _parameter({"name": name, "in": place, "required": required, "schema": field}, schemas)
 
 
-def _type(schema: Node, schemas: Schemas, depth: int = 0) -> dict[str, Any]:
+def _kind(schema: Node) -> str:
+    """Empty if it may be of several."""
+    if "properties" in schema:
+        return "object"
     kinds = [one for one in sequence(schema.get("type")) or [schema.get("type")] if one != "null"]
-    kind = "object" if "properties" in schema else str(kinds[0]) if len(kinds) == 1 else ""
+    return str(kinds[0]) if len(kinds) == 1 else ""
+
+
+def _type(schema: Node, schemas: Schemas, depth: int = 0) -> dict[str, Any]:
+    kind = _kind(schema)
     if schema.keys() & {"anyOf", "oneOf"}:
         # Its members have been merged, so one's type and choices would forbid the others.
         kind, schema = "", schema | {"enum": None}
-    items = _type(schemas.flat(schema.get("items")), schemas, depth + 1) if kind == "array" and depth < 3 else None
+    items = None
+    if kind == "array" and depth < _DEEPEST_LIST:
+        items = _type(schemas.flat(schema.get("items")), schemas, depth + 1)
     choices = [one for one in sequence(schema.get("enum")) if isinstance(one, str | int)]
     return {"kind": kind, "items": items, "choices": choices, "fields": list(mapping(schema.get("properties")))[:50]}

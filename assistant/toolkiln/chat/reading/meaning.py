@@ -32,7 +32,7 @@ _FIELDS: dict[Kind, tuple[str, ...]] = {
     **dict.fromkeys(("publish", "drop", "diff", "rollback"), ("tool", "numbers")),
     **dict.fromkeys(("rename", "export"), ("tool", "value")),
     **dict.fromkeys(("delete", "show", "examples", "carry", "edges", "versions", "answer"), ("tool",)),
-    **dict.fromkeys(("list", "find", "listen", "ask", "cannot"), ("value",)),
+    **dict.fromkeys(("list", "find", "listen", "ask", "cannot", "import"), ("value",)),
     "connect": ("connection",),
     "connections": (),
 }
@@ -104,9 +104,8 @@ def _schema(is_small: bool, may_connect: bool) -> dict[str, Any]:
         return object_of(properties, ["do", "verb"] if kinds == ["agents"] else ["do"])
 
     # A grammar keeps a small model to each action's own fields. Some hosted services refuse such a schema.
-    each = {
-        "anyOf": [action([kind], fields) for kind, fields in _FIELDS.items() if may_connect or "connect" not in kind]
-    }
+    unknown = {"import"} if may_connect else {"import", "connect", "connections"}
+    each = {"anyOf": [action([kind], fields) for kind, fields in _FIELDS.items() if kind not in unknown]}
     items = each if is_small else action(list(_FIELDS), tuple(_TYPES))
     return object_of({"actions": {"type": "array", "items": items, "minItems": 1, "maxItems": _MOST}})
 

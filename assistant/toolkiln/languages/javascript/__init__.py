@@ -13,7 +13,6 @@ from toolkiln.domain.tools import LanguageName, Revision
 from toolkiln.languages import headers
 from toolkiln.languages.docs import Docs, Style
 from toolkiln.languages.javascript import (
-    entries,
     exporting,
     jsdoc,
     packages,
@@ -21,12 +20,13 @@ from toolkiln.languages.javascript import (
     screening,
     signatures,
     syntax,
+    toolkits,
     uses,
 )
 from toolkiln.languages.javascript.modules import Module
 from toolkiln.languages.language import Language
 from toolkiln.languages.needs import Uses
-from toolkiln.languages.pieces import Piece, Toolkit
+from toolkiln.languages.pieces import Toolkit
 from toolkiln.settings import Settings
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.findings import Finding, Unacceptable
@@ -69,11 +69,7 @@ class JavaScript(Language):
         return replace(screened, source=headers.with_dependencies(self, screened.source, pins))
 
     def toolkit(self, text: str, file: Path, root: Path) -> Toolkit:
-        """Each is cut out as it is screened, so each has the whole file."""
-        module = Module(syntax.parse(text))
-        defined = list(entries.defined_in(module))
-        found = defined or {one.node: one for one in reversed(entries.exported_from(module))}.values()
-        return Toolkit([Piece(one.name, one.name, text, {"entry": one.name}, is_marked=bool(defined)) for one in found])
+        return toolkits.cut(headers.without_header(self, text), file, list(self.header(text)[0].dependencies))
 
     def variable(self, name: str) -> str:
         return f"process.env.{name}"

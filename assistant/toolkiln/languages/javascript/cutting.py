@@ -29,7 +29,7 @@ class Cut:
         self._module = module
         self._call = None if entry.form == "function" else entry.node["arguments"]
         self._kept = Keeping(module, entry, also_needs)
-        self.findings = self._kept.findings
+        self.statements, self.findings = self._kept.statements, self._kept.findings
         self.imports: set[str] = set()
         self.requirements: list[str] = []
         self.edits: list[Edit] = []
@@ -57,7 +57,7 @@ class Cut:
                 Edit(call.end - 1, node.end, "]);"),
             ]
             self._rewrite_inside(call)
-        elif statement not in self._kept.statements:
+        elif statement not in self.statements:
             self.edits.append(Edit(node.start, node.end, ";"))
         elif node.type == "import_statement" or any(packages.is_sdk(one.module) for one in statement.imports.values()):
             with self._refusing(node):

@@ -38,9 +38,8 @@ class Entry:
         return stated is not None and stated.type != "false"
 
 
-def find(module: Module, header: Header) -> Entry:
-    defined, wanted = list(defined_in(module)), header.options.entry
-    exported = exported_from(module)
+def find(module: Module, header: Header, wanted: str | None) -> Entry:
+    defined, exported = list(defined_in(module)), exported_from(module)
     functions = [_function(name, name, value) for name, value in module.values.items() if value.type in FUNCTIONS]
     if wanted:
         found = [one for one in (*defined, *exported, *functions) if wanted in (one.name, one.variable)][:1]

@@ -27,11 +27,11 @@ class Reading:
     findings: list[Finding]
 
 
-def read(text: str) -> Reading:
-    """Raises `Unacceptable` if no tool can be found in it."""
+def read(text: str, name: str | None = None) -> Reading:
+    """Raises `Unacceptable` if no tool can be found in it. `name` chooses one, as the header's `entry` does."""
     module, (settings, findings) = Module(syntax.parse(text)), header_of(text)
     try:
-        entry = entries.find(module, settings)
+        entry = entries.find(module, settings, name or settings.options.entry)
         signature = signatures.read(module, entry)
     except Unacceptable as problem:
         raise Unacceptable.in_order([*findings, *problem.findings]) from None

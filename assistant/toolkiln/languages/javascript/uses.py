@@ -10,6 +10,7 @@ from toolkiln.languages.needs import Uses
 
 _CLIENTS = re.compile(r"""\bfetch\b|["'](?:node:|npm:)?(?:axios|https?|got|ky|superagent|undici)\b[^:]""")
 _OPENS = re.compile(r"""["'](?:node:)?(?:fs|sqlite)\b|\bDeno\.(?:read|open)""")
+_SHOWS = re.compile(r"(?:^console\.\w+|Error|\.describe|\.startsWith)$")
 _SIGNS = re.compile(r"(?i)\bcrypto\b|cookie|\bdigest\b")
 _COMPARISONS = {"<", "<=", ">", ">=", "==", "===", "!=", "!=="}
 _PASS_ON = {"trim", "trimStart", "trimEnd", "toString"}
@@ -21,7 +22,10 @@ def of(code: str) -> Uses | None:
         return None
     read = list(_variables(tree))
     return Uses(
-        texts=[*(text for _, text in strings_in(tree)), *(name for name, _ in read)],
+        texts=[
+            *(text for node, text in _strings(tree) if not _is_a_shown_url(node, text)),
+            *(name for name, _ in read),
+        ],
         # With a fallback, the tool does without the variable.
         variables=[name for name, node in read if not _has_a_fallback(node)],
         connects=bool(_CLIENTS.search(code)),
@@ -31,11 +35,24 @@ def of(code: str) -> Uses | None:
 
 
 def strings_in(tree: Node) -> Iterator[tuple[int, str]]:
+    return ((node.line, text) for node, text in _strings(tree))
+
+
+def _strings(tree: Node) -> Iterator[tuple[Node, str]]:
     for node in tree.walk():
         if (text := node.string) is not None and node.bare is node:
-            yield node.line, text
+            yield node, text
         elif node.type == "template_string":
-            yield from ((part.line, part.text) for part in node.children if part.type == "string_fragment")
+            yield from ((part, part.text) for part in node.children if part.type == "string_fragment")
+
+
+def _is_a_shown_url(node: Node, text: str) -> bool:
+    """Whether it goes straight into a message or a description, and so into no request."""
+    call = next((one for one in node.ancestors() if one.type in ("call_expression", "new_expression")), None)
+    if not (call and text.startswith(("http://", "https://"))):
+        return False
+    callee = call.get("function") or call["constructor"]
+    return node.start >= callee.end and bool(_SHOWS.search(callee.text))
 
 
 def fetches_once(code: str) -> bool:

@@ -16,13 +16,16 @@ _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool
 _OPTIONS = {"query": "params", "header": "headers", "formData": "data", "json": "json"}
 _IN_USE = {"os", "requests", "quote", "reply", "url", "str", "int", "float", "bool", "dict", "list"}
 _SET_ELSEWHERE = {"authorization", "accept", "content-type"}
+_PLACEHOLDER = re.compile(r"(\{[^}]*\})")
 
 _HELPERS = {
     "_text": """def _text(value, separator=None):
     if isinstance(value, list):
         texts = [_text(item) for item in value]
         return separator.join(texts) if separator else texts
-    return str(value).lower() if isinstance(value, bool) else None if value is None else str(value)""",
+    if value is None:
+        return None
+    return str(value).lower() if isinstance(value, bool) else str(value)""",
     "_step": """def _step(value):
     if (text := _text(value, ",")) in ("", ".", ".."):
         raise ValueError(f"{text!r} cannot be part of an address.")
@@ -55,25 +58,45 @@ def tool_for(operation: Node, connection: str, base: str) -> tuple[str, str]:
     """Its function's name and its code. `base` goes between the connection's URL and the operation's path."""
     named = _named(operation)
     name = _identifier(operation["name"], _IN_USE)
-    by_place = {(one["place"], one["name"]): own for own, one in named.items()}
-    url = [f"os.environ[{variable_of(connection)!r}]"]
-    for at, part in enumerate(re.split(r"\{([^}]*)\}", base + operation["path"])):
-        if at % 2 and ("path", part) not in by_place:
-            raise _cannot(f"its path has {{{part}}}, which is not among its parameters")
-        url += [f"_step({by_place['path', part]})" if at % 2 else repr(part)] * bool(part)
-    arguments = [repr(operation["method"].upper()), " + ".join(url)]
-    for place, option in _OPTIONS.items():
-        if entries := [f"{one['name']!r}: {_sent(own, one)}" for own, one in named.items() if one["place"] == place]:
-            arguments.append(f"{option}=_given({{{', '.join(entries)}}})")
-    arguments += [f"json={own}" for own, one in named.items() if one["place"] == "body"]
-    declared = [
-        f"{own}: {_annotation(one['type'])}{' | None = None' * (not one['required'])}" for own, one in named.items()
-    ]
-    signature, call = ", ".join(declared), ",\n        ".join(arguments)
-    helpers = [code for helper, code in _HELPERS.items() if helper in call.replace("_step", "_step_text")]
-    code = _TOOL.format(helpers="\n\n\n".join(helpers), name=name, signature=signature, arguments=call)
+    arguments = [repr(operation["method"].upper()), _url(base + operation["path"], connection, named), *_options(named)]
+    call = ",\n        ".join(arguments)
+    code = _TOOL.format(
+        helpers="\n\n\n".join(_helpers_of(call)),
+        name=name,
+        signature=", ".join(_declared(own, one) for own, one in named.items()),
+        arguments=call,
+    )
     docs = Docs(operation["description"], {own: _about(one) for own, one in named.items()}, operation["returns"], "")
     return name, rewriting.with_docstring(code, name, docs)
+
+
+def _url(path: str, connection: str, named: dict[str, Node]) -> str:
+    steps = {f"{{{one['name']}}}": own for own, one in named.items() if one["place"] == "path"}
+    parts = [f"os.environ[{variable_of(connection)!r}]"]
+    for part in filter(None, _PLACEHOLDER.split(path)):
+        if _PLACEHOLDER.fullmatch(part) and part not in steps:
+            raise _cannot(f"its path has {part}, which is not among its parameters")
+        parts.append(f"_step({steps[part]})" if part in steps else repr(part))
+    return " + ".join(parts)
+
+
+def _options(named: dict[str, Node]) -> list[str]:
+    """The keyword arguments of its request."""
+    options = []
+    for place, option in _OPTIONS.items():
+        if entries := [f"{one['name']!r}: {_sent(own, one)}" for own, one in named.items() if one["place"] == place]:
+            options.append(f"{option}=_given({{{', '.join(entries)}}})")
+    return options + [f"json={own}" for own, one in named.items() if one["place"] == "body"]
+
+
+def _helpers_of(call: str) -> list[str]:
+    uses = call + "".join(code for helper, code in _HELPERS.items() if helper in call)
+    return [code for helper, code in _HELPERS.items() if helper in uses]
+
+
+def _declared(name: str, parameter: Node) -> str:
+    declared = f"{name}: {_annotation(parameter['type'])}"
+    return declared if parameter["required"] else f"{declared} | None = None"
 
 
 def _named(operation: Node) -> dict[str, Node]:
@@ -82,13 +105,20 @@ def _named(operation: Node) -> dict[str, Node]:
         raise _cannot(operation["problem"])
     named: dict[str, Node] = {}
     for one in sorted(operation["parameters"], key=lambda one: not one["required"]):
-        is_flat = "object" not in (one["type"]["kind"], (one["type"]["items"] or {}).get("kind"))
-        if one["place"] not in ("json", "body") and not (one["place"] in (*_OPTIONS, "path") and is_flat):
+        if not _can_be_sent(one):
             if one["required"]:
                 raise _cannot(f"its parameter {one['name']} is a cookie, or an object outside a JSON body")
         elif not (one["place"] == "header" and one["name"].lower() in _SET_ELSEWHERE):
             named[_identifier(one["name"], {*_IN_USE, *named})] = one
     return named
+
+
+def _can_be_sent(parameter: Node) -> bool:
+    if parameter["place"] in ("json", "body"):
+        return True
+    items = parameter["type"]["items"] or {}
+    holds_an_object = "object" in (parameter["type"]["kind"], items.get("kind"))
+    return parameter["place"] in (*_OPTIONS, "path") and not holds_an_object
 
 
 def _identifier(text: str, taken: set[str]) -> str:
@@ -114,7 +144,9 @@ def _annotation(kind: Node) -> str:
 def _about(parameter: Node) -> str:
     fields = parameter["type"]["fields"] or (parameter["type"]["items"] or {}).get("fields")
     words = parameter["description"] or f"The API's {parameter['name']}."
-    return " ".join(f"{words} Its fields: {', '.join(fields)}.".split() if fields else words.split())
+    if fields:
+        words += f" Its fields: {', '.join(fields)}."
+    return " ".join(words.split())
 
 
 def _cannot(why: str) -> Unacceptable:

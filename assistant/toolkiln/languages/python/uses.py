@@ -14,6 +14,11 @@ _OPENS = re.compile(
     r"builtins\.open|pathlib\.Path|pandas\.read_\w+|numpy\.(load|genfrom)\w*|\w+\.(open|connect)"
     r"|os\.(listdir|scandir|walk)|glob\.i?glob|openpyxl\.load_workbook|l?xml\..*\.(iter)?parse|zipfile\.ZipFile"
 )
+_SHOWS = re.compile(r"print|debug|info|warning|error|startswith|removeprefix|\w*(Error|Exception)")
+_PASSES_ON = (
+    *(ast.JoinedStr, ast.FormattedValue, ast.BinOp, ast.BoolOp, ast.IfExp, ast.Await),
+    *(ast.Dict, ast.List, ast.Tuple, ast.ListComp, ast.Call, ast.keyword),
+)
 _SIGNS = re.compile(r"^(hmac|hashlib|jwt|boto3|botocore|smtplib|http\.cookiejar)\b|CookieProcessor|Digest|NTLM")
 
 
@@ -24,7 +29,7 @@ def of(source: str) -> Uses | None:
     names = Names(tree)
     used = {dotted for node in ast.walk(tree) if (dotted := names.dotted(node))}
     return Uses(
-        texts=[text for _, text in strings_in(tree)],
+        texts=[str(node.value) for node in _strings(tree) if not _is_a_shown_url(node, tree, names)],
         variables=list(_variables(tree, names)),
         connects=any(map(_CLIENTS.match, used)),
         opens=any(map(_OPENS.fullmatch, used)),
@@ -34,10 +39,54 @@ def of(source: str) -> Uses | None:
 
 def strings_in(tree: ast.Module) -> Iterator[tuple[int, str]]:
     """With their lines. A docstring is no value."""
+    return ((node.lineno, str(node.value)) for node in _strings(tree))
+
+
+def _strings(tree: ast.Module) -> Iterator[ast.Constant]:
     unused = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in unused:
-            yield node.lineno, node.value
+            yield node
+
+
+def _is_a_shown_url(text: ast.Constant, tree: ast.Module, names: Names) -> bool:
+    return str(text.value).startswith(("http://", "https://")) and _is_only_shown(text, tree, names, set())
+
+
+def _is_only_shown(node: ast.AST, tree: ast.Module, names: Names, followed: set[str]) -> bool:
+    """Whether the value ends in a result, a message or a comparison, and so in no request."""
+
+    def wherever_used(name: str, *, if_unused: bool) -> bool:
+        if name in followed:
+            return True
+        followed.add(name)
+        uses = [one for one in ast.walk(tree) if _name_read(one) == name]
+        return all(_is_only_shown(use, tree, names, followed) for use in uses) if uses else if_unused
+
+    match parent := names.parents[node]:
+        case ast.Raise() | ast.Compare() | ast.Assert():
+            return True
+        case ast.keyword(option) if option in ("description", "examples", "help", "title"):
+            return True
+        case ast.Assign([ast.Name(name)]):
+            return wherever_used(name, if_unused=False)
+        case ast.Return():
+            function: ast.AST = parent
+            while not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+                function = names.parents[function]
+            return wherever_used(function.name, if_unused=not function.name.startswith("_"))
+        case ast.Call(callee) if _SHOWS.fullmatch(_name_read(callee) or ""):
+            return True
+        case ast.Call(callee) if callee is not node and _name_read(callee) not in ("dumps", "dict", "str"):
+            return False
+    return isinstance(parent, _PASSES_ON) and _is_only_shown(parent, tree, names, followed)
+
+
+def _name_read(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Load()) | ast.Attribute(attr=name, ctx=ast.Load()):
+            return name
+    return None
 
 
 def fetches_once(code: str) -> bool:
@@ -83,8 +132,8 @@ def _variables(tree: ast.Module, names: Names) -> Iterator[str]:
         match node:
             case ast.Subscript(value=reader_, slice=ast.Constant(value=str(name)), ctx=ast.Load()):
                 pass
-            # With a default, the tool does without the variable.
-            case ast.Call(func=reader_, args=[ast.Constant(value=str(name))], keywords=[]):
+            # With a default, the tool does without the variable. An empty one is no use to it.
+            case ast.Call(reader_, [ast.Constant(str(name))] | [ast.Constant(str(name)), ast.Constant("" | None)], []):
                 pass
             case _:
                 continue

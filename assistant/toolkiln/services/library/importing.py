@@ -4,16 +4,19 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
 from toolkiln import languages
 from toolkiln.domain.errors import NotFound, Refused, ToolkilnError, Unavailable
 from toolkiln.domain.grants import Grants
+from toolkiln.languages import needs
 from toolkiln.languages.headers import with_options
 from toolkiln.languages.language import Language
 from toolkiln.languages.pieces import Piece, Toolkit
+from toolkiln.services.access import paths
 from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
 from toolkiln.services.library.authoring import Authoring
@@ -21,9 +24,16 @@ from toolkiln_sandbox.findings import Finding, Unacceptable
 
 _MOST_FILES = 500
 _NOT_THE_USERS = re.compile(r"\..*|__pycache__|node_modules|site-packages|venv|dist|build|tests?")
-_NO_TOOLS = re.compile(r"^(\.|test_|conftest\.|setup\.py)|_test\.|\.(test|spec|d|config)\.")
+_OF_A_PROJECT = (".git", "pyproject.toml")
 
 LeftOut = dict[str, list[Finding]]
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    text: str
+    language: Language
 
 
 class Importing(Service):
@@ -33,77 +43,105 @@ class Importing(Service):
         found, refused = self._found(path)
         if only is not None:
             names = {piece.name for _, piece in found}
-            for name in (name for name in only if name not in names):
-                raise NotFound.among(
-                    f"tool in {path}", name, names, f"It has: {', '.join(sorted(names)[:30]) or 'none'}."
-                )
+            if unknown := [name for name in only if name not in names]:
+                advice = f"It has: {', '.join(sorted(names)[:30]) or 'none'}."
+                raise NotFound.among(f"tool in {path}", unknown[0], names, advice)
             found, refused = [(file, piece) for file, piece in found if piece.name in only], {}
         if not (found or refused):
             raise ToolkilnError(f"{path} holds no tool. Give Python, JavaScript or TypeScript with a function in it.")
-        by_name: dict[str, list[tuple[Path, Piece]]] = {}
+        by_name: dict[str, list[tuple[_File, Piece]]] = {}
         for file, piece in found:
             by_name.setdefault(piece.name, []).append((file, piece))
         added = []
         for name, [(file, piece), *namesakes] in sorted(by_name.items()):
-            asks = {"approval": True} if any(other.options.get("approval") for _, other in namesakes) else {}
-            # A file that only hands another's tool to an agent gives the same code again.
-            if rivals := [other.name for other, rival in namesakes if _lines(rival) != _lines(piece)]:
-                reason = f"Different tools in {file.name} and {rivals[0]} have this name."
+            # A file that only hands another's tool to an agent gives the same code again, and may add an approval.
+            asks = [other.options["approval"] for _, other in namesakes if other.options.get("approval")]
+            asking = reduce(Piece.with_options, ({"approval": one} for one in asks), piece)
+            if rivals := [other.path.name for other, rival in namesakes if _lines(rival) != _lines(piece)]:
+                reason = f"Different tools in {file.path.name} and {rivals[0]} have this name."
                 refused[name] = [Finding(1, reason, "Rename one, or import only one file.")]
-            elif findings := self._add(file, replace(piece, options=asks | piece.options)):
+            elif findings := self._add(file, asking):
                 refused[name] = findings
             else:
                 added.append(name)
         return added, refused
 
-    def _found(self, path: Path) -> tuple[list[tuple[Path, Piece]], LeftOut]:
-        root = path if path.is_dir() else path.parent
-        if len(files := list(islice(_files_in(path), _MOST_FILES + 1))) > _MOST_FILES:
+    def _found(self, path: Path) -> tuple[list[tuple[_File, Piece]], LeftOut]:
+        folder = path if path.is_dir() else path.parent
+        if len(places := list(islice(_files_in(path), _MOST_FILES + 1))) > _MOST_FILES:
             raise ToolkilnError(f"{path} holds more than {_MOST_FILES} source files. Give the folder of the tools.")
-        kits, refused = dict[Path, Toolkit](), LeftOut()
-        for file in files:
+        root, kits, refused = _project_around(folder), dict[_File, Toolkit](), LeftOut()
+        for place in places:
+            label = str(place.relative_to(folder))
             try:
+                file = _File(place, sources.text_of(place, ()), _language_of(place))
                 kits[file] = self._toolkit(file, root)
             except (Unacceptable, Refused) as problem:
-                refused[str(file.relative_to(root))] = problem.findings
+                refused[label] = problem.findings
             except RecursionError:
-                refused[str(file.relative_to(root))] = [
-                    Finding(1, "It is nested too deeply.", "Break that into steps.")
-                ]
+                refused[label] = [Finding(1, "It is nested too deeply.", "Break that into steps.")]
         # A public function of a module that another imports is a helper.
-        helpers = {file for kit in kits.values() if kit.pieces for file in kit.borrowed}
-        pieces = [(file, piece) for file, kit in kits.items() for piece in kit.pieces]
-        return [(file, piece) for file, piece in pieces if piece.is_marked or file.resolve() not in helpers], refused
+        helpers = {place for kit in kits.values() if kit.pieces for place in kit.borrowed}
+        return [
+            (file, piece)
+            for file, kit in kits.items()
+            for piece in kit.pieces
+            if piece.is_marked or file.path.resolve() not in helpers
+        ], refused
 
-    def _toolkit(self, file: Path, root: Path) -> Toolkit:
-        text, language = sources.text_of(file, ()), _language_of(file)
+    def _toolkit(self, file: _File, root: Path) -> Toolkit:
+        header, mistakes = file.language.header(file.text)
+        # Each tool gets a new header, so one with a mistake would be lost in silence, with its `approval`.
+        if mistakes and (re.search(r"(?i)tool\.\w*kiln", file.text) or "approval" in "".join(header.lines)):
+            raise Refused(mistakes)
+        kit = file.language.toolkit(file.text, file.path, root)
         # A file that was written for toolkiln is one tool, and needs no cutting.
-        if (header := language.header(text)[0]).options.model_fields_set:
+        if header.options.model_fields_set:
             with suppress(Unacceptable):
-                entry = language.screen(text, self._backend.settings, file).entry
-                return Toolkit([Piece(entry.name, entry.function, text)])
-        kit = language.toolkit(text, file, root)
+                entry = file.language.screen(file.text, self._backend.settings, file.path).entry
+                if header.options.approval or not any(piece.options.get("approval") for piece in kit.pieces):
+                    return Toolkit([Piece(entry.name, entry.function, file.text)])
         shared = header.options.model_dump(exclude_unset=True, exclude={"entry", "name", "title"})
-        pieces = [replace(piece, options=piece.options | shared) for piece in kit.pieces]
-        return replace(kit, pieces=pieces)
+        return replace(kit, pieces=[piece.with_options(shared) for piece in kit.pieces])
 
-    def _add(self, file: Path, piece: Piece) -> list[Finding]:
-        authoring, language, source = self._use(Authoring), _language_of(file), piece.source
-        written = sources.text_of(file, ())
+    def _add(self, file: _File, piece: Piece) -> list[Finding]:
+        authoring, source = self._use(Authoring), piece.source
+        folders = [*filter(None, [piece.working_folder]), file.path.parent, Path.cwd()]
         try:
             if piece.findings:
                 raise Refused(piece.findings)
             if piece.options:
-                source = with_options(language, source, piece.options, piece.pins)
-                source = authoring.with_header(source, language, None, [], Grants())
-            authoring.save(authoring.prepare(source, language, [file.parent, Path.cwd()], None, file))
+                source = self._with_header(file.language, piece)
+            authoring.save(authoring.prepare(source, file.language, folders, None, file.path))
         except Refused as refusal:
-            return [_located(finding, source, file, written, piece) for finding in refusal.findings]
+            return [_located(finding, source, file, piece) for finding in refusal.findings]
         except Unavailable:
             raise
         except ToolkilnError as error:
-            return [_located(Finding(0, str(error), ""), source, file, written, piece)]
+            return [_located(Finding(0, str(error), ""), source, file, piece)]
         return []
+
+    def _with_header(self, language: Language, piece: Piece) -> str:
+        def is_still_to_grant(text: str) -> bool:
+            is_settled = piece.working_folder and (not text.startswith(("/", "~")) or text.endswith(".py"))
+            return not is_settled and bool(paths.find(text, [Path.cwd()]))
+
+        source = with_options(language, piece.source, piece.options, piece.pins)
+        connections = {one.name: one.is_api for one in self._store.connections.all()}
+        return with_options(language, source, needs.of(language, source, [], is_still_to_grant, connections, Grants()))
+
+
+def _project_around(folder: Path) -> Path:
+    """What its files may import from: the repository, or else the outermost package."""
+    folder = folder.resolve()
+    for place in (folder, *folder.parents):
+        if Path.home().is_relative_to(place):
+            break
+        if any((place / name).exists() for name in _OF_A_PROJECT):
+            return place
+    while (folder.parent / "__init__.py").exists() and folder != folder.parent:
+        folder = folder.parent
+    return folder
 
 
 def _files_in(path: Path) -> Iterator[Path]:
@@ -111,7 +149,7 @@ def _files_in(path: Path) -> Iterator[Path]:
         yield path
     for folder, inside, names in os.walk(path):
         inside[:] = sorted(name for name in inside if not _NOT_THE_USERS.fullmatch(name))
-        files = (Path(folder, name) for name in sorted(names) if not _NO_TOOLS.search(name))
+        files = (Path(folder, name) for name in sorted(names) if not sources.NO_TOOL.search(name))
         yield from (file for file in files if languages.of_file(file) and file.is_file())
 
 
@@ -125,11 +163,11 @@ def _lines(piece: Piece) -> set[str]:
     return set(filter(None, piece.source.split("\n")))
 
 
-def _located(finding: Finding, source: str, file: Path, written: str, piece: Piece) -> Finding:
+def _located(finding: Finding, source: str, file: _File, piece: Piece) -> Finding:
     """With the line of the user's own file that has the same text, or else the tool's first."""
-    lines = [line.strip() for line in written.split("\n")]
+    lines = [line.strip() for line in file.text.split("\n")]
     text = "".join(source.split("\n")[finding.line - 1 : finding.line]).strip()
     start = next((at for at, line in enumerate(lines) if re.search(rf"\b{re.escape(piece.function)} ?[(\"']", line)), 0)
     same = [at for at, line in enumerate(lines) if text and line == text]
     at = next((at for at in same if at >= start), same[-1] if same else start)
-    return Finding(at + 1, f"In {file.name}: {finding.reason}", finding.fix)
+    return Finding(at + 1, f"In {file.path.name}: {finding.reason}", finding.fix)

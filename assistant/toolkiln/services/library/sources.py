@@ -8,12 +8,15 @@ from typing import Any
 from toolkiln import languages
 from toolkiln.domain.errors import Refused, ToolkilnError
 from toolkiln.languages.language import Language
+from toolkiln.languages.pieces import tool_name
 from toolkiln.languages.python import functions
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import source as reader
-from toolkiln_sandbox.screen.header import TOOL_NAME
 
 Source = str | Path | Callable[..., Any]
+
+NO_TOOL = re.compile(r"^(\.|test_|conftest\.|setup\.py)|_test\.|\.(test|spec|d|config)\.")
+"""The names of source files that hold tests or settings."""
 
 
 def text_of(source: Source, allowed_packages: Iterable[str]) -> str:
@@ -51,4 +54,4 @@ def name_from_file(source: Source) -> str | None:
     if isinstance(source, str):
         return None
     stem = (source if isinstance(source, Path) else functions.file_of(source)).stem
-    return stem if TOOL_NAME.fullmatch(stem) else re.sub(r"[^\w-]+", "_", stem.lower()).strip("_-")[:64]
+    return tool_name(stem)

@@ -25,6 +25,7 @@ from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.example_sets import ExampleSets
 from toolkiln.services.library.examples import Examples
 from toolkiln.services.library.exports import Exports
+from toolkiln.services.library.folders.reading import ToolFolders
 from toolkiln.services.library.history import History
 from toolkiln.services.library.importing import Importing
 from toolkiln.services.library.proof import Proof
@@ -44,7 +45,7 @@ class Tools(Service):
         ending tells it, or else the syntax.
         """
         if isinstance(source, Path) and source.is_dir():
-            return self.get(self._use(Exports).add_folder(source).name)
+            return self.get(self._use(ToolFolders).add(source).name)
         authoring = self._use(Authoring)
         folders = [Path.cwd(), *([source.parent] if isinstance(source, Path) else [])]
         draft = authoring.take_in(source, folders, language)

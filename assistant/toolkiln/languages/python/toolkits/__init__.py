@@ -2,24 +2,23 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
-from toolkiln.languages.pieces import Piece, Toolkit
-from toolkiln.languages.python import docstrings, rewriting, uses
-from toolkiln.languages.python.toolkits import entries, finding, frameworks, losses
+from toolkiln.languages.pieces import Piece, Toolkit, tool_name
+from toolkiln.languages.python import docstrings, rewriting
+from toolkiln.languages.python.toolkits import data, entries, finding, frameworks, losses
 from toolkiln.languages.python.toolkits.finding import Found
-from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln.languages.python.toolkits.parsed import Import, Parsed, module_of
 from toolkiln.languages.python.toolkits.siblings import Siblings
 from toolkiln.languages.python.toolkits.stripping import stripped
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import excerpt, header
 from toolkiln_sandbox.screen.drivers import is_main_block
 from toolkiln_sandbox.screen.names import bound_by
-from toolkiln_sandbox.screen.source import Function, first_line
+from toolkiln_sandbox.screen.source import Function, first_line, function_named
 
 _NEVER_NEEDED = (*frameworks.MODULES, *frameworks.DISTRIBUTIONS)
 _KNOWN_OPTIONS = {
@@ -36,16 +35,12 @@ def cut(text: str, path: Path, root: Path) -> Toolkit:
     """`root` is the folder that its imports may come from."""
     siblings = Siblings(path, root)
     file = Parsed(siblings.joined(text))
-    cutter = _Cutter(file, path, siblings, header.read(text)[0].dependencies)
+    cutter = _Cutter(file, path.resolve(), root.resolve(), siblings, header.read(text)[0])
     written = Parsed(text)
     own = {_qualified(written, node) for node in _functions(written)}
     # A function that it imports is its tool only if a framework is told so.
     found = [one for one in finding.tools_in(file) if one.is_marked or _qualified(file, one.function) in own]
-    reason, fix = "It is made from something that is no function of this file.", "Write it with `def`."
-    others = [
-        Piece(name, name, file.text, findings=[Finding(line, reason, fix)])
-        for name, line in finding.unreadable_in(file)
-    ]
+    others = [Piece(name, name, file.text, findings=[problem]) for name, problem in finding.unreadable_in(file)]
     return Toolkit([*(cutter.piece(one, found) for one in found), *others], frozenset(siblings.borrowed))
 
 
@@ -54,9 +49,13 @@ def _qualified(file: Parsed, function: Function) -> tuple[str, ...]:
 
 
 class _Cutter:
-    def __init__(self, file: Parsed, path: Path, siblings: Siblings, pins: Iterable[str]) -> None:
-        self._pins = [pin for pin in pins if not frameworks.matches(f"{_module_of(pin)}.", _NEVER_NEEDED)]
-        self._file, self._path, self._siblings = file, path, siblings
+    def __init__(self, file: Parsed, path: Path, root: Path, siblings: Siblings, stated: header.Header) -> None:
+        self._pins = [
+            pin for pin in stated.dependencies if not frameworks.matches(f"{_package_of(pin)}.", _NEVER_NEEDED)
+        ]
+        # Whoever lists a file in `read` wants it as it is on the day.
+        self._may_embed = not stated.options.read and not data.may_be_written(file.tree)
+        self._file, self._path, self._root, self._siblings = file, path, root, siblings
         self._plain = Parsed(stripped(file.text))
         # Stripping moves lines, but keeps the order of those functions that the file had.
         had = {_qualified(file, node) for node in ast.walk(file.tree) if isinstance(node, Function)}
@@ -67,61 +66,83 @@ class _Cutter:
         function = found.function
         name = self._path.stem if function.name == "main" else function.name
         try:
-            name = self._stated(found, frameworks.NAME_OPTIONS) or name
-            name = name if header.TOOL_NAME.fullmatch(name) else re.sub(r"[^\w-]+", "_", name.lower()).strip("_-")[:64]
-            source, options = self._source(found, name)
+            name = tool_name(self._stated(found, frameworks.NAME_OPTIONS) or name)
+            entry, source = self._source(found, name)
             losses.refuse_values_set_elsewhere(self._file, tools, found, Parsed(source))
+            files = data.DataFiles(source, self._siblings.files, self._path.parent, self._root)
         except Unacceptable as problem:
             return Piece(name, function.name, self._file.text, findings=problem.findings, is_marked=found.is_marked)
-        return Piece(name, function.name, source, options, self._pins, is_marked=found.is_marked)
+        options: dict[str, Any] = {"entry": entry}
+        if self._may_embed and (embedded := files.embedded()):
+            source = embedded
+        else:
+            source, options["read"] = files.granted()
+        if name != entry:
+            options["name"] = name
+        if losses.asks_first(self._file, found, name):
+            options["approval"] = True
+        return Piece(
+            name,
+            function.name,
+            source,
+            options,
+            self._pins,
+            is_marked=found.is_marked,
+            working_folder=files.working_folder,
+        )
 
-    def _source(self, found: Found, name: str) -> tuple[str, dict[str, Any]]:
-        file, function, inputs = self._file, found.function, self._stated(found, ("inputs",), dict) or {}
-        inputs = {key: about for key, about in inputs.items() if isinstance(about, dict)}
+    def _source(self, found: Found, name: str) -> tuple[str, str]:
+        """The name of the function to call, and the code."""
+        function = found.function
         if unknown := sorted(found.options.keys() - _KNOWN_OPTIONS):
             reason = f"Its option `{unknown[0]}` would be lost."
             raise Unacceptable(Finding(first_line(function), reason, "Do that in the function, and remove the option."))
-        entry = re.sub(r"\W|^(?=\d)", "_", name)
-        entry += "_tool" * (entry in self._plain.top_names() | {function.name} or iskeyword(entry))
-        text = self._with_function(function)
-        if front := entries.in_front_of(file, found, entry, inputs):
+        inputs = self._stated(found, ("inputs",), dict) or {}
+        inputs = {key: about for key, about in inputs.items() if isinstance(about, dict)}
+        entry, text = self._free_name(name, function), self._with_function(function)
+        if front := entries.in_front_of(self._file, found, entry, inputs):
             text = f"{text}\n\n{front}"
         else:
             entry = function.name
         text = excerpt.of_names(text, [entry])
         self._refuse_what_stayed(text, function)
-        parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
-        docs = docstrings.parse(ast.get_docstring(function) or "", parameters)
-        described = {key: str(one["description"]) for key, one in inputs.items() if "description" in one}
-        if (description := self._stated(found, frameworks.DESCRIPTION_OPTIONS)) or front:
-            own = {
-                key: words
-                for key, words in (docs.parameters | described).items()
-                if f"{key}={key}" in (front or f"{key}={key}")
-            }
-            docs = replace(docs, description=(description or docs.description).strip(), parameters=own)
-            text = rewriting.with_docstring(text, entry, docs) if docs.description or own else text
-        options = {"entry": entry, "read": list(self._data_files(text))} | ({"name": name} if name != entry else {})
-        return text, options | ({"approval": True} if losses.asks_first(file, found, name) else {})
+        description = self._stated(found, frameworks.DESCRIPTION_OPTIONS)
+        return entry, _documented(text, entry, function, description, inputs) if description or front else text
+
+    def _free_name(self, name: str, function: Function) -> str:
+        entry = re.sub(r"\W|^(?=\d)", "_", name)
+        is_taken = entry == function.name or entry in self._plain.top_names() or iskeyword(entry)
+        return f"{entry}_tool" if is_taken else entry
 
     def _with_function(self, function: Function) -> str:
         """The stripped file. A function that lies inside another is repeated at its end."""
         plain, moved = self._plain, self._moved[function]
-        outer = [one for one in plain.around(moved) if isinstance(one, Function)]
-        conditions = [one for one in plain.around(moved) if isinstance(one, ast.If) and not is_main_block(one)]
-        if conditions:
+        if any(isinstance(one, ast.If) and not is_main_block(one) for one in plain.around(moved)):
             reason = "It is defined only under a condition."
             raise Unacceptable(Finding(function.lineno, reason, "Move it to the top level of the file."))
         if isinstance(plain.names.parents[moved], ast.Module | ast.ClassDef):
             return plain.text
-        used = {
-            node for node in ast.walk(moved) if isinstance(node, ast.Name) and not plain.names.is_module_level(node)
+        outer = next((one for one in plain.around(moved) if isinstance(one, Function)), None)
+        # The functions and imports beside it hold no values, so they can come too.
+        movable = {
+            name: node
+            for node in (outer.body if outer else ())
+            if isinstance(node, Function | Import)
+            for name in set(bound_by(node)) - plain.top_names()
         }
-        own = {name for node in ast.walk(moved) for name in bound_by(node)}
-        if outer and (captured := sorted({node.id for node in used} - own)):
-            reason = f"It uses {', '.join(captured)} from {outer[0].name}, which encloses it."
-            raise Unacceptable(Finding(function.lineno, reason, "Move that to the top of the file."))
-        return f"{plain.text}\n\n{excerpt.dedented(moved, plain.text.split(chr(10)))}\n"
+        needed: list[Function | Import] = [moved]
+        for statement in needed:
+            captured = _captured(plain, statement) if outer else set()
+            if outer and (values := sorted(captured - movable.keys())):
+                reason = f"It uses {', '.join(values)} from {outer.name}, which encloses it."
+                raise Unacceptable(Finding(function.lineno, reason, "Move that to the top of the file."))
+            needed += {movable[name] for name in captured}.difference(needed)
+        lines = plain.text.split("\n")
+        parts = [
+            excerpt.dedented(node, lines) if isinstance(node, Function) else ast.unparse(node)
+            for node in sorted(needed, key=lambda node: node.lineno)
+        ]
+        return "\n\n".join([plain.text, *parts]) + "\n"
 
     def _stated(self, found: Found, names: tuple[str, ...], kind: type = str) -> Any:
         if (node := found.option(names)) is None:
@@ -139,29 +160,44 @@ class _Cutter:
 
     def _refuse_what_stayed(self, text: str, function: Function) -> None:
         for node in ast.walk(ast.parse(text)):
-            if not isinstance(node, ast.Import | ast.ImportFrom):
+            if not isinstance(node, Import):
                 continue
-            statement, module = ast.unparse(node), getattr(node, "module", None) or node.names[0].name
-            if problem := self._siblings.problems.get(statement):
+            statement, module = ast.unparse(node), module_of(node)
+            if problem := self._siblings.problems.get(module):
                 reason, fix = f"`{statement}` cannot be copied in: {problem}.", "Mend that, and import again."
             elif frameworks.matches(f"{module}.", frameworks.MODULES) and "as _tool" not in statement:
-                reason, fix = (
-                    f"Its work needs `{statement}`, and no framework runs here.",
-                    "Do that part in plain code.",
-                )
+                reason = f"Its work needs `{statement}`, and no framework runs here."
+                fix = "Do that part in plain code."
             else:
                 continue
             raise Unacceptable(Finding(function.lineno, reason, fix))
 
-    def _data_files(self, text: str) -> Iterator[str]:
-        """Those that it names beside its own file, or a sibling's."""
-        texts = [one for _, one in uses.strings_in(ast.parse(text))]
-        for file in sorted({self._path.resolve(), *self._siblings.borrowed}):
-            names = [one for one in texts if re.fullmatch(r"\w[\w /-]{0,200}\.\w{1,8}", one)] * (str(file) in texts)
-            yield from (str(file.parent / name) for name in names if (file.parent / name).is_file())
+
+def _documented(text: str, entry: str, function: Function, description: str | None, inputs: dict[str, Any]) -> str:
+    """`entry` gets the docstring of `function`, and what its framework was told."""
+    written = docstrings.parse(ast.get_docstring(function) or "", _parameters_of(function))
+    described = written.parameters | {
+        key: str(one["description"]) for key, one in inputs.items() if "description" in one
+    }
+    offered = _parameters_of(function_named(ast.parse(text), entry))
+    parameters = {key: words for key, words in described.items() if key in offered}
+    docs = replace(written, description=(description or written.description).strip(), parameters=parameters)
+    return rewriting.with_docstring(text, entry, docs) if docs.description or parameters else text
 
 
-def _module_of(pin: str) -> str:
+def _parameters_of(function: Function) -> list[str]:
+    return [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+
+
+def _captured(file: Parsed, statement: ast.stmt) -> set[str]:
+    """The names that it takes from the functions around it."""
+    nodes = list(ast.walk(statement))
+    local = {node.id for node in nodes if isinstance(node, ast.Name) and not file.names.is_module_level(node)}
+    shared = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
+    return local.difference(*map(bound_by, nodes)) | shared
+
+
+def _package_of(pin: str) -> str:
     return re.split(r"[^\w-]", pin.strip().lower())[0].replace("-", "_")
 
 

@@ -16,42 +16,55 @@ _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool
 
 def in_front_of(file: Parsed, found: Found, name: str, inputs: dict[str, Any]) -> str | None:
     """Its code, or None if the function will do as it is. `inputs` is what smolagents is told of the parameters."""
-    function, schema = found.function, found.option(frameworks.SCHEMA_OPTIONS)
-    owner, arguments = found.owner, function.args
-    if arguments.vararg and not schema:
-        _refuse_if(bool(owner), function, f"{function.name} takes *{arguments.vararg.arg}.", "Name its parameters.")
-    is_bound = bool(owner) and "staticmethod" not in map(ast.unparse, function.decorator_list)
-    positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults + arguments.kw_defaults
-    parameters = list(zip([*positional, *arguments.kwonlyargs], defaults, strict=True))[is_bound:]
-    contexts = {one.arg: kind for one, _ in parameters if (kind := _context(file, one))}
+    function, owner, schema = found.function, found.owner, found.option(frameworks.SCHEMA_OPTIONS)
+    arguments = function.args
+    if owner and arguments.vararg and not schema:
+        reason = f"{function.name} takes *{arguments.vararg.arg}."
+        raise Unacceptable(Finding(function.lineno, reason, "Name its parameters."))
+    parameters = _parameters(found)
+    contexts = {one.arg: kind for one in parameters if (kind := _context(file, one))}
     if not (owner or contexts or schema):
         return None
-    values = {one.arg: one.arg for one, _ in parameters} | {
-        context: _value_of(file, function, context, kind) for context, kind in contexts.items()
-    }
-    above = list(dict.fromkeys(kind.code for context, kind in contexts.items() if values[context] != "None"))
-    own = [
-        _declared(file, one, default, inputs.get(one.arg, {})) for one, default in parameters if one.arg not in contexts
+    supplied = {context: _value_of(file, function, context, kind) for context, kind in contexts.items()}
+    above = [kind.code for context, kind in contexts.items() if kind.code and supplied[context] != "None"]
+    declared = [
+        _declared(file, one, default, inputs.get(one.arg, {}))
+        for one, default in parameters.items()
+        if one.arg not in contexts
     ]
-    if any(OWN_CONTEXT in values[context] for context in contexts):
+    if any(OWN_CONTEXT in value for value in supplied.values()):
         above.append("from toolkiln import ToolContext as _ToolContext")
-        own.append(f"{OWN_CONTEXT}: _ToolContext")
+        declared.append(f"{OWN_CONTEXT}: _ToolContext")
+    declared = ["*", *declared] if declared else []
+    passed = [
+        ("" if one in arguments.posonlyargs else f"{one.arg}=") + supplied.get(one.arg, one.arg) for one in parameters
+    ]
     if schema:
         above.append(f"from langchain_core.tools import tool as _tool\n\n@_tool(args_schema={file.segment(schema)})")
-    rest = [f"**{arguments.kwarg.arg}"] if arguments.kwarg and schema else []
-    passed = [
-        value if key in [one.arg for one in arguments.posonlyargs] else f"{key}={value}"
-        for key, value in values.items()
-    ]
-    waits = isinstance(function, ast.AsyncFunctionDef)
+    if schema and arguments.kwarg:
+        declared.append(f"**{arguments.kwarg.arg}")
+        passed.append(f"**{arguments.kwarg.arg}")
+    keyword, wait = ("async def", "await ") if isinstance(function, ast.AsyncFunctionDef) else ("def", "")
     steps, callee = _instance(file, owner, function) if owner else ([], function.name)
-    returns = (
-        function.returns and not file.framework_names_in(function.returns) and f" -> {file.segment(function.returns)}"
-    )
-    head = f"{'async ' * waits}def {name}({', '.join(['*'] * bool(own) + own + rest)}){returns or ''}:"
-    body = [*steps, f"return {'await ' * waits}{callee}({', '.join(passed + rest)})"]
-    return "\n\n".join(filter(None, above)) + "\n" + "\n    ".join([head, *body]) + "\n"
+    head = f"{keyword} {name}({', '.join(declared)}){_returns(file, function)}:"
+    lines = [head, *steps, f"return {wait}{callee}({', '.join(passed)})"]
+    return "\n\n".join(dict.fromkeys(above)) + "\n" + "\n    ".join(lines) + "\n"
+
+
+def _parameters(found: Found) -> dict[ast.arg, ast.expr | None]:
+    """With their defaults, and without `self`."""
+    arguments = found.function.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults + arguments.kw_defaults
+    pairs = list(zip([*positional, *arguments.kwonlyargs], defaults, strict=True))
+    is_bound = found.owner and "staticmethod" not in map(ast.unparse, found.function.decorator_list)
+    return dict(pairs[1:] if is_bound else pairs)
+
+
+def _returns(file: Parsed, function: Function) -> str:
+    if not function.returns or file.framework_names_in(function.returns):
+        return ""
+    return f" -> {ast.unparse(function.returns)}"
 
 
 def _context(file: Parsed, parameter: ast.arg) -> Context | None:
@@ -93,7 +106,7 @@ def _receiver(file: Parsed, argument: ast.Name) -> tuple[Function, str] | None:
 def _declared(file: Parsed, parameter: ast.arg, default: ast.expr | None, about: dict[str, Any]) -> str:
     declared = deepcopy(parameter)
     if not declared.annotation and (kind := _TYPES.get(str(about.get("type")))):
-        declared.annotation = ast.Name(kind + " | None" * bool(about.get("nullable")))
+        declared.annotation = ast.Name(f"{kind} | None" if about.get("nullable") else kind)
     return ast.unparse(declared) + (f" = {file.segment(default)}" if default else "")
 
 

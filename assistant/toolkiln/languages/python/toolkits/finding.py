@@ -6,13 +6,17 @@ from dataclasses import dataclass, field, replace
 
 from toolkiln.languages.python.toolkits import frameworks
 from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen import drivers
 from toolkiln_sandbox.screen.source import Function
 
 Options = dict[str, ast.expr]
 
 _KIT_NAMES = ("*Tools", "*Toolkit", "*ToolKit")
-_OF_A_CLASS = ("name", "description", "args_schema", "inputs")
+_OF_A_CLASS = ("name", "description", "args_schema", "inputs", "max_usage_count", "response_format")
+
+_USE_DEF = "Write it with `def`, and give its parameters types."
+_KEEP_THE_SERVER = f"{_USE_DEF} Or keep the server as it is, with `toolkiln servers add NAME -- COMMAND`."
 
 
 @dataclass(frozen=True)
@@ -33,16 +37,34 @@ def tools_in(file: Parsed) -> list[Found]:
     known = {one.function for one in found}
     found += [Found(function) for function in dict.fromkeys(_listed(file)) if function not in known]
     found = [_with_its_owner(file, one) for one in found]
-    return sorted(found, key=lambda one: one.function.lineno) or list(_public(file))
+    if found or any(unreadable_in(file)):
+        return sorted(found, key=lambda one: one.function.lineno)
+    return list(_public(file))
 
 
-def unreadable_in(file: Parsed) -> Iterator[tuple[str, int]]:
-    """The name and line of each tool that is made from something other than a function of the file."""
+def unreadable_in(file: Parsed) -> Iterator[tuple[str, Finding]]:
+    """Each tool that is made from something other than a function of the file, by its name."""
     for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
         options = _options(call)
         given = [options[name] for name in frameworks.FUNCTION_OPTIONS if name in options]
-        if given and is_called(file, call, frameworks.MAKERS) and not any(_function_named(file, one) for one in given):
-            yield str(getattr(options.get("name"), "value", None) or ast.unparse(given[0])), call.lineno
+        if not is_called(file, call, frameworks.MAKERS) or any(
+            _function_named(file, one) for one in (*given, *call.args)
+        ):
+            continue
+        name = options.get("name") or next(iter(given), None)
+        if name and given:
+            finding = Finding(call.lineno, "It is made from something that is no function of this file.", _USE_DEF)
+        elif name and options.keys() & frameworks.OUTSIDE_OPTIONS and not _is_a_decorator(file, call):
+            finding = Finding(call.lineno, "It is only a schema here, and a separate handler does its work.", _USE_DEF)
+            if frameworks.matches(file.of_framework(call.func), ("mcp.*",)):
+                finding = Finding(finding.line, finding.reason, _KEEP_THE_SERVER)
+        else:
+            continue
+        yield str(name.value if isinstance(name, ast.Constant) else ast.unparse(name)), finding
+
+
+def _is_a_decorator(file: Parsed, call: ast.Call) -> bool:
+    return call in getattr(file.names.parents[call], "decorator_list", ())
 
 
 def constructions(file: Parsed, owner: ast.ClassDef) -> list[ast.Call]:
@@ -87,7 +109,12 @@ def _options(call: ast.expr) -> Options:
         return {}
     options = {keyword.arg or "**": keyword.value for keyword in call.keywords}
     texts = [one for one in call.args if isinstance(one, ast.Constant)]
-    return dict(zip(("name", "description"), texts, strict=False)) | options
+    options = dict(zip(("name", "description"), texts, strict=False)) | options
+    return {name: value for name, value in options.items() if not _is_idle(name, value)}
+
+
+def _is_idle(name: str, value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and frameworks.matches(f"{name}={value.value!r}", frameworks.IDLE_OPTIONS)
 
 
 def _decorated(file: Parsed) -> Iterator[Found]:
@@ -138,7 +165,7 @@ def _of_classes(file: Parsed) -> Iterator[Found]:
         if base and base.methods:
             stated |= {one.arg: one.value for call in constructions(file, owner) for one in call.keywords if one.arg}
             for name in [name for name in base.methods if name in methods][:1]:
-                options = {key: stated[key] for key in _OF_A_CLASS if key in stated}
+                options = {key: stated[key] for key in _OF_A_CLASS if key in stated and not _is_idle(key, stated[key])}
                 yield Found(methods[name], {"name": ast.Constant(owner.name)} | options, owner=owner)
         elif base or frameworks.matches(owner.name, _KIT_NAMES):
             marks = (mark for method in methods.values() for mark in method.decorator_list)

@@ -7,42 +7,48 @@ from fnmatch import fnmatchcase
 MODULES = (
     *("mcp.*", "fastmcp.*", "agents.*", "pydantic_ai.*", "langchain*", "langgraph.*", "crewai*", "smolagents.*"),
     *("llama_index.*", "strands.*", "agno.*", "phi.*", "google.adk.*", "google.antigravity.*", "dotenv.*"),
+    *("strands_tools.*", "open_webui.*", "wmill.*"),
 )
 DISTRIBUTIONS = ("openai_agents.", "pydantic_ai*", "llama_index*", "strands*", "google_a*", "python_dotenv.")
 """Their packages, where those have other names."""
 
 MAKERS = (
     *("*.tool", "*.tool_plain", "*.function_tool", "*.add_tool", "*.Tool", "*.StructuredTool", "*FunctionTool"),
-    *("*Tool.from_function", "*Tool.from_defaults"),
+    *("*Tool.from_function", "*Tool.from_defaults", "*Tool.from_schema", "*.add_function"),
 )
 """As a decorator, or called with a function, these make a tool of it."""
-OTHER_DECORATORS = ("*.resource", "*.prompt", "*.system_prompt", "*.instructions")
+OTHER_DECORATORS = ("*.resource", "*.prompt", "*.system_prompt", "*.instructions", "agno.*.approval")
+APPROVAL_DECORATORS = ("agno.*.approval",)
 
 FUNCTION_OPTIONS = ("func", "fn", "function", "coroutine", "async_fn")
-NAME_OPTIONS = ("name", "name_override", "name_or_callable")
+NAME_OPTIONS = ("name", "name_override", "name_or_callable", "name_or_fn")
+OUTSIDE_OPTIONS = ("inputSchema", "input_schema", "on_invoke_tool")
+"""A tool that is made with one of these and no function is only a schema. A handler elsewhere does its work."""
 DESCRIPTION_OPTIONS = ("description", "description_override")
 SCHEMA_OPTIONS = ("args_schema", "fn_schema")
 APPROVAL_OPTIONS = ("needs_approval", "requires_approval", "requires_confirmation", "require_confirmation")
 GUARDS = (
-    *("*requires_approval*", "*[Aa]pproval_?[Rr]equired*", "*confirmation*", "interrupt_on", "interrupt_before"),
-    *("before_tool_*", "*tool_hooks", "hooks", "middleware", "add_middleware", "policies"),
+    *("*requires_approval*", "*[Aa]pproval_?[Rr]equired*", "*confirmation*", "HumanApproval*", "HumanInTheLoop*"),
+    *("interrupt_on", "interrupt_before", "external_execution*", "interventions", "policies", "plugins"),
+    *("*before_tool_*", "pre_tool_call*", "wrap_tool_call", "*tool_hooks", "tool_input_guardrails", "hooks"),
+    *("add_hook", "BeforeToolCallEvent", "middleware", "add_middleware", "prepare_tools", "filtered", "prepared"),
+    *("exclude_tools", "exclude_tags", "include_tags", "remove_tool"),
 )
-"""Options and calls by which an agent, a server or a kit may stop a call."""
+"""Options, attributes, decorators and calls by which an agent, a server or a kit may stop a call."""
+ONLY_THESE = "include_tools"
+"""A kit's option that hides every tool that it does not list."""
 # Any other option may guard the tool or change what it does, so it is not dropped in silence.
 HARMLESS_OPTIONS = (
-    *("title", "tags", "meta", "metadata", "icons", "annotations", "output_schema", "structured_output", "retries"),
-    *("max_retries", "strict", "strict_mode", "docstring_format", "docstring_style", "parse_docstring", "takes_ctx"),
-    *("require_parameter_descriptions", "use_docstring_info", "return_direct", "result_as_answer", "show_result"),
-    *(
-        "stop_after_tool_call",
-        "cache_results",
-        "cache_dir",
-        "cache_ttl",
-        "handle_tool_error",
-        "infer_schema",
-        "context",
-    ),
+    *("title", "tags", "meta", "metadata", "icons", "annotations", "version", "extras", "verbose", "show_result"),
+    *("output_schema", "output_json_schema", "output_type", "result_schema", "structured_output"),
+    *("include_return_schema", "infer_schema", "strict", "strict_mode", "takes_ctx", "context", "defer_loading"),
+    *("docstring_format", "docstring_style", "parse_docstring", "error_on_invalid_docstring", "use_docstring_info"),
+    *("require_parameter_descriptions", "instructions", "add_instructions"),
+    *("retries", "max_retries", "handle_tool_error", "handle_validation_error", "timeout", "task", "run_in_thread"),
+    *("return_direct", "result_as_answer", "stop_after_tool_call", "cache_results", "cache_dir", "cache_ttl"),
 )
+IDLE_OPTIONS = ("*=None", "enabled=True", "is_enabled=True", "response_format='content'")
+"""With these values, any option does nothing."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +85,10 @@ _NOTHING = "def {name}(*args, **kwargs):\n    pass"
 
 REPLACEMENTS = {
     "*.BaseTool": _MODEL_CLASS,
-    **dict.fromkeys(("smolagents*.Tool", "*.Toolkit", "*.BaseToolSpec"), _PLAIN_CLASS),
+    **dict.fromkeys(("smolagents*.Tool", "*.Toolkit", "*.BaseToolSpec", "crewai*.EnvVar"), _PLAIN_CLASS),
     **dict.fromkeys(("*.ToolError", "*.ToolException", "*.ModelRetry", "*.RetryAgentRun"), _ERROR),
-    **dict.fromkeys(("dotenv.load_dotenv", "dotenv.find_dotenv", "*.log.log_*"), _NOTHING),
+    **dict.fromkeys(("dotenv.load_dotenv", "dotenv.find_dotenv", "*.log.log_*", "*.CurrentContext"), _NOTHING),
+    "langchain*.pydantic_v1.*": "from pydantic import {original} as {name}",
     "*.log.logger": 'import logging\n{name} = logging.getLogger("tool")',
     "*.logging.get_logger": "from logging import getLogger as {name}",
 }
@@ -128,9 +135,14 @@ CONTEXTS = (
     Context(("*mcp*.Context",), ("info", "debug", "warning", "error", "log", "report_progress"), "_Log()", _LOG),
     Context(("__event_emitter__",), (), "_Log()", _LOG),
     Context(("google.antigravity*.ToolContext",), ("get_state", "set_state"), OWN_CONTEXT),
-    Context(("google.adk*.ToolContext", "tool_context"), ("state",), f"_Session({OWN_CONTEXT})", _STATE),
+    Context(
+        ("google.adk*.ToolContext", "google.adk*.Context", "tool_context"),
+        ("state",),
+        f"_Session({OWN_CONTEXT})",
+        _STATE,
+    ),
     Context(("*Context", "*.RunContextWrapper", "*ForToolRun", "*.RunnableConfig", "*.ToolRuntime", "*.Injected*")),
-    Context(("agno.*.Agent", "agno.*.Team", "run_manager", "__*__")),
+    Context(("agno.*.Agent", "agno.*.Team", "run_manager", "run_context", "_agno_*", "__*__")),
 )
 
 

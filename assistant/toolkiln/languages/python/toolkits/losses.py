@@ -19,13 +19,28 @@ def asks_first(file: Parsed, found: Found, name: str) -> bool:
     hints = file.names.values_of(hint) if (hint := found.option(("annotations",))) else []
     if any(re.search(r"(?i)destructive_?hint\W+True", ast.unparse(one)) for one in hints):
         return True
-    guards = [found.option(frameworks.APPROVAL_OPTIONS)]
-    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
-        if frameworks.matches(ast.unparse(call.func).rpartition(".")[2], frameworks.GUARDS):
-            return True
-        if not finding.is_called(file, call, frameworks.MAKERS):
-            guards += [one.value for one in call.keywords if frameworks.matches(one.arg, frameworks.GUARDS)]
-    return any(_may_cover(guard, {name, found.function.name}) for guard in guards if guard)
+    marks = [name for mark in found.function.decorator_list for name in file.framework_names_in(mark)]
+    if any(frameworks.matches(mark, frameworks.APPROVAL_DECORATORS) for mark in marks):
+        return True
+    names = {name, found.function.name}
+    own = found.option(frameworks.APPROVAL_OPTIONS)
+    return bool(own and _may_cover(own, names)) or any(_guards(file, node, names) for node in ast.walk(file.tree))
+
+
+def _guards(file: Parsed, node: ast.AST, names: set[str]) -> bool:
+    match node:
+        case ast.keyword(frameworks.ONLY_THESE, listed):
+            return names.isdisjoint(getattr(one, "value", None) for one in ast.walk(listed))
+        case ast.keyword(option, value) if frameworks.matches(option, frameworks.GUARDS):
+            # One tool's own option says nothing of another.
+            call = file.names.parents[node]
+            is_a_tools = isinstance(call, ast.Call) and finding.is_called(file, call, frameworks.MAKERS)
+            return not is_a_tools and _may_cover(value, names)
+        case ast.Call(ast.Attribute(attr=word) | ast.Name(word)) | ast.Attribute(attr=word, ctx=ast.Store()):
+            return frameworks.matches(word, frameworks.GUARDS)
+        case ast.Name() | ast.Attribute() if dotted := file.of_framework(node):
+            return frameworks.matches(dotted.rpartition(".")[2], frameworks.GUARDS)
+    return False
 
 
 def _may_cover(guard: ast.expr, names: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """A file's text with its tree, and changes to it that leave every other character alone."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -10,6 +11,19 @@ from toolkiln_sandbox.screen.excerpt import run_at_once
 from toolkiln_sandbox.screen.names import Names, bound_by
 
 Located = ast.expr | ast.stmt
+Import = ast.Import | ast.ImportFrom
+
+
+def module_of(node: ast.AST) -> str:
+    """What an import names, with the dots of a relative one."""
+    if isinstance(node, ast.ImportFrom):
+        return "." * node.level + (node.module or "")
+    return node.names[0].name if isinstance(node, ast.Import) else ""
+
+
+def with_names(node: Import, names: list[ast.alias]) -> str:
+    is_from = isinstance(node, ast.ImportFrom)
+    return f"{f'from {module_of(node)} ' if is_from else ''}import {', '.join(map(ast.unparse, names))}"
 
 
 class Parsed:
@@ -41,6 +55,21 @@ class Parsed:
     def segment(self, node: Located) -> str:
         return self._data[slice(*self._span(node))].decode()
 
+    def whole(self, statement: ast.stmt) -> str:
+        """With its decorators, and any comment at its end."""
+        return self._data[
+            self._starts[source.first_line(statement) - 1] : self._starts[statement.end_lineno or 0] - 1
+        ].decode()
+
+    def insert_above(self, statement: ast.stmt, text: str) -> None:
+        start = self._starts[source.first_line(statement) - 1]
+        self._edits.append((start, start, text.encode()))
+
+    def rename(self, definition: source.Function | ast.ClassDef, name: str) -> None:
+        old = definition.name.encode()
+        if found := re.compile(rb"(?:def|class)\s+(%b)" % old).search(self._data, self._span(definition)[0]):
+            self._edits.append((*found.span(1), name.encode()))
+
     def replace(self, node: Located, text: str) -> None:
         """The later lines of a statement's `text` are indented as the first."""
         indented = text.replace("\n", "\n" + " " * node.col_offset) if isinstance(node, ast.stmt) else text
@@ -50,9 +79,9 @@ class Parsed:
         self._edits.append((self._starts[node.lineno - 1], self._starts[node.end_lineno or 0], b""))
 
     def edited(self) -> str:
-        """An edit inside another is passed over."""
+        """An edit inside another is passed over. An insertion comes before a replacement at the same place."""
         parts, done = [], 0
-        for start, end, text in sorted(self._edits, key=lambda edit: (edit[0], -edit[1])):
+        for start, end, text in sorted(self._edits, key=lambda edit: (edit[0], edit[0] != edit[1], -edit[1])):
             if start >= done:
                 parts += [self._data[done:start], text]
                 done = end

@@ -1,14 +1,27 @@
-"""Copies in what a file imports from the files beside it."""
+"""Copies in what a file imports from the other files of its project."""
 
 import ast
+import re
+import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln.languages.python.toolkits import renaming
+from toolkiln.languages.python.toolkits.parsed import Import, Parsed, module_of, with_names
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import excerpt, source
-from toolkiln_sandbox.screen.names import bound_by
+from toolkiln_sandbox.screen.drivers import is_main_block
 
-_MOST_FILES = 50
+_MOST_FILES = 100
+
+
+@dataclass
+class _Borrower:
+    file: Parsed
+    trail: tuple[Path, ...]
+    """Its own path, after those of the files that led to it."""
+    taken: renaming.Definitions
+    copied: set[str] = field(default_factory=set)
 
 
 class Siblings:
@@ -16,86 +29,132 @@ class Siblings:
 
     def __init__(self, file: Path, root: Path) -> None:
         self._file, self._root = file.resolve(), root.resolve()
+        self._texts: dict[Path, str] = {}
+        self._postpones_annotations = False
         self.borrowed: set[Path] = set()
         self.problems: dict[str, str] = {}
-        self._copies = 0
+        """By the module that the import names."""
+        self.files: dict[str, Path] = {}
+        """By the variable that has taken the place of its `__file__`."""
 
-    def joined(self, text: str, trail: tuple[Path, ...] = ()) -> str:
-        trail = trail or (self._file,)
+    def joined(self, text: str) -> str:
+        joined = self._joined(text, (self._file,))
+        if self._postpones_annotations and not re.search(r"(?m)^from __future__ ", joined):
+            return f"from __future__ import annotations\n{joined}"
+        return joined
+
+    def _joined(self, text: str, trail: tuple[Path, ...]) -> str:
         file = Parsed(text)
-        taken = _definitions(file.tree)
+        borrower = _Borrower(file, trail, renaming.definitions(file.tree))
         for node in ast.walk(file.tree):
-            # The tool will lie nowhere, so this says where its data does.
             if isinstance(node, ast.Name) and node.id == "__file__":
-                file.replace(node, repr(str(trail[-1])))
-        for node in file.tree.body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
+                file.replace(node, self._variable_for(trail[-1]))
+        for statement in (one for one in file.tree.body if not is_main_block(one)):
+            for node in (one for one in ast.walk(statement) if isinstance(one, Import)):
+                if module_of(node) == "__future__" and len(trail) > 1:
+                    self._postpones_annotations = True
+                    file.replace(node, "")
+                    continue
                 try:
-                    self._copy_in(file, node, taken, trail)
+                    self._copy_in(borrower, node, statement)
                 except (Unacceptable, OSError, LookupError) as problem:
-                    self.problems[ast.unparse(node)] = str(problem)
+                    self.problems[module_of(node)] = str(problem)
         return file.edited()
 
-    def _copy_in(
-        self, file: Parsed, node: ast.Import | ast.ImportFrom, taken: dict[str, set[str]], trail: tuple[Path, ...]
-    ) -> None:
-        stem = [*filter(None, [getattr(node, "module", None)])]
-        whole = self._place([*stem, node.names[0].name], node, trail[-1]) if len(node.names) == 1 else None
-        if not (place := whole or (self._place(stem, node, trail[-1]) if isinstance(node, ast.ImportFrom) else None)):
-            if getattr(node, "level", 0):
-                raise LookupError("that file is not in the folder that is being imported")
-            return
-        self.borrowed.add(place)
-        self._copies += 1
-        if place in trail or self._copies > _MOST_FILES:
-            raise LookupError(f"{place.name} is imported in a circle, or among more than {_MOST_FILES} files")
-        uses = _uses_of(file, node.names[0].asname or node.names[0].name) if whole else []
-        wanted = sorted({use.attr for use in uses}) if whole else [alias.name for alias in node.names]
-        if "*" in wanted:
-            raise LookupError("it does not say which names it takes")
-        text = excerpt.of_names(self.joined(source.read(place), (*trail, place)), wanted)
-        theirs, own = _definitions(ast.parse(text)), {_meaning(node, name) for name in bound_by(node)}
-        clashes = {name for name in theirs if taken.get(name, set()) - own not in (set(), theirs[name])}
-        if clashes := clashes | (file.bound_anywhere().intersection(wanted) if whole else set()):
-            raise LookupError(f"both files define {', '.join(sorted(clashes))}")
-        taken |= theirs
-        for use in uses:
-            file.replace(use, use.attr)
-        renames = [f"{alias.asname} = {alias.name}" for alias in node.names if alias.asname and not whole]
-        file.replace(node, "\n".join([text, *renames]))
+    def _variable_for(self, place: Path) -> str:
+        name = "_PATH_OF_" + re.sub(r"\W", "_", place.stem).upper()
+        while self.files.setdefault(name, place) != place:
+            name += "_"
+        return name
 
-    def _place(self, parts: list[str], node: ast.Import | ast.ImportFrom, beside: Path) -> Path | None:
-        level, path = getattr(node, "level", 0), Path(*".".join(parts).split("."))
-        # A package may be imported by its own name, from inside.
-        for folder in beside.parents[level - 1 : level] if level else (beside.parent, self._root, self._root.parent):
-            for place in (Path(f"{folder / path}.py"), folder / path / "__init__.py"):
+    def _copy_in(self, borrower: _Borrower, node: Import, statement: ast.stmt) -> None:
+        """The copies go above `statement`, which is at the top level and is or holds the import."""
+        package = f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+        level = getattr(node, "level", 0)
+        others = []
+        for alias in node.names:
+            place = self._place(package + alias.name, level, borrower.trail[-1])
+            if not (place and self._copy_module(borrower, place, alias, statement)):
+                others.append(alias)
+        place = self._place(package, level, borrower.trail[-1]) if package and others else None
+        if place and (aliases := self._copy_names(borrower, place, others, statement)) is not None:
+            lines = aliases
+        elif others and level:
+            raise LookupError("the project that is being imported has no such file, or that file has no such name")
+        elif others == node.names:
+            return
+        else:
+            lines = [with_names(node, others)] if others else []
+        borrower.file.replace(node, "; ".join(lines) or "pass")
+
+    def _copy_module(self, borrower: _Borrower, place: Path, alias: ast.alias, statement: ast.stmt) -> bool:
+        uses = _uses_of(borrower.file, alias.asname or alias.name)
+        wanted = {use.attr for use in uses}
+        # `rates.tax` becomes `tax`, which no local variable may hide.
+        names = self._copy(borrower, place, wanted, statement, also_taken=borrower.file.bound_anywhere() & wanted)
+        if names is None:
+            return False
+        for use in uses:
+            borrower.file.replace(use, names[use.attr])
+        return True
+
+    def _copy_names(
+        self, borrower: _Borrower, place: Path, aliases: list[ast.alias], statement: ast.stmt
+    ) -> list[str] | None:
+        """The assignments that then take the import's place."""
+        wanted = {alias.asname or alias.name: alias.name for alias in aliases}
+        if "*" in wanted:
+            offered = Parsed(self._text_of(place, borrower.trail)).top_names()
+            used = source.names_used(borrower.file.tree.body) & offered
+            wanted = {name: name for name in sorted(used) if not name.startswith("_")}
+        for name in wanted:
+            borrower.taken[name] = {one for one in borrower.taken.get(name, ()) if not renaming.is_an_import(one)}
+        if (names := self._copy(borrower, place, set(wanted.values()), statement, also_taken=set())) is None:
+            return None
+        return [f"{here} = {names[there]}" for here, there in wanted.items() if here != names[there]]
+
+    def _copy(
+        self, borrower: _Borrower, place: Path, wanted: set[str], statement: ast.stmt, also_taken: set[str]
+    ) -> dict[str, str] | None:
+        """What each of `wanted` is called here. None if the file lacks one, and so only shares a package's name."""
+        text = self._text_of(place, borrower.trail)
+        if not wanted <= Parsed(text).top_names():
+            return None
+        theirs, renames = renaming.apart(excerpt.of_names(text, sorted(wanted)), place.stem, borrower.taken, also_taken)
+        borrower.taken |= renaming.definitions(theirs.tree)
+        statements = [theirs.whole(one) for one in theirs.tree.body]
+        borrower.file.insert_above(statement, "".join(f"{one}\n\n" for one in statements if one not in borrower.copied))
+        borrower.copied.update(statements)
+        return {name: renames.get(name, name) for name in wanted}
+
+    def _text_of(self, place: Path, trail: tuple[Path, ...]) -> str:
+        self.borrowed.add(place)
+        if place not in self._texts:
+            if place in trail or len(self.borrowed) > _MOST_FILES:
+                raise LookupError(f"{place.name} is imported in a circle, or among more than {_MOST_FILES} files")
+            self._texts[place] = self._joined(source.read(place), (*trail, place))
+        return self._texts[place]
+
+    def _place(self, module: str, level: int, beside: Path) -> Path | None:
+        parts = [part for part in module.split(".") if part]
+        if level:
+            folders = list(beside.parents[level - 1 : level])
+        elif parts[0] in sys.stdlib_module_names:
+            return None
+        else:
+            # A package may be imported by its own name, from inside.
+            folders = [one for one in beside.parents if one.is_relative_to(self._root.parent)] + [self._root / "src"]
+        for path in (folder.joinpath(*parts) for folder in folders):
+            for place in (path / "__init__.py", Path(f"{path}.py")):
                 if place.is_file() and place.resolve().is_relative_to(self._root) and place.resolve() != beside:
                     return place.resolve()
         return None
 
 
 def _uses_of(file: Parsed, module: str) -> list[ast.Attribute]:
-    mentions = [node for node in ast.walk(file.tree) if isinstance(node, ast.Name) and node.id == module]
-    uses = [file.names.parents[node] for node in mentions if file.names.is_module_level(node)]
-    if "." in module or not all(isinstance(use, ast.Attribute) and isinstance(use.ctx, ast.Load) for use in uses):
-        raise LookupError("it is used as a whole module")
-    return [use for use in uses if isinstance(use, ast.Attribute)]
-
-
-def _definitions(tree: ast.Module) -> dict[str, set[str]]:
-    """The statements that bind each module-level name. Two files may share a name only if those are the same."""
-    found: dict[str, set[str]] = {}
-    for statement in tree.body:
-        for node in excerpt.run_at_once(statement):
-            for name in bound_by(node):
-                found.setdefault(name, set()).add(_meaning(node, name) or ast.unparse(statement))
-    return found
-
-
-def _meaning(node: ast.AST, name: str) -> str | None:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        return None
-    [*_, alias] = (one for one in node.names if name == (one.asname or one.name.partition(".")[0]))
-    if isinstance(node, ast.Import):
-        return f"import {ast.unparse(alias) if alias.asname else name}"
-    return ast.unparse(ast.ImportFrom(node.module, [alias], node.level))
+    named = (node for node in ast.walk(file.tree) if isinstance(node, ast.Name | ast.Attribute))
+    uses = [file.names.parents[node] for node in named if file.names.meanings(node) and ast.unparse(node) == module]
+    members = [use for use in uses if isinstance(use, ast.Attribute) and isinstance(use.ctx, ast.Load)]
+    if len(members) < len(uses):
+        raise LookupError(f"{module} is used as a whole module")
+    return members

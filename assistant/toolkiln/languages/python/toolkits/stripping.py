@@ -4,14 +4,14 @@ import ast
 
 from toolkiln.languages.python.toolkits import frameworks
 from toolkiln.languages.python.toolkits.finding import is_called
-from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln.languages.python.toolkits.parsed import Parsed, with_names
 from toolkiln_sandbox.screen.source import Function
 
 _DECORATORS = (*frameworks.MAKERS, *frameworks.OTHER_DECORATORS)
 
 
 def stripped(text: str) -> str:
-    """Each import of a framework's gets a line of its own, so that only those which a tool uses stay with it."""
+    """Each import gets a line of its own, so that only those which a tool uses stay with it."""
     file = Parsed(text)
     for node in ast.walk(file.tree):
         for decorator in node.decorator_list if isinstance(node, Function) else ():
@@ -20,6 +20,8 @@ def stripped(text: str) -> str:
         for annotation in (getattr(node, "annotation", None), getattr(node, "returns", None)):
             if annotation and file.framework_names_in(annotation):
                 file.replace(annotation, "object")
+        if isinstance(node, ast.Import) and node in file.tree.body and len(node.names) > 1:
+            file.replace(node, "\n".join(with_names(node, [alias]) for alias in node.names))
         if isinstance(node, ast.ImportFrom) and frameworks.matches(f"{node.module}.", frameworks.MODULES):
             file.replace(node, "\n".join(_in_place_of(node, alias) for alias in node.names))
     return file.edited()
@@ -28,5 +30,5 @@ def stripped(text: str) -> str:
 def _in_place_of(statement: ast.ImportFrom, alias: ast.alias) -> str:
     for pattern, code in frameworks.REPLACEMENTS.items():
         if frameworks.matches(f"{statement.module}.{alias.name}", (pattern,)):
-            return code.format(name=alias.asname or alias.name)
-    return ast.unparse(ast.ImportFrom(statement.module, [alias], statement.level))
+            return code.format(name=alias.asname or alias.name, original=alias.name)
+    return with_names(statement, [alias])

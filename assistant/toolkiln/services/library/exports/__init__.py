@@ -1,7 +1,6 @@
-"""A tool as a folder, and back again: its file, its examples, their recordings and a test."""
+"""A tool as a folder: its file, its examples, their recordings and a test."""
 
 import json
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,15 +9,12 @@ from toolkiln.disk import replace_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
-from toolkiln.services.library import example_files
-from toolkiln.services.library.authoring import Authoring
-from toolkiln.services.library.example_sets import ExampleSets
+from toolkiln.services.library import sources
 from toolkiln.services.library.examples import Examples
-from toolkiln.services.library.exports.recordings import RecordingFiles, read_recordings
+from toolkiln.services.library.exports.recordings import RecordingFiles
 from toolkiln.services.library.history import History
 
 EXAMPLES, RECORDINGS, PACKAGES = ".examples.json", ".recordings.json", ".packages.json"
-_NO_TOOL = re.compile(r"^(test_|conftest)|\.(test|spec|d|config)\.")
 
 
 class Exports(Service):
@@ -46,31 +42,6 @@ class Exports(Service):
             raise ToolkilnError(f"Could not write to {folder}: {error.strerror}. Choose another folder.") from None
         self._audit("export", revision, detail={"files": list(texts)})
         return list(contents)
-
-    def add_folder(self, folder: Path) -> Revision:
-        """The examples are kept without being run. Publishing runs them."""
-        file = folder / tool_file(str(folder), [path.name for path in folder.glob("*")])
-        authoring, sets = self._use(Authoring), self._use(ExampleSets)
-        draft = authoring.take_in(file, [folder, Path.cwd()])
-        beside = file.with_suffix(EXAMPLES)
-        rows = (
-            [row for row in sets.read(draft, beside, verbatim=True) if row.case.has_expect] if beside.exists() else []
-        )
-        recorded = read_recordings(path) if (path := file.with_suffix(RECORDINGS)).exists() else []
-        examples = self._use(Examples)
-        with self._store.transaction():
-            if contradicted := examples.contradicted_by(draft.name, [row.case for row in rows]):
-                raise example_files.refusal(
-                    beside.name,
-                    None,
-                    f"it contradicts the saved {contradicted[0].in_words()}. To correct that, add {file.name} "
-                    f"alone, then run `toolkiln tools test {draft.name} --examples {beside.name}`.",
-                )
-            revision = authoring.save(draft)
-            for row in rows:
-                examples.keep(revision, row.case)
-            self._use(RecordingFiles).keep(revision, recorded, {row.case.key for row in rows})
-        return revision
 
     def _texts(self, name: str, version: int | None, recordings: bool) -> tuple[Revision, dict[str, str]]:
         self._actor.require("author", "export tools")
@@ -104,9 +75,9 @@ def _json_list(items: list[str]) -> str:
 
 
 def tool_file(folder: str, names: Collection[str]) -> str:
-    sources = [path for path in map(Path, names) if languages.of_file(path)]
-    exported = [path for path in sources if path.with_suffix(EXAMPLES).name in names]
-    found = exported or [path for path in sources if not _NO_TOOL.search(path.name)]
+    programs = [path for path in map(Path, names) if languages.of_file(path)]
+    exported = [path for path in programs if path.with_suffix(EXAMPLES).name in names]
+    found = exported or [path for path in programs if not sources.NO_TOOL.search(path.name)]
     if len(found) != 1:
         held = f"several tools ({', '.join(sorted(path.name for path in found)[:10])})" if found else "no tool"
         raise ToolkilnError(

@@ -3,13 +3,11 @@
 import codecs
 import json
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from toolkiln.domain.base import Value, storable
-from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, Recording
@@ -94,14 +92,6 @@ class RecordingFiles(Service):
                 kept += 1
         if kept:
             self._audit("add_recordings", revision, detail={"count": kept})
-
-
-def read_recordings(path: Path) -> list[Entry]:
-    try:
-        with path.open("rb") as file:
-            return recordings_in(file.read(_LARGEST_FILE + 1), path.name)
-    except OSError as error:
-        raise ToolkilnError(f"Could not read {path}: {error.strerror}. Nothing was imported.") from None
 
 
 def recordings_in(data: bytes, label: str) -> list[Entry]:

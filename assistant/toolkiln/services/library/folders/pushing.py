@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from toolkiln.domain.connections import ConnectionOptions
-from toolkiln.domain.errors import Conflict, ToolkilnError
+from toolkiln.domain.errors import Conflict, ToolkilnError, Unavailable
 from toolkiln.domain.folders import Files, Plan, Seen, Verdict, fingerprint, items_in
 from toolkiln.domain.tools import Revision
 from toolkiln.services.access.clearance import Clearance
@@ -60,6 +60,8 @@ class Push(Service):
         for item, own in items.items():
             try:
                 tool = folders.read(item, own, places)
+            except Unavailable:
+                raise
             except ToolkilnError as error:
                 problems.append(str(error))
                 continue
@@ -103,7 +105,7 @@ class Push(Service):
         authoring, name = self._use(Authoring), tool.draft.name
         head, granted = self._store.tools.head(name), tool.draft.grants.beyond(authoring.granted(name)).in_words()
         revision = authoring.save(tool.draft)
-        changes = [f"v{revision.version} is added"] * (not head or head.version != revision.version)
+        changes = [] if head and head.version == revision.version else [f"v{revision.version} is added"]
         changes += [f"it asks to {grant}" for grant in granted] + self._use(ToolFolders).keep(tool, revision)
         unrun = [one for one in verdicts if one.outcome == "not run"]
         if verdicts and not unrun:

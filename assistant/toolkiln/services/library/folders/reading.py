@@ -8,19 +8,21 @@ from pydantic import ValidationError
 
 from toolkiln import languages
 from toolkiln.domain.base import show
-from toolkiln.domain.errors import Refused, ToolkilnError
+from toolkiln.domain.errors import Busy, Refused, ToolkilnError
 from toolkiln.domain.folders import ONE_EXPORT, Files, Lock, Verdict
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
 from toolkiln.services.backend import Service
 from toolkiln.services.calls.route import Calls
-from toolkiln.services.library import exports
+from toolkiln.services.library import example_files, exports, sources
 from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.example_sets import ExampleSets
 from toolkiln.services.library.examples import Examples
 from toolkiln.services.library.exports.recordings import Entry, RecordingFiles, recordings_in
+from toolkiln_sandbox import limits
 
+_LARGEST_FILE = 64 * limits.MB
 _UNRECORDED = "No recording answers its requests. Test it in the library, and pull with --recordings."
 
 
@@ -36,22 +38,47 @@ class ToolFolders(Service):
     def read(self, item: str, files: Files, places: Sequence[Path]) -> ToolFolder:
         """`places` are where a relative path in `read` is looked for. An error names its file."""
         file = f"{item}/{exports.tool_file(item, [PurePosixPath(path).name for path in files])}"
-        examples, recordings, packages = (
-            str(PurePosixPath(file).with_suffix(ending))
-            for ending in (exports.EXAMPLES, exports.RECORDINGS, exports.PACKAGES)
-        )
-        lock = _lock_in(packages, files[packages]) if packages in files else None
         try:
-            language, name = languages.of_file(Path(file)), Path(file).stem
-            draft = self._use(Authoring).prepare(files[file], language, places, name, lock=lock)
+            tool = self._read(file, files, places)
         except Refused as refusal:
             raise ToolkilnError("\n".join(f"{file}, {finding}" for finding in refusal.findings)) from None
-        except ToolkilnError as error:
-            raise ToolkilnError(f"{file}: {error}") from None
-        if item not in (f"tools/{draft.name}", ONE_EXPORT):
+        if item not in (f"tools/{tool.draft.name}", ONE_EXPORT):
             raise ToolkilnError(
-                f"{file} holds the tool {draft.name}. Give its folder that name, or the tool the folder's."
+                f"{file} holds the tool {tool.draft.name}. Give its folder that name, or the tool the folder's."
             )
+        return tool
+
+    def add(self, folder: Path) -> Revision:
+        """Unlike a push, this runs no example, and drops or replaces none. Publishing runs them."""
+        file = exports.tool_file(str(folder), [path.name for path in folder.glob("*")])
+        files = {name: text_of_file(folder / name) for name in _beside(file) if (folder / name).exists()}
+        tool = self._read(file, files | {file: sources.text_of(folder / file, ())}, [folder, Path.cwd()])
+        examples, listed = self._use(Examples), _beside(file)[0]
+        with self._store.transaction():
+            if contradicted := examples.contradicted_by(tool.draft.name, tool.cases):
+                raise example_files.refusal(
+                    listed,
+                    None,
+                    f"it contradicts the saved {contradicted[0].in_words()}. To correct that, add {file} "
+                    f"alone, then run `toolkiln tools test {tool.draft.name} --examples {listed}`.",
+                )
+            revision = self._use(Authoring).save(tool.draft)
+            for case in tool.cases:
+                examples.keep(revision, case)
+            self._use(RecordingFiles).keep(revision, tool.recordings, {case.key for case in tool.cases})
+        return revision
+
+    def _read(self, file: str, files: Files, places: Sequence[Path]) -> ToolFolder:
+        examples, recordings, packages = _beside(file)
+        lock = _lock_in(packages, files[packages]) if packages in files else None
+        language, name = languages.of_file(Path(file)), sources.name_from_file(Path(file))
+        try:
+            draft = self._use(Authoring).prepare(files[file], language, places, name, lock=lock)
+        except Refused:
+            raise
+        except ToolkilnError as error:
+            error.args = (f"{file}: {error}",)
+            raise
         sets = self._use(ExampleSets)
         rows = sets.read(draft, files[examples].encode(), verbatim=True, label=examples) if examples in files else []
         recorded = recordings_in(files[recordings].encode(), recordings) if recordings in files else []
@@ -72,7 +99,8 @@ class ToolFolders(Service):
                 changes.append(f"{old.in_words()}, and {instead}")
         for key, case in wanted.items():
             examples.keep(revision, case)
-            changes += [f"new example: {_named(case)} should give {case.expectation}"] * (key not in saved)
+            if key not in saved:
+                changes.append(f"new example: {_named(case)} should give {case.expectation}")
         self._use(RecordingFiles).keep(revision, tool.recordings, wanted)
         return changes
 
@@ -80,17 +108,35 @@ class ToolFolders(Service):
         about = {"file": file, "name": _named(case)}
         try:
             run = self._use(Calls).run(revision, case, "test", network=Network(offline=True))
+        except Busy:
+            raise
         except ToolkilnError as error:
             return Verdict(outcome="not run", text=str(error), **about)
         if run.failure == "cancelled":
             raise ToolkilnError(run.error)
         if run.failure == "unrecorded":
             return Verdict(outcome="not run", text=_UNRECORDED, **about)
-        return (
-            Verdict(outcome="passed", **about)
-            if run.passed
-            else Verdict(outcome="failed", text=run.in_words(), **about)
-        )
+        if not run.passed:
+            return Verdict(outcome="failed", text=run.in_words(), **about)
+        return Verdict(outcome="passed", **about)
+
+
+def text_of_file(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            limit = f"{_LARGEST_FILE // limits.MB} MB"
+            raise ToolkilnError(f"{path} is past the size limit of {limit}. Move it out of the folder.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ToolkilnError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ToolkilnError(f"Could not read {path}: {error.strerror}. Mend that, or remove it.") from None
+
+
+def _beside(file: str) -> list[str]:
+    """The names of its examples, its recordings and its locked packages."""
+    endings = (exports.EXAMPLES, exports.RECORDINGS, exports.PACKAGES)
+    return [str(PurePosixPath(file).with_suffix(ending)) for ending in endings]
 
 
 def _named(case: Case) -> str:
