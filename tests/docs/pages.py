@@ -29,11 +29,15 @@ class Block:
     file: str | None
 
 
+def named(page):
+    return str(page.relative_to(ROOT))
+
+
 def blocks(page):
     text = page.read_text(encoding="utf-8")
     for found in _BLOCK.finditer(text):
         line = text.count("\n", 0, found.start()) + 1
-        yield Block(f"{page.name}:{line}", *found.group("language", "text", "not_run", "file"))
+        yield Block(f"{named(page)}:{line}", *found.group("language", "text", "not_run", "file"))
 
 
 def prose(page):

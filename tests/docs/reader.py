@@ -1,42 +1,47 @@
 """Does with each kind of block what a reader would, in the current folder and home."""
 
 import ast
-import asyncio
 import json
 import re
+import shlex
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
+from click.testing import CliRunner
 
 from tests.support.tools import tool, with_header
 from toolkiln import Workshop, settings
-from toolkiln.replay import play
+from toolkiln.cli import main
 
-_LEAVES_THE_MACHINE = re.compile(r"://|\b(pip|pipx|uv|npx|curl|git)\b")
+_LEAVES_THE_MACHINE = re.compile(r"://(?!127\.0\.0\.1:)|\b(pip|pipx|uv|npx|curl|git)\b")
+_TYPED_AT_A_PROMPT = "sample-helpdesk-key"
 
 
 def follow(block):
     if block.not_run:
         _SYNTAX.get(block.language, str)(block.text)
-    elif block.language not in ("", "text") and not (block.file and block.language == "typescript"):
-        _RUN[block.language](block.text)
+    elif block.language != "text" and not block.file:
+        _RUN[block.language](block.text.replace("\\\n", " "))
 
 
-def _bash(script, *options):
-    assert "-n" in options or not _LEAVES_THE_MACHINE.search(script), "Mark this block: <!-- not run: REASON -->"
-    command = ["bash", "-e", "-o", "pipefail", *options, "-c", script]
-    return subprocess.run(
-        command, input="typed-by-the-reader", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
+def _run(command):
+    """The exit code and the output. toolkiln runs in this process, since starting it costs more than most commands."""
+    assert not _LEAVES_THE_MACHINE.search(command), "Mark this block: <!-- not run: REASON -->"
+    program, *arguments = shlex.split(command, comments=True)
+    if program in ("toolkiln", "bin/toolkiln"):
+        done = CliRunner().invoke(main, arguments, input=_TYPED_AT_A_PROMPT, catch_exceptions=False)
+        return done.exit_code, done.output
+    done = subprocess.run(["bash", "-c", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return done.returncode, done.stdout
 
 
-def _script(text, *options):
-    done = _bash(text, *options)
-    assert done.returncode == 0, done.stdout
+def _script(text):
+    for command in text.splitlines():
+        code, printed = _run(command)
+        assert code == 0, f"{command} printed:\n{printed}"
 
 
 def _session(text):
@@ -45,10 +50,11 @@ def _session(text):
         command, _, shown = step.partition("\n")
         if command.startswith("cat ") and not Path(command[4:]).exists():
             Path(command[4:]).write_text(shown)
-        printed = _bash(command).stdout
+        code, printed = _run(command)
         pieces = re.split(r"^\.\.\.\n", shown.strip("\n") + "\n", flags=re.MULTILINE)
         pattern = ".*".join(re.escape(_untimed(piece)) for piece in pieces)
-        assert re.search(pattern, _untimed(printed), re.DOTALL), f"{command} printed:\n{printed}"
+        assert re.fullmatch(pattern, _untimed(printed), re.DOTALL), f"{command} printed:\n{printed}"
+        assert code == 0 or any(pieces), f"{command} failed, which the page does not show:\n{printed}"
 
 
 def _untimed(text):
@@ -56,31 +62,17 @@ def _untimed(text):
 
 
 def _python(text):
-    functions = [node.name for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
-    if any(name.startswith("test_") for name in functions):
-        Path("test_example.py").write_text(text)
-        _script(f"'{sys.executable}' -m pytest -q test_example.py")
-    elif functions or text.startswith("# /// script"):
-        _tool_file(text if functions else text + tool("return 1"))
+    has_function = any(isinstance(node, ast.FunctionDef) for node in ast.parse(text).body)
+    if has_function or text.startswith("# /// script"):
+        _tool_file(text if has_function else text + tool("return 1"))
     else:
-        with Workshop() as shop:
-            code = compile(text, "<example>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-            if awaitable := eval(code, {"shop": shop}):
-                asyncio.run(awaitable)
+        exec(text, {})
 
 
 def _tool_file(source):
     (file := Path("tool.py")).write_text(source)
     with TemporaryDirectory() as home, Workshop(home) as shop:
         file.rename(f"{shop.tools.add(file).name}.py")
-
-
-def _replay(text):
-    script = yaml.safe_load(text)
-    script.setdefault("turns", [{"say": "/list", "expect": [{"type": "done", "status": "ok"}]}])
-    with TemporaryDirectory() as folder:
-        (file := Path(folder, "script.yaml")).write_text(yaml.safe_dump(script))
-        play(file)
 
 
 def _toml(text):
@@ -92,5 +84,9 @@ def _toml(text):
         settings.load(home)
 
 
-_RUN = {"sh": _script, "console": _session, "python": _python, "yaml": _replay, "toml": _toml, "json": json.loads}
-_SYNTAX = {"sh": lambda text: _script(text, "-n"), "python": ast.parse, "yaml": yaml.safe_load, "toml": tomllib.loads}
+def _shell_syntax(text):
+    subprocess.run(["bash", "-n", "-c", text], check=True)
+
+
+_RUN = {"sh": _script, "console": _session, "python": _python, "toml": _toml, "json": json.loads}
+_SYNTAX = {"sh": _shell_syntax, "python": ast.parse, "yaml": yaml.safe_load, "toml": tomllib.loads}

@@ -3,7 +3,7 @@ import re
 import click
 import pytest
 
-from tests.docs.pages import PAGES, ROOT, blocks, prose
+from tests.docs.pages import PAGES, ROOT, blocks, named, prose
 from toolkiln.cli import main
 from toolkiln.settings import Settings
 
@@ -40,14 +40,15 @@ def unknown_words(script):
                 command = command.commands[word]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=named)
 def test_commands_and_options_exist(page):
-    scripts = [block.text for block in blocks(page) if block.language in ("sh", "console")]
+    scripts = [block.text.replace("\\\n", " ") for block in blocks(page) if block.language in ("sh", "console")]
+    scripts += re.findall(r"`(toolkiln [^`]*)`", prose(page).replace("toolkiln COMMAND", "toolkiln"))
     assert [word for script in scripts for word in unknown_words(script)] == []
 
 
 @pytest.mark.docs
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=named)
 def test_links_and_anchors_resolve(page):
     assert list(broken_links(page)) == []
 
@@ -60,7 +61,7 @@ def test_a_wrong_reference_is_noticed(tmp_path):
 
 def test_every_setting_is_listed():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
-    listed = {name.removeprefix("TOOLKILN_").lower() for name in re.findall(r"^\| `(\w+)`", manual, re.MULTILINE)}
+    listed = {name.removeprefix("TOOLKILN_").lower() for name in re.findall(r"`((?:TOOLKILN|OPENAI)_\w+)`", manual)}
     assert listed == set(Settings.model_fields)
 
 
