@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
-from tests.support.tools import ADD, tool
+from tests.support.tools import ADD, collect, tool
 from tests.support.workbooks import workbook
-from toolkiln import ToolkilnError
+from toolkiln import ToolkilnError, Workshop
 from toolkiln.services.library import example_files
 
 INVOICE = tool(
@@ -144,3 +144,20 @@ def test_a_value_that_only_the_tool_can_refuse_also_stops_the_import(shop):
     assert shop.tools.examples("add") == []
     assert [run.passed for run in shop.tools.test_examples("add", json.dumps(rows[:1]))] == [True]
     assert shop.tools.publish("add").live_version == 1
+
+
+async def test_many_examples_report_their_progress_wherever_they_are_run(home):
+    rows, reports = [{"a": number, "b": 1, "expect": number + 1} for number in range(21)], []
+    progress = [f"Testing the examples of add: {done} of 21" for done in (0, 10, 20)]
+    with Workshop(home, progress=reports.append) as shop:
+        shop.tools.add(ADD)
+        shop.tools.test_examples("add", json.dumps(rows[:2]))
+        assert reports == []
+        shop.tools.test_examples("add", json.dumps(rows))
+        shop.tools.test_examples("add")
+        shop.tools.add(ADD.replace("a + b", "b + a"))
+        shop.tools.publish("add")
+        assert reports == progress * 3
+        assert [
+            event.text for event in await collect(shop.chat.send("/test add")) if event.type == "progress"
+        ] == progress

@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -41,6 +41,9 @@ PROCESS_WARNING = (
     "so a tool can reach your files and network."
 )
 
+_REPORTS, _FEWEST_PER_REPORT = 20, 10
+
+T = TypeVar("T")
 StandIn = Callable[[ShownRequest], Response]
 
 
@@ -56,6 +59,16 @@ class Job:
     request: str | None = None
     """The same for every retry of what is being done, where a retry can be recognised."""
     calls_made: Counter[str] = field(default_factory=Counter)
+
+    def report_count(self, doing: str, done: int, total: int) -> None:
+        """Quiet for a few items, and about twenty reports for many."""
+        if total > _REPORTS and done % max(_FEWEST_PER_REPORT, total // _REPORTS) == 0:
+            self.report(f"{doing}: {done:,} of {total:,}")
+
+    def counted(self, doing: str, items: Sequence[T]) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self.report_count(doing, done, len(items))
+            yield item
 
     def for_request(self, request: str) -> "Job":
         return replace(self, request=request, calls_made=Counter())

@@ -15,9 +15,10 @@ async def run_cases(turn: Turn, draft: Revision, cases: list[Case]) -> list[Run]
     sending = turn.work.sending
     answer, sending.answer, sending.held = sending.answer, None, None
     finished, sending.finished = sending.finished if answer else {}, {}
-    for case in cases:
+    for done, case in enumerate(cases):
         if case.fingerprint in finished:
             continue
+        await turn.run(turn.job.report_count, f"Testing the examples of {draft.name}", done, len(cases))
         run = await (_run(turn, draft, case, answer) if answer else _first_try(turn, draft, case))
         if run.held:
             sending.held, sending.finished = run, finished

@@ -35,7 +35,7 @@ class ExampleSets(Service):
             raise example_files.refusal(_label(source), None, "it holds no examples.")
         tested = []
         saved = {example.key: example for example in self._store.examples.of(name)}
-        for row in rows:
+        for row in self._job.counted(f"Testing the examples of {name}", rows):
             # A row that is a saved example already replays that example's recording.
             known = saved.get(row.case.key)
             is_saved = known and row.case.has_expect and known.expects_the_same(row.case)
@@ -51,7 +51,7 @@ class ExampleSets(Service):
         if not (saved := self._store.examples.of(name)):
             raise ToolkilnError(f"{name} has no examples yet. Test it with an input and the result that you expect.")
         tested = []
-        for example in saved:
+        for example in self._job.counted(f"Testing the examples of {name}", saved):
             if (run := calls.run(head, example, "test")).failure == "cancelled":
                 raise ToolkilnError(run.error)
             tested.append((example, run))

@@ -18,7 +18,6 @@ from toolkiln.services.library import edges
 from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.examples import Examples
 
-_REPORTED_EVERY = 100
 _MOST_DISPUTES = 16
 
 
@@ -131,9 +130,7 @@ class Proof(Service):
             )
         # A granted file may have changed since an example passed.
         unproven = self._store.examples.of(name, unproven_by=None if head.grants.read else head.digest)
-        for done, example in enumerate(unproven):
-            if len(unproven) > _REPORTED_EVERY and done % _REPORTED_EVERY == 0:
-                self._job.report(f"Testing the examples of {name}: {done:,} of {len(unproven):,}")
+        for example in self._job.counted(f"Testing the examples of {name}", unproven):
             if not (run := self.test(head, example)).passed:
                 raise ToolkilnError(
                     f"{name} v{head.version} cannot be published: it fails example {example.id}. {run.in_words()}\n"

@@ -86,7 +86,8 @@ class ToolFolders(Service):
 
     def verdicts(self, tool: ToolFolder, revision: Revision) -> list[Verdict]:
         """No request is sent: an example that uses the network replays its recording, or is not run."""
-        return [self._verdict(tool.file, revision, case) for case in tool.cases]
+        cases = self._job.counted(f"Testing the examples of {revision.name}", tool.cases)
+        return [self._verdict(tool.file, revision, case) for case in cases]
 
     def keep(self, tool: ToolFolder, revision: Revision) -> list[str]:
         """The folder's examples become the tool's. Returns what that changed, in words."""
