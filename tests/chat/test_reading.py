@@ -134,5 +134,8 @@ async def test_the_reading_and_the_answer_never_see_a_real_calls_values(say, sho
 
 
 async def test_a_message_of_endless_brackets_is_refused(say):
-    with pytest.raises(ToolkilnError, match="nests brackets"):
-        await say("try " + "[" * 5000)
+    for level in ("[", "[1, ", '{"a": ', "(1, 2,\n"):
+        with pytest.raises(ToolkilnError, match="nests brackets"):
+            await say("try " + level * 5000)
+    for flat in ("\x1b[31merror: ", "[1, 2], "):
+        assert (await say("what is " + flat * 100, {"do": "list"}))[-1].status == "ok"

@@ -22,7 +22,9 @@ from toolkiln_sandbox import limits
 
 __all__ = ["Chat"]
 
-_TOO_DEEP = re.compile(rf"(?:[\[{{(]\s*+){{{limits.NESTING + 1}}}")
+# An opening bracket, and any items before the next. The "[" of a log's colour codes never follows a comma or a colon.
+_LEVEL = r"[\[{(](?:[^\[\]{}(),:]*+[,:])*+\s*+"
+_TOO_DEEP = re.compile(rf"(?:{_LEVEL}){{{limits.NESTING + 1}}}")
 
 
 class Chat:
