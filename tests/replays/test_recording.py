@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from tests.support.tools import ADD, fenced, published, tool
 from toolkiln.cli import main
-from toolkiln.replay import play, script
+from toolkiln.replay import files, play
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_chat_that_sets_up_a_connection_replays(record, model_server, site):
 def test_a_replay_waits_for_no_login(tmp_path, site):
     crm = {"name": "crm", "url": site.url, "client_id": "kiln", "token_url": site.url, "authorize_url": site.url}
     turn = {"say": "/connect crm", "expect": [{"status": "failed", "error": "needs a login"}]}
-    (path := tmp_path / "script.yaml").write_text(script.as_yaml({"start": {"connections": [crm]}, "turns": [turn]}))
+    (path := tmp_path / "script.yaml").write_text(files.as_yaml({"start": {"connections": [crm]}, "turns": [turn]}))
     play(path)
 
 
@@ -93,10 +93,10 @@ ODD_BREAKS = [form.format(odd) for odd in "\x85\u2028\u2029\r\x0c\ufeff" for for
 
 @pytest.mark.parametrize("text", ["1.10", "true", "1.5e3", "TrUe", "no", "~", "a: b # c", " a\n\tb \n", *ODD_BREAKS])
 def test_text_is_read_back_as_it_was_written(tmp_path, text):
-    (path := tmp_path / "script.yaml").write_text(script.as_yaml({"turns": [{"say": "", "model": {"answer": text}}]}))
-    assert script.read(path, {}).turns[0].model == {"answer": [text]}
+    (path := tmp_path / "script.yaml").write_text(files.as_yaml({"turns": [{"say": "", "model": {"answer": text}}]}))
+    assert files.read(path, {}).turns[0].model == {"answer": [text]}
 
 
 def test_a_message_is_text_even_unquoted(tmp_path):
     (path := tmp_path / "script.yaml").write_text("turns: [{say: 1.10}, {say: true}]")
-    assert [turn.say for turn in script.read(path, {}).turns] == ["1.10", "true"]
+    assert [turn.say for turn in files.read(path, {}).turns] == ["1.10", "true"]

@@ -16,7 +16,7 @@ from toolkiln.domain.errors import ModelError, ToolkilnError
 from toolkiln.domain.events import Call, Delta, Event
 from toolkiln.model import Model
 from toolkiln.model.scripted import ScriptedModel
-from toolkiln.replay import matching, script, start
+from toolkiln.replay import files, matching, start
 from toolkiln.replay.script import SavedAgent, Script, Step
 from toolkiln.replay.writes import ScriptedWrites
 from toolkiln.workshop import Workshop
@@ -59,7 +59,7 @@ def play(path: Path | str, variables: Mapping[str, object] | None = None, *, liv
 def play_in(
     home: Path, path: Path, variables: Mapping[str, object], model: ScriptedModel, *, live: bool = False
 ) -> list[Event]:
-    played = script.read(path, variables)
+    played = files.read(path, variables)
     with ExitStack() as stack, ThreadPoolExecutor(1) as thread:
         own = stack.enter_context(Workshop()) if live or start.needs_the_library(played.start) else None
         if own:

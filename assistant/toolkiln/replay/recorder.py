@@ -19,8 +19,8 @@ from toolkiln.domain.events import Call, Delta, Done, Event, Pending, Stage
 from toolkiln.domain.records import PendingKind
 from toolkiln.domain.traffic import ShownRequest
 from toolkiln.model import CutOff, Dialogue, Model, Report, Request
-from toolkiln.replay.script import as_yaml
-from toolkiln.replay.start import Snapshot
+from toolkiln.replay.files import as_yaml
+from toolkiln.replay.start import Snapshot, faked
 from toolkiln.replay.writes import as_written
 from toolkiln.workshop import Workshop
 from toolkiln_sandbox.traffic import Response
@@ -148,7 +148,7 @@ class Recorder:
         # Chat names a new connection's credentials itself, so no turn need hold those names.
         implied = [one.credentials for one in services.connections.list() if one.name in self._words]
         used = [item for item in self._shop.credentials.list() if item.name in repr([start, turns, implied])]
-        credentials = {item.name: f"fake-{item.name.lower()}" for item in used if item.value is None}
+        credentials = {item.name: faked(item.name) for item in used if item.value is None}
         settings = {item.name: item.value for item in used if item.value is not None}
         content = {
             "format": 1,

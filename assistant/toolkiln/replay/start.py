@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from toolkiln.domain.agents import Agent
+from toolkiln.domain.connections import Connection
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision, Tool
@@ -23,13 +24,15 @@ class Snapshot:
         agents = {name: [tool for tool in tools if tool in used] for name, tools in self._agents.items()}
         return Start(
             connections=[
-                SavedConnection(**one.model_dump(include=set(SavedConnection.model_fields)))
-                for one in self._connections
-                if one.name in words or used.intersection(one.tools)
+                _saved_connection(one) for one in self._connections if one.name in words or used.intersection(one.tools)
             ],
             tools=[tool for name, tool in self._tools.items() if name in used],
             agents={name: tools for name, tools in agents.items() if tools or name in words},
         )
+
+
+def faked(credential: str) -> str:
+    return f"fake-{credential.lower()}"
 
 
 def needs_the_library(start: Start) -> bool:
@@ -50,7 +53,7 @@ def from_the_library(script: Script, library: Services, *, with_secrets: bool) -
     names.update(name for one in revisions.values() for name in one.grants.credentials)
     stored = [one for one in library.credentials.list() if one.name in names - {*script.credentials, *script.settings}]
     secret = tuple(one.name for one in stored if not one.plain)
-    values = library.backend.vault.values(secret) if with_secrets else {name: f"fake-{name.lower()}" for name in secret}
+    values = library.backend.vault.values(secret) if with_secrets else {name: faked(name) for name in secret}
     tools = [SavedTool(published=revision.source) for revision in revisions.values()]
     tools += [tool.model_copy(update={"live": None}) for tool in start.tools if tool.draft or not tool.live]
     filled = Start(
@@ -96,10 +99,11 @@ def _live(library: Services, name: str, pinned: int | None = None) -> Revision:
 
 def _connections(library: Services, revisions: Iterable[Revision], given: Collection[str]) -> list[SavedConnection]:
     wanted = {name for revision in revisions for name in revision.grants.connections if name not in given}
-    fields = set(SavedConnection.model_fields)
-    return [
-        SavedConnection(**one.model_dump(include=fields)) for one in library.connections.list() if one.name in wanted
-    ]
+    return [_saved_connection(one) for one in library.connections.list() if one.name in wanted]
+
+
+def _saved_connection(connection: Connection) -> SavedConnection:
+    return SavedConnection(**connection.model_dump(include=set(SavedConnection.model_fields)))
 
 
 def _saved_agent(agent: Agent) -> SavedAgent:
