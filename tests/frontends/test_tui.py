@@ -222,10 +222,9 @@ async def test_the_model_and_theme_are_chosen_in_the_app_and_remembered(home, mo
             async with using(shop) as user:
                 user.sees("process sandbox: grants not enforced", "larger model drafts better")
                 await user.press("f8", "enter")
-                await user.paste(f"{server.url}/v1")
-                await user.press("enter")
+                await user.paste(server.url)
+                await user.type(*"/v1", "enter", *"hush-key")
                 assert server.seen == []
-                await user.type(*"hush-key")
                 assert "hush" not in user.screen
                 await user.press("enter", "enter", "enter")
                 user.sees("mock · F8")

@@ -15,6 +15,7 @@ from tests.support.tools import ADD, files_holding, published, tool
 from tests.support.tui import using
 from toolkiln.tui import schemas
 from toolkiln.tui.descriptions import sparkline
+from toolkiln.tui.dialogs import Entry, Form
 from toolkiln.tui.fields import typed_path
 from toolkiln.tui.table import fitted
 
@@ -37,7 +38,7 @@ async def test_a_tool_is_tested_confirmed_published_attached_exported_and_delete
         ]
         await user.press("p", "y", "enter", "a")
         await user.send("billing")
-        await user.press("enter", "enter")
+        await user.type("enter", "enter")
         shop.tools.call("add", {"a": 1, "b": "x"})
         user.app.clear_notifications()
         await user.press("ctrl+r")
@@ -97,15 +98,33 @@ async def test_a_new_tool_is_marked_takes_no_name_unasked_and_imports_examples(s
     async with using(shop, "f3") as user:
         monkeypatch.setattr(user.app, "suspend", nullcontext)
         written.write_text(ADD.replace("a + b", "0"))
-        await user.press("n")
+        await user.press("n", "enter")
         user.sees("A tool named add exists already")
         await user.press("enter")
         assert shop.tools.get("add").version == 1
         written.write_text(ADD.replace("def add", "def total"))
         await user.type("/", *"nothing", "enter")
-        await user.press("n", "enter", "i", "down", "enter")
+        await user.press("n", "enter", "enter", "i", "down", "enter")
         user.sees("1 of 2 examples passed", "✗ total(a=2, b=2) returned 4")
     assert len(shop.tools.examples("total")) == 2
+
+
+async def test_a_folder_is_imported_and_the_typescript_template_is_a_tool(shop, tmp_path, monkeypatch):
+    (folder := tmp_path / "my tools").mkdir()
+    (folder / "sums.py").write_text(ADD)
+    (folder / "risky.py").write_text(tool("return eval('1')"))
+    monkeypatch.setenv("VISUAL", "sed -i s/my_tool/echo/")
+    async with using(shop, "f3", "f") as user:
+        monkeypatch.setattr(user.app, "suspend", nullcontext)
+        await user.send(str(tmp_path / "my to"))
+        user.sees("✗", "Import tools")
+        await user.send("ols")
+        user.sees("Added 1 tool, and left out 1.", "add (v1", "Left out: probe", "In risky.py", "eval")
+        await user.press("enter", "n", "down", "enter")
+    assert [(one.name, one.language, one.missing_docs) for one in shop.tools.list()] == [
+        ("add", "python", ()),
+        ("echo", "typescript", ()),
+    ]
 
 
 async def test_a_rollback_shows_what_fails_before_the_code_and_the_test_form_shows_it_afterwards(shop):
@@ -153,6 +172,17 @@ async def test_slow_work_shows_its_newest_report_and_can_be_stopped(shop):
         assert stopped.is_set()
 
 
+async def test_a_form_shows_the_progress_of_its_work(shop):
+    async with using(shop) as user:
+        with user.app.chat.desk_for_forms() as desk:
+            job = desk.services.job
+            form = Form("Slow", [Entry("file", "File")], lambda _values: (job.report("10 of 30"), job.cancel.wait()))
+            user.app.push_screen(form)
+            await user.settle()
+            user.hit("enter")
+            await user.waits_for("10 of 30")
+
+
 async def test_a_server_is_added_and_its_tools_attached(shop):
     shop.agents.create("support")
     async with using(shop, "f4", "s") as user:
@@ -188,7 +218,7 @@ async def test_agents_and_credentials_are_managed(shop, home):
         await user.type(*"a b", "tab", *"Hi", "tab", "enter")
         user.sees("cannot be an agent's name", "Hi")
         await user.type("shift+tab", "shift+tab", "backspace", "backspace")
-        await user.press("enter", "enter", "enter")
+        await user.type("enter", "enter", "enter")
         await user.press("p", "a")
         await user.send("calcul")
         user.sees("Attached calculate to a")
@@ -215,9 +245,9 @@ async def test_a_connection_is_added_checked_changed_and_removed(shop, home, sit
         await user.send(site.url)
         await user.send("oauth")
         user.sees("Token URL")
-        await user.press("shift+tab", "ctrl+u", "tab")
+        await user.type("shift+tab", "ctrl+u", "tab")
         await user.send("CRM_KEY")
-        await user.press("enter", "enter", "enter")
+        await user.type("enter", "enter", "enter")
         user.sees("The crm connection needs its secret")
         await user.send("wrong-key")
         user.sees("HTTP 401")

@@ -27,12 +27,12 @@ def first_run(home, site, tmp_path, monkeypatch):
     assert {request.method for request in site.seen} == {"HEAD"}
 
 
-@pytest.mark.parametrize("way", ["f8", "Ollama", "LM Studio"])
+@pytest.mark.parametrize("way", ["f8", "a button"])
 async def test_the_first_request_goes_on_with_a_model_server(first_run, monkeypatch, way):
     with ModelServer() as server:
         server.will_say(fenced(ADD))
-        for name in SERVERS:
-            monkeypatch.setitem(SERVERS, name, f"{server.url}/v1" if name == way else f"{server.url}/another")
+        monkeypatch.setitem(SERVERS, "Ollama", f"{server.url}/another")
+        monkeypatch.setitem(SERVERS, "LM Studio", f"{server.url}/v1")
         async with using(first_run) as user:
             await user.send(NEW)
             user.sees("Download the embedded model", "Ollama LM Studio")
@@ -40,10 +40,14 @@ async def test_the_first_request_goes_on_with_a_model_server(first_run, monkeypa
                 await user.press("f8", "enter")
                 await user.paste(f"{server.url}/v1")
             else:
-                await user.send(way.lower())
+                await user.send("ollama")
+                user.sees(f"Endpoint {server.url}/another")
+                await user.press("escape")
+                await user.send("lm studio")
             user.sees(f"Endpoint {server.url}/v1")
             assert server.seen == []
-            await user.press("enter", "enter", "enter", "enter")
+            await user.type("enter", "enter", "enter")
+            await user.press("enter")
             user.app.clear_notifications()
             await user.settle()
             user.sees("Publish add v1?")
@@ -58,18 +62,12 @@ async def test_another_embedded_model_is_asked_about_by_its_own_name(first_run):
     assert "owner/name/other.gguf" in waiting.text
 
 
-@pytest.mark.parametrize(
-    ("kind", "meant"),
-    [
-        ("detail", {"y": None, "no": None, "Drop it": False}),
-        ("meant", {"y": True, "no": False, "Drop it": None}),
-    ],
-)
-async def test_an_open_question_takes_yes_and_no_as_words(shop, kind, meant):
-    approval = Approval.model_construct(kind=kind, text="Which rate?", subject={})
+async def test_an_open_question_takes_yes_and_no_as_words(shop):
+    kinds = {"detail": {"y": None, "no": None, "Drop it": False}, "meant": {"y": True, "no": False, "Drop it": None}}
     async with using(shop) as user:
-        user.app.chat.pane.transcript.ask(approval)
-        await user.settle()
-        box = user.app.chat.query_one(ApprovalBox)
-        assert {typed: box.button_meant(typed) for typed in meant} == meant
-        assert ("Drop it" in user.screen, "Yes (y" in user.screen) == (kind == "detail", kind == "meant")
+        for kind, meant in kinds.items():
+            user.app.chat.pane.transcript.ask(Approval.model_construct(kind=kind, text="Which rate?", subject={}))
+            await user.settle()
+            box = user.app.chat.query_one(ApprovalBox)
+            assert {typed: box.button_meant(typed) for typed in meant} == meant
+            assert ("Drop it" in user.screen, "Yes (y" in user.screen) == (kind == "detail", kind == "meant")

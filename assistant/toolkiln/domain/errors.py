@@ -73,3 +73,14 @@ def without_retry(message: str) -> str:
     """What happened, without the advice to try again, for a failure that came after something was done for good."""
     cause, *rest = _SENTENCES.split(message)
     return " ".join([cause, *(sentence for sentence in rest if not _INVITES_RETRY.search(sentence))])
+
+
+def explanation(error: Exception) -> str:
+    """For a user, who gets no traceback. A bug's goes to the log."""
+    if isinstance(error, ToolkilnError):
+        return str(error)
+    # Not at the top, since every command loads this module.
+    import logging
+
+    logging.getLogger("toolkiln").debug("A bug", exc_info=error)
+    return f"toolkiln hit a bug of its own ({error!r}). Please report it."

@@ -32,7 +32,6 @@ class KilnApp(App[None]):
     DEFAULT_MODE = "chat"
     # Textual's own palette reads its entries as markup.
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+p", "palette", "Commands", id="palette", priority=True, tooltip="Find any command by name."),
         Binding("f1,question_mark", "help", "Help", id="help", show=False, tooltip="The keys and slash commands."),

@@ -1,12 +1,11 @@
 """Services block, so screens call them in threads, from workers whose errors reach the user."""
 
-import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 from textual.widget import Widget
 
-from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.errors import explanation
 
 
 @contextmanager
@@ -14,11 +13,8 @@ def explained(tell: Callable[[str], object]) -> Iterator[None]:
     """Hands any error to `tell` in words, since one that left a worker would end the app."""
     try:
         yield
-    except ToolkilnError as error:
-        tell(str(error))
-    except Exception as error:
-        logging.getLogger(__name__).debug("The app failed", exc_info=True)
-        tell(f"toolkiln hit a bug of its own ({error!r}). Please report it.")
+    except Exception as error:  # noqa: BLE001
+        tell(explanation(error))
 
 
 def start(owner: Widget, work: Callable[[], Awaitable[object]], *, replacing: str = "") -> None:

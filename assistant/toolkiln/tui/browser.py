@@ -1,9 +1,9 @@
 """A list and the details of its marked row: side by side if the terminal is wide, else one above the other."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -22,6 +22,16 @@ T = TypeVar("T")
 
 PAGE_SIZE = 50
 _NEAR_THE_END = 5
+
+
+def on_marked(flow: Callable[[Any, Any], Awaitable[object]]) -> Callable[["Browser[Any]"], None]:
+    """Makes an action of a flow that takes the page and its marked row."""
+
+    def action(page: Browser[Any]) -> None:
+        if page.marked is not None:
+            page.act(flow, page, page.marked)
+
+    return action
 
 
 class Browser(Page, Generic[T]):

@@ -9,7 +9,7 @@ from textual.visual import VisualType
 
 from toolkiln.domain.text import when
 from toolkiln.domain.tools import Credential
-from toolkiln.tui.browser import Browser
+from toolkiln.tui.browser import Browser, on_marked
 from toolkiln.tui.dialogs import Question
 from toolkiln.tui.dialogs.credential import binding_form, credential_form
 from toolkiln.tui.plain import facts
@@ -56,26 +56,23 @@ class CredentialsPage(Browser[Credential]):
     def action_new(self) -> None:
         self.act(self._set, None)
 
-    def action_replace(self) -> None:
-        if self.marked:
-            self.act(self._set, self.marked)
+    @on_marked
+    async def action_replace(self, credential: Credential) -> None:
+        await self._set(credential)
 
-    def action_bind(self) -> None:
-        if self.marked:
-            self.act(binding_form(self.shop, self.marked).show)
+    @on_marked
+    async def action_bind(self, credential: Credential) -> None:
+        await binding_form(self.shop, credential).show()
 
-    def action_delete(self) -> None:
-        self.act(self._delete, self.marked)
+    @on_marked
+    async def action_delete(self, credential: Credential) -> None:
+        users = {"tools": credential.tools, "connections": credential.connections, "servers": credential.servers}
+        losers = "".join(f" These {kind} need it: {', '.join(names)}." for kind, names in users.items() if names)
+        if await Question("Delete", f"Delete {credential.name}? Its value cannot be brought back.{losers}").show():
+            await asyncio.to_thread(self.shop.credentials.delete, credential.name)
 
     async def _set(self, old: Credential | None) -> None:
         form = credential_form(self.shop, old.name, plain=old.plain) if old else credential_form(self.shop)
         if credential := await form.show():
             self.notify(f"Stored {credential.name}.")
             await self.mark(credential.name)
-
-    async def _delete(self, credential: Credential) -> None:
-        losers = f" These tools need it: {', '.join(credential.tools)}." if credential.tools else ""
-        losers += f" These connections need it: {', '.join(credential.connections)}." if credential.connections else ""
-        losers += f" These servers need it: {', '.join(credential.servers)}." if credential.servers else ""
-        if await Question("Delete", f"Delete {credential.name}? Its value cannot be brought back.{losers}").show():
-            await asyncio.to_thread(self.shop.credentials.delete, credential.name)

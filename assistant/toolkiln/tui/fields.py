@@ -4,7 +4,7 @@ import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from textual.binding import Binding, BindingType
 from textual.events import Key, Paste
@@ -43,6 +43,10 @@ class TextField(TextArea):
     def put(self, text: str) -> None:
         """Replace the whole text, in a way that can be undone."""
         self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
+
+    def focus(self, scroll_visible: bool = True) -> Self:
+        # A paste asks for the focus, which would come late, and undo an Enter that has moved it on.
+        return self if self.screen.focused is self else super().focus(scroll_visible)
 
     def edit(self, edit: Edit) -> EditResult:
         # A TextArea hands the escapes in its text straight to the terminal.

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
@@ -15,7 +15,7 @@ from toolkiln.domain.base import count
 from toolkiln.services.backend import Job
 from toolkiln.tui.background import explained, start
 from toolkiln.tui.bars import KeyBar, TabBar
-from toolkiln.tui.dialogs import Viewer
+from toolkiln.tui.dialogs import Form, Viewer
 from toolkiln.tui.plain import one_line, plain
 from toolkiln.workshop import Workshop
 
@@ -34,9 +34,8 @@ PAGES = {
 
 
 @contextmanager
-def stoppable(shop: Workshop, job: Job | None = None) -> Iterator[Desk]:
+def stoppable(shop: Workshop, job: Job) -> Iterator[Desk]:
     """A desk to call in threads. Whatever it still runs is killed when the block is left."""
-    job = job or Job()
     try:
         yield shop.desk_of(shop.services.actor, job)
     finally:
@@ -45,6 +44,7 @@ def stoppable(shop: Workshop, job: Job | None = None) -> Iterator[Desk]:
 
 class Page(Screen[None]):
     NAME: ClassVar[str]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
 
     def __init__(self, shop: Workshop) -> None:
         super().__init__()
@@ -97,6 +97,15 @@ class Page(Screen[None]):
     def copy(self, source: str) -> None:
         self.app.copy_to_clipboard(source)
         self.notify(f"Copied {count(len(source.splitlines()), 'line')}.")
+
+    def desk_for_forms(self) -> AbstractContextManager[Desk]:
+        """Its progress shows in the form that is open, and its work stops when the block is left."""
+
+        def report(progress: str) -> None:
+            if isinstance(form := self.app.screen, Form):
+                form.report(progress)
+
+        return stoppable(self.shop, Job(report))
 
     async def slowly(self, doing: str, work: Callable[[Desk], T]) -> T:
         """Call services that may run a tool or install its packages. Escape stops them."""

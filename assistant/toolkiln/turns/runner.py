@@ -1,7 +1,6 @@
 """Runs one turn from start to `done`, whatever happens in between."""
 
 import asyncio
-import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from toolkiln import telemetry
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
 from toolkiln.domain.conversations import Tokens
-from toolkiln.domain.errors import Conflict, ModelError, ToolkilnError, Unavailable, without_retry
+from toolkiln.domain.errors import Conflict, ModelError, ToolkilnError, Unavailable, explanation, without_retry
 from toolkiln.domain.events import Done, Event
 from toolkiln.domain.records import Approval
 from toolkiln.model import NeedsDownload, counting
@@ -222,7 +221,4 @@ def _verdict_on_review(answer: Answer) -> str:
 
 
 def _failure(error: Exception) -> Done:
-    if isinstance(error, ToolkilnError):
-        return Done(status="failed", error=storable(str(error)))
-    logging.getLogger(__name__).debug("A turn failed", exc_info=error)
-    return Done(status="failed", error=f"toolkiln hit a bug of its own ({error!r}). Please report it.")
+    return Done(status="failed", error=storable(explanation(error)))

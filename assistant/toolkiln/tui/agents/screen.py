@@ -12,7 +12,7 @@ from toolkiln.domain.agents import Agent, tools_of
 from toolkiln.domain.text import when
 from toolkiln.tui import descriptions
 from toolkiln.tui.agents import flows, servers
-from toolkiln.tui.browser import Browser
+from toolkiln.tui.browser import Browser, on_marked
 from toolkiln.tui.chat.screen import TalkTo
 from toolkiln.tui.plain import ATTENTION, facts, rich
 from toolkiln.tui.table import Cell
@@ -61,18 +61,16 @@ class AgentsPage(Browser[Agent]):
             return parameters[0] != self.marked.paused
         return super().check_action(action, parameters)
 
+    action_tools = on_marked(flows.change_tools)
+    action_edit = on_marked(flows.edit)
+    action_delete = on_marked(flows.delete)
+
     def action_talk(self) -> None:
         if self.marked:
             self.post_message(TalkTo(self.marked.name))
 
-    def action_tools(self) -> None:
-        self.act(flows.change_tools, self, self.marked)
-
     def action_new(self) -> None:
         self.act(self._create)
-
-    def action_edit(self) -> None:
-        self.act(flows.edit, self, self.marked)
 
     def action_pause(self, pause: bool) -> None:
         if self.marked:
@@ -80,9 +78,6 @@ class AgentsPage(Browser[Agent]):
 
     def action_servers(self) -> None:
         self.act(servers.manage, self)
-
-    def action_delete(self) -> None:
-        self.act(flows.delete, self, self.marked)
 
     async def _create(self) -> None:
         if name := await flows.create(self):

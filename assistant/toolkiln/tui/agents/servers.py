@@ -6,7 +6,7 @@ import shlex
 from toolkiln.domain.base import count
 from toolkiln.domain.servers import Server
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question
-from toolkiln.tui.page import Page, stoppable
+from toolkiln.tui.page import Page
 
 _CHANGES = [
     Choice("refresh", "Refresh", "Read its list of tools again"),
@@ -40,7 +40,7 @@ async def _add(page: Page) -> None:
         "A command runs as you, outside the sandbox, and gets the credential as a variable. "
         "A URL is sent it as a bearer token."
     )
-    with stoppable(page.shop) as desk:
+    with page.desk_for_forms() as desk:
 
         def add(values: dict[str, str]) -> Server:
             name, target, credentials = values["name"].strip(), values["target"].strip(), values["credential"].split()

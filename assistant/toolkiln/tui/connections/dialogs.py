@@ -9,7 +9,7 @@ from toolkiln.desk import Desk
 from toolkiln.domain.connections import Connection
 from toolkiln.domain.errors import CheckFailed, ToolkilnError
 from toolkiln.tui.background import explained, start
-from toolkiln.tui.dialogs import Entry, Form
+from toolkiln.tui.dialogs import Entry, Form, submit_key
 from toolkiln.tui.fields import TextField
 
 if TYPE_CHECKING:
@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 
 class Check(Form[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,ctrl+s", "submit", "Check again", id="done", key_display="enter", tooltip="Try it once more."),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [submit_key("Check again", "Try it once more.")]
 
     def __init__(self, desk: Desk, connection: Connection) -> None:
         self._desk, self._connection = desk, connection
@@ -81,7 +79,7 @@ class LogIn(Form[Connection]):
             loop.call_soon_threadsafe(self.call_later, self.tell, login.invitation)
             login.open_browser()
 
-        with explained(lambda problem: self.tell(f"✗ {problem}", "$text-error")):
+        with explained(self.complain):
             self.close(
                 await asyncio.to_thread(self._desk.connections.login, self._connection, show, test=self._is_test)
             )

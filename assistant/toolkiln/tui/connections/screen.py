@@ -8,11 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.visual import VisualType
 
 from toolkiln.domain.connections import Connection
-from toolkiln.tui.browser import Browser
+from toolkiln.tui.browser import Browser, on_marked
 from toolkiln.tui.connections.dialogs import Check, LogIn
 from toolkiln.tui.connections.form import ConnectionForm, ask_for_secret
 from toolkiln.tui.dialogs import Choice, Picker, Question
-from toolkiln.tui.page import stoppable
 from toolkiln.tui.plain import facts
 
 
@@ -55,24 +54,42 @@ class ConnectionsPage(Browser[Connection]):
     def action_new(self) -> None:
         self.act(self._edit, None)
 
-    def action_edit(self) -> None:
-        self.act(self._edit, self.marked)
+    @on_marked
+    async def action_edit(self, connection: Connection) -> None:
+        await self._edit(connection)
 
-    def action_check(self) -> None:
-        self.act(self._check, self.marked)
+    @on_marked
+    async def action_check(self, connection: Connection) -> None:
+        await self._check(connection)
 
-    def action_login(self) -> None:
-        self.act(self._log_in_again, self.marked)
+    @on_marked
+    async def action_login(self, connection: Connection) -> None:
+        sides = [
+            Choice(bool(is_test), "For tests" if is_test else "For real calls", side.url)
+            for is_test, side in enumerate(connection.sides())
+            if side.authorize_url
+        ]
+        is_test = await Picker("Log in", sides).show() if sides[1:] else sides[0].value
+        if is_test is not None and await self._log_in(connection, is_test=is_test):
+            self.notify(f"Logged in to {connection.name}.")
 
-    def action_secret(self) -> None:
-        self.act(self._set_secret, self.marked)
+    @on_marked
+    async def action_secret(self, connection: Connection) -> None:
+        names = [Choice(name, name) for name in connection.credentials]
+        name = await Picker("Which secret", names).show() if names[1:] else names[0].value
+        if name and await ask_for_secret(self.shop, connection, name):
+            await self._check(connection)
 
-    def action_remove(self) -> None:
-        self.act(self._remove, self.marked)
+    @on_marked
+    async def action_remove(self, connection: Connection) -> None:
+        users = (await asyncio.to_thread(self.shop.connections.get, connection.name)).users
+        losers = f" These use it, and will stop working: {users}." if users else ""
+        if await Question("Remove", f"Remove {connection.name}? Its credentials stay.{losers}").show():
+            await asyncio.to_thread(self.shop.connections.remove, connection.name)
 
     async def _edit(self, old: Connection | None) -> None:
         stored = tuple(one.name for one in await asyncio.to_thread(self.shop.credentials.list))
-        with stoppable(self.shop) as desk:
+        with self.desk_for_forms() as desk:
             connection = await ConnectionForm(self.shop, desk, old, stored).show()
         if connection:
             await self.mark(connection.name)
@@ -83,31 +100,9 @@ class ConnectionsPage(Browser[Connection]):
             await self._check(connection)
 
     async def _check(self, connection: Connection) -> None:
-        with stoppable(self.shop) as desk:
+        with self.desk_for_forms() as desk:
             await Check(desk, connection).show()
 
     async def _log_in(self, connection: Connection, *, is_test: bool) -> Connection | None:
-        with stoppable(self.shop) as desk:
+        with self.desk_for_forms() as desk:
             return await LogIn(desk, connection.name, is_test=is_test).show()
-
-    async def _log_in_again(self, connection: Connection) -> None:
-        sides = [
-            Choice(bool(is_test), "For tests" if is_test else "For real calls", side.url)
-            for is_test, side in enumerate(connection.sides())
-            if side.authorize_url
-        ]
-        is_test = await Picker("Log in", sides).show() if sides[1:] else sides[0].value
-        if is_test is not None and await self._log_in(connection, is_test=is_test):
-            self.notify(f"Logged in to {connection.name}.")
-
-    async def _set_secret(self, connection: Connection) -> None:
-        names = [Choice(name, name) for name in connection.credentials]
-        name = await Picker("Which secret", names).show() if names[1:] else names[0].value
-        if name and await ask_for_secret(self.shop, connection, name):
-            await self._check(connection)
-
-    async def _remove(self, connection: Connection) -> None:
-        users = (await asyncio.to_thread(self.shop.connections.get, connection.name)).users
-        losers = f" These use it, and will stop working: {users}." if users else ""
-        if await Question("Remove", f"Remove {connection.name}? Its credentials stay.{losers}").show():
-            await asyncio.to_thread(self.shop.connections.remove, connection.name)

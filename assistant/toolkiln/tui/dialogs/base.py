@@ -5,6 +5,7 @@ from typing import ClassVar, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
+from textual.events import ScreenResume
 from textual.screen import ModalScreen
 from textual.visual import VisualType
 from textual.widgets import Static
@@ -39,6 +40,10 @@ class Dialog(ModalScreen[T | None]):
 
     def on_mount(self) -> None:
         self.on_resize()
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        # Textual would style every widget again, though it has just mounted them.
+        event.refresh_styles = False
 
     def on_resize(self) -> None:
         areas = self.query("VerticalScroll, OptionList")

@@ -9,7 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from toolkiln.tui.background import explained, start
 from toolkiln.tui.dialogs.base import Dialog
@@ -19,6 +19,13 @@ from toolkiln.tui.plain import one_line, plain
 T = TypeVar("T")
 
 _WIDEST_LABEL = 24
+
+
+def submit_key(description: str, tooltip: str) -> Binding:
+    """With priority, so that keys which follow it at once go to the next field. One may be a secret."""
+    return Binding(
+        "enter,ctrl+s", "submit", description, id="done", key_display="enter", priority=True, tooltip=tooltip
+    )
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Form(Dialog[T]):
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "submit", "Go on", id="done", key_display="enter", tooltip="The next field, or submit."),
+        submit_key("Go on", "The next field, or submit."),
         Binding("tab", "field(1)", "Next", id="next", priority=True, tooltip="Shift+Tab goes back."),
         Binding("shift+tab", "field(-1)", show=False, priority=True),
         Binding("up", "option(-1)", show=False, priority=True),
@@ -107,7 +114,8 @@ class Form(Dialog[T]):
             return len(self._fields) > 1
         return action != "option" or bool(self._options())
 
-    def action_field(self, step: int) -> None:
+    async def action_field(self, step: int) -> None:
+        await self._catch_up()
         self._show_what_applies()
         # Textual's own focus chain learns of a field that has just appeared only after the next layout.
         applying = self.values
@@ -121,11 +129,10 @@ class Form(Dialog[T]):
         index = options.index(field.text) + step if field.text in options else min(step, 0)
         field.put(options[index % len(options)])
 
-    @on(TextField.Submitted)
-    @on(Input.Submitted)
-    def action_submit(self) -> None:
+    async def action_submit(self) -> None:
+        await self._catch_up()
         if not self._at_once and self.focused is not list(self._fields.values())[-1]:
-            self.action_field(1)
+            await self.action_field(1)
         elif missing := self._first_missing():
             self.set_focus(missing)
         else:
@@ -136,7 +143,7 @@ class Form(Dialog[T]):
 
     def attempt(self, work: Callable[[], Awaitable[None]]) -> None:
         async def once() -> None:
-            with explained(lambda problem: self.tell(f"✗ {problem}", "$text-error")):
+            with explained(self.complain):
                 await work()
             self._is_working = False
             self.refresh_bindings()
@@ -146,11 +153,24 @@ class Form(Dialog[T]):
             self.tell("Working…", "dim")
             start(self, once)
 
+    def report(self, progress: str) -> None:
+        """From any thread."""
+        self.call_later(lambda: self._is_working and self.tell(progress, "dim"))
+
+    def complain(self, problem: str) -> None:
+        self.tell(f"✗ {problem}", "$text-error")
+
     def tell(self, text: str, style: str = "") -> None:
         self._outcome.update(plain(text, style))
         self._outcome.display = bool(text)
         self.refresh_bindings()
         self.call_after_refresh(self._outcome.scroll_visible, animate=False)
+
+    async def _catch_up(self) -> None:
+        """A key with priority overtakes the characters that were typed before it."""
+        caught_up = asyncio.Event()
+        if self.focused and self.focused.call_later(caught_up.set):
+            await caught_up.wait()
 
     def _first_missing(self) -> SecretField | TextField | None:
         return next((field for entry, field in self._fields.items() if entry.required and not field.value), None)

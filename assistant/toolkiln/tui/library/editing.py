@@ -12,7 +12,7 @@ from toolkiln.domain.tools import Tool
 from toolkiln.tui.dialogs import Choice, Picker, Question
 from toolkiln.tui.page import Page
 
-_TEMPLATE = '''\
+_PYTHON = '''\
 def my_tool(text: str) -> str:
     """Say what the tool does, and when an agent should use it.
 
@@ -24,20 +24,39 @@ def my_tool(text: str) -> str:
     """
     return text
 '''
+_TYPESCRIPT = """\
+/**
+ * Say what the tool does, and when an agent should use it.
+ * @param text What this input means.
+ * @returns What comes back.
+ */
+export function my_tool({ text }: { text: string }): string {
+  return text;
+}
+"""
+# No tool's name has a space, so these files are no tool's.
+_TEMPLATES = [Choice(("new tool.py", _PYTHON), "Python"), Choice(("new tool.ts", _TYPESCRIPT), "TypeScript")]
 _TAKEN = "A tool named {} exists already. Make this its next version?"
 _UNSAVED = [Choice(False, "Go on with it"), Choice(True, "Discard it, and start from the saved code")]
 
 
-async def edit(page: Page, tool: Tool | None) -> Tool | None:
-    """With no `tool`, write a new one. Gives what was saved."""
-    # No tool's name has a space.
-    file = page.shop.backend.settings.home / "edits" / (tool.file_name if tool else "new tool.py")
+async def write_new(page: Page) -> Tool | None:
+    template = await Picker("New tool", _TEMPLATES).show()
+    return await _edit(page, *template, None) if template else None
+
+
+async def edit(page: Page, tool: Tool) -> Tool | None:
+    return await _edit(page, tool.file_name, tool.source, tool)
+
+
+async def _edit(page: Page, file_name: str, source: str, tool: Tool | None) -> Tool | None:
+    """Gives what was saved."""
+    file = page.shop.backend.settings.home / "edits" / file_name
     start_afresh: bool | None = True
     if await asyncio.to_thread(file.exists):
         start_afresh = await Picker("An earlier edit was never saved", _UNSAVED).show()
     if start_afresh is None:
         return None
-    source = tool.source if tool else _TEMPLATE
     if start_afresh:
         await asyncio.to_thread(_write, file, source)
     try:

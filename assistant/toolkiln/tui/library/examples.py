@@ -8,7 +8,7 @@ from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Tool
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, Viewer
 from toolkiln.tui.fields import typed_path
-from toolkiln.tui.page import Page, stoppable
+from toolkiln.tui.page import Page
 
 _SUFFIXES = (".csv", ".xlsx", ".json", ".jsonl")
 
@@ -19,7 +19,7 @@ async def import_file(page: Page, tool: Tool) -> None:
     nearby = await asyncio.to_thread(_nearby_files)
     hint = "A path; ↑↓ goes through the files in this folder" if nearby else "A path, or drag the file here"
     entries = [Entry("file", "File", hint=hint, required=True, options=nearby)]
-    with stoppable(page.shop) as desk:
+    with page.desk_for_forms() as desk:
 
         def test(values: dict[str, str]) -> list[Run]:
             return desk.tools.test_examples(tool.name, typed_path(values["file"]))

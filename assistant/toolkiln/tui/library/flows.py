@@ -6,11 +6,11 @@ from pathlib import Path
 from toolkiln.domain.base import count
 from toolkiln.domain.diffs import Diff
 from toolkiln.domain.text import when
-from toolkiln.domain.tools import Tool, Version
+from toolkiln.domain.tools import Imported, Tool, Version
 from toolkiln.tui.agents import flows as agents
 from toolkiln.tui.dialogs import Choice, Entry, Form, Picker, Question, Viewer
 from toolkiln.tui.fields import typed_path
-from toolkiln.tui.page import Page, stoppable
+from toolkiln.tui.page import Page
 
 
 async def publish(page: Page, tool: Tool) -> None:
@@ -70,6 +70,24 @@ async def rollback(page: Page, tool: Tool) -> None:
         await Viewer("Rolled back", done.in_words()).show()
 
 
+async def import_tools(page: Page) -> Tool | None:
+    """Gives the first that was added."""
+    with page.desk_for_forms() as desk:
+
+        def add(values: dict[str, str]) -> Imported:
+            return desk.tools.add_all(typed_path(values["path"]))
+
+        note = "Adds every tool in a file or a folder as a draft, with its framework taken off."
+        entries = [Entry("path", "File or folder", hint="A path, or drag it here", required=True)]
+        found = await Form("Import tools", entries, add, note=note).show()
+    if not found:
+        return None
+    advice = " Test each (t), then publish it (p)." if found.tools else ""
+    summary = f"Added {count(len(found.tools), 'tool')}, and left out {len(found.refused) or 'none'}.{advice}"
+    await Viewer("Imported", f"{summary}\n\n{found.in_words()}").show()
+    return found.tools[0] if found.tools else None
+
+
 async def export(page: Page, tool: Tool) -> None:
     def write(values: dict[str, str]) -> Path:
         folder = typed_path(values["folder"])
@@ -89,7 +107,7 @@ async def export(page: Page, tool: Tool) -> None:
 
 
 async def rename(page: Page, tool: Tool) -> Tool | None:
-    with stoppable(page.shop) as desk:
+    with page.desk_for_forms() as desk:
 
         def submit(values: dict[str, str]) -> Tool:
             return desk.tools.rename(tool.name, values["name"].strip())

@@ -47,7 +47,7 @@ class LibraryPage(Browser[Row]):
     NAME = "tools"
     COLUMNS = ("Tool", "Status", "Category", "Test", "Calls, 14 days")
     EXTRA_COLUMNS = ("Agents",)
-    WITHOUT_A_ROW: ClassVar = {"search", "category", "new", "leave_search"}
+    WITHOUT_A_ROW: ClassVar = {"search", "category", "new", "import_tools", "leave_search"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "flow('test')", "Test", id="test", tooltip="Run it on input from a form."),
         Binding("e", "edit", "Edit", id="edit", tooltip="Change its code in $EDITOR."),
@@ -55,7 +55,8 @@ class LibraryPage(Browser[Row]):
         Binding("a", "flow('attach')", "Attach", id="attach", tooltip="Attach it to an agent, or detach it."),
         Binding("d", "flow('diff')", "Diff", id="diff", tooltip="Compare two versions: code, inputs and results."),
         Binding("r", "flow('rollback')", "Roll back", id="rollback", tooltip="Make an earlier version live again."),
-        Binding("n", "new", "New", id="new", tooltip="Write a tool in $EDITOR."),
+        Binding("n", "new", "New", id="new", tooltip="Write a tool in $EDITOR, in Python or TypeScript."),
+        Binding("f", "import_tools", "Import", id="import_tools", tooltip="Add the tools of a file or a folder."),
         Binding(
             "o", "flow('export')", "Export", id="export", tooltip="Write its file, examples and tests to a folder."
         ),
@@ -124,7 +125,7 @@ class LibraryPage(Browser[Row]):
     def when_empty(self) -> str:
         if self._search.text or self._category:
             return "No tool matches. Change the search (/) or the category (c)."
-        return "No tools yet.\nDescribe one in the chat (F2), or press n to write one in your editor."
+        return "No tools yet.\nDescribe one in the chat (F2). Or press n to write one, or f to import yours."
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_searching, row = self.focused is self._search, self.marked
@@ -139,7 +140,10 @@ class LibraryPage(Browser[Row]):
             self.act(_FLOWS[name], self, row[0])
 
     def action_new(self) -> None:
-        self.act(self._save, partial(editing.edit, self, None))
+        self.act(self._save, partial(editing.write_new, self))
+
+    def action_import_tools(self) -> None:
+        self.act(self._save, partial(flows.import_tools, self))
 
     def action_edit(self) -> None:
         if row := self.marked:

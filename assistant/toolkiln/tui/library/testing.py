@@ -11,9 +11,10 @@ from textual.widgets import Static
 from toolkiln.domain.base import show
 from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Tool
+from toolkiln.services.backend import Job
 from toolkiln.services.calls.recordings import replies
 from toolkiln.tui import runs, schemas
-from toolkiln.tui.dialogs import Entry, Form, Question
+from toolkiln.tui.dialogs import Entry, Form, Question, submit_key
 from toolkiln.tui.page import Page, stoppable
 from toolkiln.tui.plain import plain
 from toolkiln.workshop import Workshop
@@ -28,7 +29,7 @@ async def test(page: Page, tool: Tool) -> None:
 
 class Tester(Form[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "submit", "Run", id="done", key_display="enter", tooltip="Run the tool in the sandbox."),
+        submit_key("Run", "Run the tool in the sandbox."),
         Binding("ctrl+t", "confirm", "That's right", id="confirm", tooltip="Keep this run as an example."),
         Binding("ctrl+r", "reply", "Give a reply", id="reply", tooltip="Go on without sending the write."),
         Binding("ctrl+o", "send", "Send it", id="send", tooltip="Send the write for real."),
@@ -102,7 +103,7 @@ class Tester(Form[None]):
     async def _test(self, **network: Any) -> None:
         self._run, self._panel.display = None, False
         self.tell("Running…", "dim")
-        with stoppable(self._shop) as desk:
+        with stoppable(self._shop, Job(self.report)) as desk:
             run = await asyncio.to_thread(desk.tools.test, self._tool.name, **self._case | network)
         self._show(run)
         example = "Kept as an example." if "expect" in self._case else "This input has a saved example."
