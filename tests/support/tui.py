@@ -4,16 +4,21 @@ import asyncio
 import gc
 import os
 import re
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+import pytest
+from textual._context import visible_screen_stack
+from textual.css.stylesheet import Stylesheet
 from textual.events import Key, Paste
+from textual.screen import Screen
 
 from toolkiln.tui.app import KilnApp
 from toolkiln.tui.dialogs import Dialog
 
 _SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
 _NAMES = {"/": "slash", "?": "question_mark", " ": "space"}
+_PARSED_CSS = {}
 
 
 class User:
@@ -22,7 +27,13 @@ class User:
 
     @property
     def screen(self):
-        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+        """With the page that shows behind a dialog."""
+        behind = visible_screen_stack.set(self.app._background_screens)
+        try:
+            self.app.screen.refresh()
+            return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+        finally:
+            visible_screen_stack.reset(behind)
 
     @property
     def typed(self):
@@ -37,7 +48,9 @@ class User:
         """While work is under way, when the app never settles."""
         async with asyncio.timeout(120):
             while text not in " ".join(self.screen.split()):
-                await self.pilot.pause(0.05)
+                assert self.app._exception is None
+                await asyncio.sleep(0.02)
+                self.app.screen._on_timer_update()
 
     def sees_snapshot(self, name):
         """UPDATE_SNAPSHOTS=1 rewrites the files."""
@@ -74,16 +87,21 @@ class User:
         quiet = 0
         async with asyncio.timeout(120):
             while quiet < 3:
-                await asyncio.sleep(0.002 if quiet else 0.02)
+                await asyncio.sleep(0.01 if self._is_working() else 0.001)
                 quiet = quiet + 1 if self._is_idle() else 0
                 if quiet:
                     self.app.screen._on_timer_update()
+        # Whatever cannot be drawn fails here, even if the test does not read this screen.
+        self.app.screen._compositor.render_strips()
+
+    def _is_working(self):
+        dialogs = sum(isinstance(screen, Dialog) for screen in self.app.screen_stack)
+        return sum(not worker.is_finished for worker in self.app.workers) > dialogs
 
     def _is_idle(self):
         app = self.app
         assert app._exception is None
-        dialogs = sum(isinstance(screen, Dialog) for screen in app.screen_stack)
-        if sum(not worker.is_finished for worker in app.workers) > dialogs:
+        if self._is_working():
             return False
         nodes = [app, *(node for screen in app.screen_stack for node in screen.walk_children(with_self=True))]
         is_drawn = all(node.is_mounted for node in nodes[1:]) and not app._batch_count
@@ -91,16 +109,40 @@ class User:
         return is_drawn and not is_queued
 
 
-@asynccontextmanager
-async def using(shop, *keys, size=(80, 24), conversation=None):
-    # Drawing makes so many objects that, at the usual threshold, collecting them takes a quarter of the time.
+def _parse_once(stylesheet, *source, parse=Stylesheet._parse_rules, **options):
+    key = (*source, *options.items(), *stylesheet._variables.items())
+    if key not in _PARSED_CSS:
+        _PARSED_CSS[key] = parse(stylesheet, *source, **options)
+    return _PARSED_CSS[key]
+
+
+def _skip_frame(screen):
+    screen._dirty_widgets.clear()
+    screen._compositor._dirty_regions.clear()
+
+
+@contextmanager
+def _without_waste():
+    """Spares an app the frames that nobody reads, and the CSS that another has parsed."""
     usual = gc.get_threshold()
+    # Drawing makes so many objects that, at the usual threshold, collecting them takes a quarter of the time.
     gc.set_threshold(50_000)
     try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Stylesheet, "_parse_rules", _parse_once)
+            patch.setattr(Screen, "_compositor_refresh", _skip_frame)
+            # `User` lays the screen out whenever it looks.
+            patch.setattr("textual.screen.UPDATE_PERIOD", 0.5)
+            yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@asynccontextmanager
+async def using(shop, *keys, size=(80, 24), conversation=None):
+    with _without_waste():
         async with KilnApp(shop, conversation).run_test(size=size, notifications=True) as pilot:
             user = User(pilot)
             await user.settle()
             await user.press(*keys)
             yield user
-    finally:
-        gc.set_threshold(*usual)
