@@ -155,7 +155,12 @@ class Form(Dialog[T]):
 
     def report(self, progress: str) -> None:
         """From any thread."""
-        self.call_later(lambda: self._is_working and self.tell(progress, "dim"))
+
+        def show() -> None:
+            if self._is_working:
+                self.tell(progress, "dim")
+
+        self.call_later(show)
 
     def complain(self, problem: str) -> None:
         self.tell(f"✗ {problem}", "$text-error")
