@@ -8,11 +8,13 @@ if TYPE_CHECKING:
     from toolkiln.domain.errors import Refused, ToolkilnError
     from toolkiln.workshop import Workshop
     from toolkiln_sandbox.guest.context import QueryError, ToolContext
+    from toolkiln_sandbox.guest.values.files import File
 
-__all__ = ["QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
+__all__ = ["File", "QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
 
 USE_WSL = "toolkiln does not run on Windows itself. Run `wsl --install`, and then install and run it inside WSL."
 _HOMES = {
+    "File": "toolkiln_sandbox.guest.values.files",
     "QueryError": "toolkiln_sandbox.guest.context",
     "Refused": "toolkiln.domain.errors",
     "ToolkilnError": "toolkiln.domain.errors",

@@ -51,7 +51,7 @@ class FileQuestion(BaseModel):
 
 
 class Message(BaseModel):
-    """With an `id` it is a question, which the answer names. With none, it ends the run."""
+    """With an `id` it is a question, which the answer names. With none, it brings a file or ends the run."""
 
     id: int = 0
     attached: int = Field(default=0, ge=0, le=wire.PIECE_BYTES)
@@ -69,6 +69,9 @@ class Message(BaseModel):
     wake: float | None = Field(default=None, ge=0, le=1)
     """Asks for an empty answer after these seconds."""
     call: tuple[str, dict[str, Any]] | None = None
+
+    returned: str | None = Field(default=None, pattern=r"^[^./\\\p{C}][^/\\\p{C}]*$", max_length=200)
+    """The name of a file of the result. Its next piece is attached."""
 
     value: Any = None
     state: dict[str, Any] | None = None

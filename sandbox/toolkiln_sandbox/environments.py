@@ -69,6 +69,16 @@ class Environments:
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
 
+    def about(
+        self,
+        runtime: RuntimeName,
+        names: Collection[str],
+        requirements: Collection[str],
+        cancel: threading.Event | None,
+    ) -> dict[str, str]:
+        """Of the named packages, at the versions that `requirements` would get. None of them is kept."""
+        return self.runtimes[runtime].about(names, requirements, Commands(names, self._index_url, cancel))
+
     @contextmanager
     def in_use(self, pins: tuple[str, ...]) -> Iterator[Path]:
         """The installed folder, safe from `prune` in any process."""

@@ -7,6 +7,8 @@ SOURCE_BYTES = 256 * KB
 DEPENDENCIES = 100
 INPUT_BYTES = 8 * MB
 RESULT_BYTES = 8 * MB
+FILES = 50
+FILES_BYTES = 10 * MB
 NESTING = 64
 OUTPUT_KEPT_BYTES = 64 * KB
 OUTPUT_BYTES = 16 * MB
@@ -24,6 +26,7 @@ STATE_BYTES = 1 * MB
 NESTED_CALLS = 200
 CLOCK_READINGS = 10_000
 
+TOO_MANY_FILES = f"The result's files went past the limit of {FILES} files or {FILES_BYTES // MB} MB. Return less."
 SCRATCH_FULL = (
     f"The tool went past the scratch folder's limit of {SCRATCH_BYTES // MB} MB or {SCRATCH_FILES:,} files. "
     "Write less, or delete files as it goes."

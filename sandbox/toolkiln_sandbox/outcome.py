@@ -1,6 +1,6 @@
 """How a run ended. A tool's failure is a value; only the sandbox's own failure raises."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Failure = Literal[
@@ -28,6 +28,8 @@ class Outcome:
     """The names of the secrets that were taken out of the replies that it got."""
     state: dict[str, Any] | None = None
     """What `ToolContext` held at the end, if the run succeeded and it held anything."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Those that the result names."""
     is_slip: bool = False
     """The exception is a mistake in the code, such as a misspelt name, and so never an expected error."""
 

@@ -38,6 +38,7 @@ class Supervisor:
         self._process, self._policy, self._around, self._cancel = process, policy, around, cancel
         self._started = time.monotonic()
         self._nested_calls = 0
+        self._files: dict[str, bytearray] = {}
         self._channel, self._printed = Channel(process), Printed(process.output)
         self._outlet = Outlet(egress, policy, self._started)
         self._switchboard = Switchboard(self._channel, around.mediator, self._outlet, policy, provider)
@@ -67,6 +68,7 @@ class Supervisor:
             failure, error = failure or "result", "\n".join([*faults, *filter(None, [error])])
         return Outcome(
             value=None if failure else reply.value,
+            files={} if failure else {name: bytes(data) for name, data in self._files.items()},
             failure=failure,
             error=(error or failure) if failure else None,
             line=reply.line,
@@ -139,13 +141,20 @@ class Supervisor:
             message, attached = taken
             if message.readings and self._around.course:
                 self._around.course.add(message.readings)
-            if not message.id:
+            if message.returned:
+                self._take_piece(message.returned, attached)
+            elif not message.id:
                 return _checked(message)
-            if message.call:
+            elif message.call:
                 self._make_call(message.id, *message.call)
             else:
                 self._switchboard.take(message, attached)
         return None
+
+    def _take_piece(self, name: str, piece: bytes) -> None:
+        self._files.setdefault(name, bytearray()).extend(piece)
+        if len(self._files) > limits.FILES or sum(map(len, self._files.values())) > limits.FILES_BYTES:
+            raise RunFailed("limit", limits.TOO_MANY_FILES)
 
     def _make_call(self, id: int, name: str, arguments: dict[str, Any]) -> None:
         """In this thread, which holds the run's slot."""

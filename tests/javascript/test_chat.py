@@ -84,7 +84,7 @@ async def test_pasted_code_needs_no_draft(shop, message):
 async def test_a_package_off_the_list_is_not_fetched_until_the_user_agrees(registry, shop, answer):
     talk, draft = Talk(shop, yes=True), IN_TYPESCRIPT.replace("a + b", "a + b + require('inner').length - 1")
     events = await talk("In TypeScript: a=1 b=2 gives 3", NEW, draft=block(draft))
-    assert (asked(events), "use the npm package inner" in said(events), registry.seen) == ("grant", True, [])
+    assert (asked(events), "use the package inner" in said(events), registry.seen) == ("grant", True, [])
     await talk(answer)
     assert ([tool.status for tool in shop.tools.list()], bool(registry.seen)) == (
         (["published"], True) if answer == "yes" else ([], False)

@@ -37,14 +37,9 @@ def test_a_cached_environment_works_offline(index, home):
     assert index.seen == []
 
 
-def test_a_package_off_the_allowlist_is_never_asked_for(index, shop):
-    for source, advice in [
-        (tool("pass", above="import invented"), "TOOLKILN_ALLOWED_PACKAGES=PACKAGE:invented"),
-        (tool("pass", header='dependencies = ["invented"]'), "TOOLKILN_ALLOWED_PACKAGES=invented"),
-        (tool("pass", header='dependencies = ["kiln-sample[all]"]'), r"extra kiln-sample\[all\]"),
-    ]:
-        with pytest.raises(Refused, match=advice):
-            shop.tools.add(source)
+def test_a_package_is_never_guessed_from_an_import(index, shop):
+    with pytest.raises(Refused, match="name that package in the header's `dependencies`"):
+        shop.tools.add(tool("pass", above="import invented"))
     assert index.seen == []
 
 

@@ -62,7 +62,7 @@ def _no_module_left():
 def perform(source, arguments=None):
     first = "from __future__ import annotations\n" if "TYPE_CHECKING" in source else ""
     job = {"code": first + ABOVE + source, "entry": "f", "arguments": arguments, "memory_mb": 0}
-    return jobs.perform(json.loads(json.dumps(job)))
+    return jobs.perform(json.loads(json.dumps(job)), jobs.Returned(""))
 
 
 @pytest.mark.parametrize(

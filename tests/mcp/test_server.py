@@ -22,7 +22,7 @@ from tests.support.tools import ADD, published, tool
 from toolkiln import Workshop
 from toolkiln.cli import main
 from toolkiln.domain.actors import Actor
-from toolkiln.mcp_server import McpApp, changes, server
+from toolkiln.mcp_server import McpApp, changes, progress, results
 from toolkiln.mcp_server.stdio import serve_connection
 
 ECHO = tool("print('noise')\nreturn chr(0xD800) if value == 'odd' else value", parameters="value", name="echo")
@@ -134,7 +134,7 @@ async def test_a_schema_keeps_its_references_only_if_it_is_recursive(shop, agent
 
 @both_protocols
 async def test_a_slow_call_gives_signs_of_life(shop, url, agent, mode, monkeypatch):
-    monkeypatch.setattr(server, "PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr(progress, "SECONDS", 0.01)
     heard = asyncio.Event()
 
     async def hear(*_):
@@ -299,3 +299,31 @@ def test_the_command_names_a_missing_agent_on_stderr(shop):
     result = CliRunner(env={"TOOLKILN_HOME": str(shop.backend.settings.home)}).invoke(main, ["mcp", "--agent", "x"])
     assert (result.exit_code, result.stdout) == (1, "")
     assert "no agent named 'x'" in result.stderr
+
+
+CHART = tool(
+    "figure, axes = plt.subplots()\naxes.bar(['a', 'b'], [1, 2])\nPath('t.csv').write_text('a,b')\n"
+    "return {'chart': figure, 'dot': Image.new('CMYK', (1, 1)), 'table': Path('t.csv')}",
+    above="from pathlib import Path\nimport matplotlib.pyplot as plt\nfrom PIL import Image",
+    name="chart",
+)
+
+
+async def test_a_chart_arrives_as_an_image_and_another_file_as_a_resource(shop, agent):
+    shop.agents.attach(agent, published(shop, CHART, {}).name)
+    async with connected(shop, agent, "auto") as client:
+        said, chart, dot, table = (await client.call_tool("chart", {})).content
+    assert json.loads(said.text) == {"chart": "figure.png", "dot": "image.png", "table": "t.csv"}
+    assert [(one.type, one.mime_type, one.data[:8]) for one in (chart, dot)] == [("image", "image/png", "iVBORw0K")] * 2
+    assert (table.resource.mime_type, table.resource.text) == ("text/csv", "a,b")
+
+
+async def test_a_long_result_is_cut_and_only_its_caller_can_read_the_whole(agent, url):
+    long = "é" * results.LONGEST_TEXT + "end"
+    async with Client(f"{url}/ann/{agent}") as ann, Client(f"{url}/bob/{agent}") as bob:
+        reply = await ann.call_tool("echo", {"value": long})
+        said, link = reply.content[:2]
+        assert ("end" in said.text, "[Cut: " in said.text, reply.structured_content) == (False, True, None)
+        assert (await ann.read_resource(link.uri)).contents[0].text == long
+        with pytest.raises(MCPError, match="no such resource"):
+            await bob.read_resource(link.uri)

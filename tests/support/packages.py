@@ -1,16 +1,18 @@
 """A package index on loopback that serves wheels made here."""
 
 import io
+import json
 import zipfile
 
 from tests.support.tools import tool
 
 
-def wheel(version):
-    info = f"kiln_sample-{version}.dist-info"
+def wheel(version, name="kiln-sample", files=None, metadata=""):
+    info = f"{name.replace('-', '_')}-{version}.dist-info"
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("kiln_sample.py", f"VERSION = {version!r}")
-        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: kiln-sample\nVersion: {version}\n")
+        for path, text in (files or {"kiln_sample.py": f"VERSION = {version!r}"}).items():
+            archive.writestr(path, text)
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}")
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr(f"{info}/RECORD", "".join(f"{name},,\n" for name in [*archive.namelist(), f"{info}/RECORD"]))
     return content.getvalue()
@@ -35,6 +37,19 @@ def serve_index(site, tmp_path, monkeypatch):
     monkeypatch.setenv("UV_NO_CACHE", "1")
     monkeypatch.setenv("UV_NO_CONFIG", "1")
     return site
+
+
+def offer(site, name, files, metadata="", uploaded=None):
+    """Another package, on an index that gives upload times."""
+    file = f"{name.replace('-', '_')}-1.0-py3-none-any.whl"
+    listed = {"filename": file, "url": f"/{file}", "hashes": {}} | ({"upload-time": uploaded} if uploaded else {})
+    page = json.dumps({"meta": {"api-version": "1.1"}, "name": name, "files": [listed]})
+    site.routes[f"/{file}"] = lambda request: (200, wheel("1.0", name, files, metadata))
+    site.routes[f"/simple/{name}/"] = lambda request: (
+        200,
+        page,
+        {"Content-Type": "application/vnd.pypi.simple.v1+json"},
+    )
 
 
 def sample(pin="", name="probe", comment=""):

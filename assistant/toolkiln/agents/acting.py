@@ -64,7 +64,7 @@ def _for_the_model(run: Run, longest: int) -> str:
     # A script's prints are its answer as often as its value is. A tool's are its author's notes.
     if run.output and run.is_of_a_script:
         text += f"\nIt printed:\n{_cut(run.output, longest // 2)}"
-    return storable(f"{text}\n{run.masking}" if run.masked else text)
+    return storable("\n".join([text, *run.notes_for_a_model]))
 
 
 def _cut(text: str, longest: int) -> str:

@@ -22,8 +22,8 @@ _UNNAMED = Unnamed("Give the run a `thread_id` in its config, or pass `conversat
 
 class _Call(NamedTuple):
     id: str | None
-    notes: list[str]
-    """What a model is told beside the result."""
+    runs: list[Run]
+    """The one that it made, once that has succeeded."""
 
 
 _in_progress: ContextVar[_Call] = ContextVar("call")
@@ -33,16 +33,16 @@ class KilnTool(StructuredTool):
     """Plain arguments give the result or raise `ToolException`. A model's tool call always gives a message."""
 
     def run(self, *args: Any, **options: Any) -> Any:
-        _in_progress.set(_Call(options.get("tool_call_id"), notes := list[str]()))
+        _in_progress.set(_Call(options.get("tool_call_id"), runs := list[Run]()))
         try:
-            return _with_text(super().run(*args, **options), notes)
+            return _with_text(super().run(*args, **options), runs)
         except ToolException as error:
             return self._error_message(error, options.get("tool_call_id"))
 
     async def arun(self, *args: Any, **options: Any) -> Any:
-        _in_progress.set(_Call(options.get("tool_call_id"), notes := list[str]()))
+        _in_progress.set(_Call(options.get("tool_call_id"), runs := list[Run]()))
         try:
-            return _with_text(await super().arun(*args, **options), notes)
+            return _with_text(await super().arun(*args, **options), runs)
         except ToolException as error:
             return self._error_message(error, options.get("tool_call_id"))
 
@@ -88,8 +88,7 @@ def as_tool(services: Services, agent: str, offer: Offer, conversation: str | No
             raise ToolException(str(error)) from error
         if not run.ok:
             raise ToolException(run.error)
-        if run.masked:
-            _in_progress.get(_Call(None, [])).notes.append(run.masking)
+        _in_progress.get(_Call(None, [])).runs.append(run)
         return {"result": run.result, "printed": run.output} if run.is_of_a_script and run.output else run.result
 
     def call(**arguments: Any) -> Any:
@@ -103,10 +102,11 @@ def as_tool(services: Services, agent: str, offer: Offer, conversation: str | No
     )
 
 
-def _with_text(output: Any, notes: list[str]) -> Any:
+def _with_text(output: Any, runs: list[Run]) -> Any:
     """LangChain takes some lists for a message's own blocks, which would let a result pose as an image or a file."""
     if isinstance(output, ToolMessage) and not isinstance(output.content, str):
         output.content = json.dumps(output.content, ensure_ascii=False)
-    if isinstance(output, ToolMessage) and notes:
-        output.content = "\n".join([str(output.content), *notes])
+    for run in runs if isinstance(output, ToolMessage) else ():
+        output.content = "\n".join([str(output.content), *run.notes_for_a_model])
+        output.artifact = list(run.files) or None
     return output

@@ -45,6 +45,4 @@ async def agent_in_hand(turn: Turn) -> str | None:
 
 async def existing_agent(turn: Turn, name: str) -> str | None:
     known = [agent.name for agent in await turn.run(turn.services.agents.list)]
-    said = naming.words(name)
-    alike = (agent for agent in known if said in (naming.words(agent), naming.words(naming.without_agent(agent))))
-    return name if name in known else next(alike, None)
+    return name if name in known else naming.agent_like(name, known)

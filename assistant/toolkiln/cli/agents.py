@@ -8,7 +8,15 @@ import click
 from toolkiln.cli.chat import check_recording, message_options, record_options
 from toolkiln.cli.history import version_number
 from toolkiln.cli.output import Group, confirm, open_shop, result, table, yes_option
-from toolkiln.cli.tools import input_option, read_arguments, show_call, user_option
+from toolkiln.cli.tools import (
+    file_option,
+    input_option,
+    read_arguments,
+    read_files,
+    save_option,
+    show_call,
+    user_option,
+)
 
 if TYPE_CHECKING:
     from toolkiln.domain.agents import Agent
@@ -129,15 +137,26 @@ def builtins() -> None:
 @click.argument("agent")
 @click.argument("tool")
 @input_option
+@file_option
+@save_option
 @click.option("--conversation", metavar="ID", help="Use and keep this conversation's tool state.")
 @user_option
-def call(agent: str, tool: str, arguments: str, conversation: str | None, user: str | None) -> None:
+def call(
+    agent: str,
+    tool: str,
+    arguments: str,
+    given_files: tuple[str, ...],
+    save: Path | None,
+    conversation: str | None,
+    user: str | None,
+) -> None:
     """Call one of an agent's tools, with no model.
 
     The result is printed as JSON.
     """
-    given = read_arguments(arguments)
-    show_call(open_shop(runs_tools=True).agents.call(agent, tool, given, conversation, user=user))
+    given, shop = read_arguments(arguments), open_shop(runs_tools=True)
+    given |= read_files(given_files, lambda: shop.tools.get(tool).input_schema)
+    show_call(shop.agents.call(agent, tool, given, conversation, user=user), save)
 
 
 @agents.command()

@@ -90,11 +90,17 @@ def _short(cell: str) -> str:
 @click.argument("path", type=click.Path(exists=True, path_type=Path), required=False)
 @click.option("--connection", metavar="NAME", help="In place of PATH: write tools from its OpenAPI description.")
 @click.option("--only", metavar="NAME", multiple=True, help="Only this tool or operation. It can be repeated.")
-def import_(path: Path | None, connection: str | None, only: tuple[str, ...]) -> None:
+@click.option("--allow", metavar="package=P", multiple=True, help="Agree to a package that is not on the allowlist.")
+def import_(path: Path | None, connection: str | None, only: tuple[str, ...], allow: tuple[str, ...]) -> None:
     """Add every tool in a file or a folder, as a draft.
 
     Their framework is taken off. The exit code is 1 if any is left out.
     """
-    found = open_shop(runs_tools=True).tools.add_all(path, only or None, connection=connection)
+    if not all(one.startswith("package=") for one in allow):
+        raise click.BadParameter(
+            "write it like package=shapely. Other grants are read from the code.", param_hint="--allow"
+        )
+    packages = [one.removeprefix("package=") for one in allow]
+    found = open_shop(runs_tools=True).tools.add_all(path, only or None, packages, connection=connection)
     result(found, found.in_words() + "\nNext: toolkiln tools test NAME --input JSON --expect JSON" * bool(found.tools))
     click.get_current_context().exit(FAILED if found.refused else 0)

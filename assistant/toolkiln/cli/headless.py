@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import click
+from packaging.utils import canonicalize_name
 
 from toolkiln.cli.output import FAILED, WAITING, note, wants_json
 from toolkiln.cli.printer import EventPrinter
@@ -152,6 +153,8 @@ def _covers(given: str, needed: str) -> bool:
     (kind, allowed), (needed_kind, wanted) = given.partition("=")[::2], needed.partition("=")[::2]
     if kind == needed_kind == "read":
         return Path(wanted).is_relative_to(absolute(allowed))
+    if kind == needed_kind == "package":
+        return wanted in (allowed, canonicalize_name(allowed))
     if kind == needed_kind == "host":
         with suppress(ValueError):
             grant, host = HostGrant.parse(allowed), HostGrant.parse(wanted)

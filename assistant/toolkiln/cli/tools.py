@@ -2,13 +2,15 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from toolkiln.cli import files, history
-from toolkiln.cli.output import FAILED, WAITING, Group, confirm, note, open_shop, result, table, yes_option
+from toolkiln.cli.output import FAILED, WAITING, Group, confirm, note, open_shop, result, table, wants_json, yes_option
+from toolkiln.disk import absolute
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox import limits, numerals
 
@@ -21,6 +23,12 @@ input_option = click.option(
     default="{}",
     metavar="JSON",
     help="The arguments, as a JSON object; - reads stdin.",
+)
+save_option = click.option(
+    "--save", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Save the returned files here."
+)
+file_option = click.option(
+    "--file", "given_files", multiple=True, metavar="PARAM=PATH", help="Send a file to a `File` parameter."
 )
 user_option = click.option("--user", metavar="ID", help="The end user, whom a tool knows as `context.user`.")
 
@@ -88,6 +96,8 @@ def show(name: str) -> None:
 @tools.command()
 @click.argument("name")
 @input_option
+@file_option
+@save_option
 @files.examples_option
 @click.option("--expect", metavar="JSON", help="The right result. The case is then saved as an example.")
 @click.option("--expect-fields", metavar="JSON", help="Likewise, but only these fields of the result must match.")
@@ -100,7 +110,16 @@ def show(name: str) -> None:
 @click.option("--offline", is_flag=True, help="Run on this input's recording, with no network.")
 @user_option
 @click.option("--state", metavar="JSON", help="What its `ToolContext` starts with.")
-def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool, **expected: Any) -> None:
+def test(
+    name: str,
+    arguments: str,
+    given_files: tuple[str, ...],
+    save: Path | None,
+    send: bool,
+    reply: str | None,
+    offline: bool,
+    **expected: Any,
+) -> None:
     """Run the newest version in the sandbox.
 
     Given only its name, a tool that needs arguments runs its saved examples.
@@ -116,7 +135,7 @@ def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool
         files.show_runs(library.test_examples(name))
     run = library.test(
         name,
-        given,
+        given | read_files(given_files, lambda: library.get(name).input_schema),
         send=send,
         reply=reply,
         offline=offline,
@@ -124,17 +143,20 @@ def test(name: str, arguments: str, send: bool, reply: str | None, offline: bool
         state=state and _json(state, "--state"),
         **expected,
     )
-    _finish(run, f"{'Passed' if run.passed else 'Waiting' if run.held else 'Failed'}: {run.in_words()}")
+    _finish(run, f"{'Passed' if run.passed else 'Waiting' if run.held else 'Failed'}: {run.in_words()}", save)
 
 
 @tools.command()
 @click.argument("name")
 @input_option
+@file_option
+@save_option
 @user_option
-def call(name: str, arguments: str, user: str | None) -> None:
+def call(name: str, arguments: str, given_files: tuple[str, ...], save: Path | None, user: str | None) -> None:
     """Run the live version, and print its result as JSON."""
-    given = read_arguments(arguments)
-    show_call(open_shop(runs_tools=True).tools.call(name, given, user=user))
+    given, library = read_arguments(arguments), open_shop(runs_tools=True).tools
+    given |= read_files(given_files, lambda: library.get(name).input_schema)
+    show_call(library.call(name, given, user=user), save)
 
 
 @tools.command()
@@ -201,18 +223,24 @@ def prune() -> None:
     result({"removed": removed}, f"Unused environments removed: {removed}.")
 
 
-def show_call(run: "Run") -> None:
+def show_call(run: "Run", save: Path | None) -> None:
     if run.error:
         note(f"Error: {run.error}")
     if run.masked:
         note(run.masking)
-    _finish(run, json.dumps(run.result, ensure_ascii=False) if run.ok else "")
+    _finish(run, json.dumps(run.result, ensure_ascii=False) if run.ok else "", save)
 
 
-def _finish(run: "Run", text: str) -> None:
+def _finish(run: "Run", text: str, save: Path | None) -> None:
+    from toolkiln.services.calls.files import save_files
+
     if run.output:
         note(run.output.rstrip("\n"))
     result(run, text)
+    if run.files and save:
+        note("\n".join(f"Saved {path}" for path in save_files(run.files, save)))
+    elif run.files and not wants_json():
+        note(f"Not saved: {run.files_in_words}. Add --save DIR to keep files.")
     click.get_current_context().exit(0 if run.passed else WAITING if run.held else FAILED)
 
 
@@ -232,6 +260,24 @@ def read_arguments(text: str) -> dict[str, Any]:
     if not isinstance(arguments := _json(data, "--input"), dict):
         raise click.BadParameter("""give an object of arguments, like '{"a": 1}'.""", param_hint="--input")
     return arguments
+
+
+def read_files(pairs: tuple[str, ...], schema: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """A parameter that takes several gets a list."""
+    from toolkiln.domain.files import takes_files
+    from toolkiln.services.calls.files import file_argument
+
+    given: dict[str, Any] = {}
+    for name, _, path in (pair.partition("=") for pair in pairs):
+        if not path:
+            raise click.BadParameter("write it as PARAM=PATH, like invoice=march.pdf.", param_hint="--file")
+        if takes_files(schema()["properties"].get(name, {})):
+            given.setdefault(name, []).append(file_argument(absolute(path)))
+        elif name in given:
+            raise click.BadParameter(f"{name} takes only one file.", param_hint="--file")
+        else:
+            given[name] = file_argument(absolute(path))
+    return given
 
 
 def _json(text: str | bytes, option: str) -> Any:

@@ -20,7 +20,7 @@ class Grants(Value):
     read_posts: tuple[str, ...] = ()
     """Places where a POST only reads, so that a test sends it unasked."""
     packages: tuple[str, ...] = ()
-    """The npm packages that are not on the allowlist."""
+    """The packages that are not on the allowlist."""
 
     def __bool__(self) -> bool:
         return bool(self.hosts or self.credentials or self.connections or self.read or self.read_posts or self.packages)
@@ -58,9 +58,9 @@ class Grants(Value):
     def covers_path(self, real: str) -> bool:
         return any(map(PurePath(real).is_relative_to, self.read.values()))
 
-    def in_words(self, connections: Mapping[str, str] | None = None) -> list[str]:
-        """`connections` says more about each of them."""
-        about = {name: f" ({words})" for name, words in (connections or {}).items()}
+    def in_words(self, facts: Mapping[str, str] | None = None) -> list[str]:
+        """`facts` says more about a connection or a package, by its name."""
+        about = {name: f" ({words})" for name, words in (facts or {}).items()}
         internal = " (an internal host, on this machine or a private network)"
         return [
             *(f"connect to {host}{internal * (host in self.internal_hosts)}" for host in self.hosts),
@@ -68,5 +68,5 @@ class Grants(Value):
             *(f"use the connection {name}{about.get(name, '')}" for name in self.connections),
             *(f"read {real}" for real in self.read.values()),
             *(f"treat a POST to {place} as a read, which tests send without asking" for place in self.read_posts),
-            *(f"use the npm package {name}" for name in self.packages),
+            *(f"use the package {name}{about.get(name, '')}" for name in self.packages),
         ]

@@ -31,6 +31,7 @@ PendingKind = Literal[
     "detail",
     "meant",
     "connection",
+    "workbench",
 ]
 
 

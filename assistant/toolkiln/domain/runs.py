@@ -10,6 +10,7 @@ from toolkiln.domain.actors import checked_user
 from toolkiln.domain.base import Value, digest_of, if_any, show, show_arguments
 from toolkiln.domain.decimals import as_expected
 from toolkiln.domain.errors import ToolkilnError
+from toolkiln.domain.files import ReturnedFile
 from toolkiln.domain.matching import matches, mentions
 from toolkiln.domain.traffic import Asked, Held
 from toolkiln_sandbox import limits
@@ -144,6 +145,7 @@ class Run(Value):
     expect: Any
     expect_kind: Kind | None = None
     result: Any
+    files: tuple[ReturnedFile, ...] = ()
     error: str | None
     failure: Failure | None
     is_slip: bool = False
@@ -201,6 +203,17 @@ class Run(Value):
         return f"Masked as secret: {', '.join(self.masked)}. Such a name in brackets is not the real value."
 
     @property
+    def files_in_words(self) -> str:
+        return ", ".join(file.in_words() for file in self.files)
+
+    @property
+    def notes_for_a_model(self) -> list[str]:
+        """Beside the result. A file's data would only fill its context."""
+        return [f"Files, which go to the user: {self.files_in_words}"] * bool(self.files) + [self.masking] * bool(
+            self.masked
+        )
+
+    @property
     def as_call(self) -> str:
         return f"{self.tool}({show_arguments(self.input)}){_in_words(self.user, self.starting_state)}"
 
@@ -220,6 +233,8 @@ class Run(Value):
         else:
             is_other_error = self.expect_kind == "error" and not self.is_slip
             text = f"{self.as_call} failed{verdict if is_other_error else ''}: {self.error}"
+        if self.files:
+            text += f"\nFiles: {self.files_in_words}"
         if self.not_sent:
             text += "\nNot sent: the reply was supplied, so the service has not seen this request."
         elif any(asked.how == "replayed" for asked in self.requests):

@@ -41,6 +41,10 @@ class Language(Protocol):
 
     def allowed_packages(self, settings: Settings) -> list[str]: ...
 
+    def unprovided(self, source: str, settings: Settings) -> set[str]:
+        """The modules that it imports whose packages cannot be told from their names."""
+        return set()
+
     def screen(self, text: str, settings: Settings, file: Path | None = None) -> Screened:
         """Raises `Unacceptable` with every finding. `file` is where the text came from."""
 

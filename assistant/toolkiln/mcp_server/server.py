@@ -1,9 +1,6 @@
 """The handlers, which are the same on every transport."""
 
-import asyncio
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -14,16 +11,14 @@ from mcp.server import Server
 from toolkiln.domain.agents import Consent, NeedsConsent, Offer
 from toolkiln.domain.errors import NotFound, ToolkilnError
 from toolkiln.domain.runs import Run
-from toolkiln.mcp_server import changes, written
+from toolkiln.mcp_server import changes, results, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.consent import Asker
+from toolkiln.mcp_server.progress import signs_of_life
 from toolkiln.model.portable import inlined
 from toolkiln.turns.threads import cancellable
 
-PROGRESS_SECONDS = 5.0
-
 _MOST_LISTENERS = 256
-_LARGEST_IN_JAVASCRIPT = 2**53 - 1
 
 Reply = types.CallToolResult | types.InputRequiredResult
 
@@ -43,7 +38,7 @@ def build(caller_of: Callable[[Context], Caller], instructions: str | None = Non
         except NotFound as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         except ToolkilnError as error:
-            return types.CallToolResult(content=[_text(str(error))], is_error=True)
+            return types.CallToolResult(content=[results.text(str(error))], is_error=True)
 
     async def listen(
         context: Context, params: types.SubscriptionsListenRequestParams
@@ -60,6 +55,7 @@ def build(caller_of: Callable[[Context], Caller], instructions: str | None = Non
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_subscriptions_listen=listen,
+        **results.handlers(lambda context: caller_of(context).services),
     )
 
 
@@ -67,33 +63,21 @@ async def _call(caller: Caller, context: Context, params: types.CallToolRequestP
     arguments, started = await written.arguments(context, params), anyio.current_time()
 
     async def run(consent: Consent | None) -> Run:
-        signs_of_life = asyncio.create_task(_report_progress(context, started))
-        try:
+        with signs_of_life(context, started):
             return await cancellable(
                 caller.services,
                 lambda own: own.toolbox.call(caller.agent, params.name, arguments, caller.conversation, consent),
             )
-        finally:
-            signs_of_life.cancel()
 
     asker = Asker(caller, context, params)
     answer: Consent | types.InputRequiredResult | None = await asker.earlier_answer()
     # The code interpreter may need several approvals in one call.
     while not isinstance(answer, types.InputRequiredResult):
         try:
-            return _result(await run(answer))
+            return await anyio.to_thread.run_sync(results.of, await run(answer), caller.services)
         except NeedsConsent as need:
             answer = await asker.ask(need.consent)
     return answer
-
-
-async def _report_progress(context: Context, started: float) -> None:
-    """Many clients give up on a call that is silent for a minute."""
-    with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-        while True:
-            await anyio.sleep(PROGRESS_SECONDS)
-            seconds = anyio.current_time() - started
-            await context.session.report_progress(seconds, message=f"Running for {seconds:.0f} s")
 
 
 def _tool(offer: Offer) -> types.Tool:
@@ -105,33 +89,3 @@ def _tool(offer: Offer) -> types.Tool:
         input_schema=inlined(offer.input_schema, or_as_it_is=True),
         annotations=types.ToolAnnotations.model_validate(offer.hints) if offer.hints else None,
     )
-
-
-def _result(run: Run) -> types.CallToolResult:
-    notes = [_text(f"Printed:\n{run.output}")] if run.output else []
-    notes += [_text(run.masking)] if run.masked else []
-    if not run.ok:
-        return types.CallToolResult(content=[_text(str(run.error)), *notes], is_error=True)
-    text = run.result if isinstance(run.result, str) else json.dumps(run.result, ensure_ascii=False)
-    return types.CallToolResult(content=[_text(text), *notes], structured_content=_for_any_client(_structured(run)))
-
-
-def _structured(run: Run) -> dict[str, Any]:
-    # Some clients show their model nothing else, and a script often prints its answer.
-    if run.is_of_a_script and run.output:
-        return {"result": run.result, "printed": run.output}
-    # Before 2026 the protocol allowed only an object here.
-    return run.result if isinstance(run.result, dict) else {"result": run.result}
-
-
-def _for_any_client(value: Any) -> Any:
-    """An integer that JavaScript would round goes as text."""
-    if isinstance(value, dict):
-        return {key: _for_any_client(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_for_any_client, value))
-    return str(value) if isinstance(value, int) and abs(value) > _LARGEST_IN_JAVASCRIPT else value
-
-
-def _text(text: str) -> types.TextContent:
-    return types.TextContent(type="text", text=text)

@@ -1,4 +1,4 @@
-"""One agent, for the one client that started this process."""
+"""One agent or the workbench, for the one client that started this process."""
 
 import secrets
 from contextlib import AbstractAsyncContextManager
@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import anyio
 from mcp import types
-from mcp.server import NotificationOptions
+from mcp.server import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 
 from toolkiln.desk import Desk
@@ -17,9 +17,23 @@ from toolkiln.mcp_server.server import build
 
 def serve_stdio(desk: Desk, agent: str, conversation: str | None = None) -> None:
     """Until stdin closes. Meanwhile the SDK points stdout at stderr, so a stray print cannot break the protocol."""
+    anyio.run(serve_connection, desk, agent, _stdio(), conversation)
+
+
+def serve_workbench(desk: Desk) -> None:
+    # Imported late, since it brings all of chat.
+    from toolkiln.mcp_server import workbench
+
+    async def serve(server: Server[Any]) -> None:
+        async with _stdio() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(serve, workbench.build(desk))
+
+
+def _stdio() -> AbstractAsyncContextManager[Any]:
     # The SDK only iterates over its stdin.
-    lines = cast(anyio.AsyncFile[str], written.stdin_lines())
-    anyio.run(serve_connection, desk, agent, stdio_server(lines), conversation)
+    return stdio_server(cast(anyio.AsyncFile[str], written.stdin_lines()))
 
 
 async def serve_connection(

@@ -142,6 +142,10 @@ class Runner(ABC, Generic[T]):
                 if not answer.approved and answer.by.has("admin"):
                     await turn.run(theirs.preferences.withhold_key_from, answer.approval.subject["endpoint"])
                 return True
+            case "workbench":
+                is_agreed = await turn.settle(answer)
+                await turn.say("Allowed. The coding agent can ask again." if is_agreed else "Nothing was allowed.")
+                return False
             case "review":
                 await turn.settle(answer, lambda: theirs.clearance.approve(answer.approval))
                 await turn.say(_verdict_on_review(answer))

@@ -9,7 +9,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from toolkiln_sandbox.guest import context, host, jobs, repeating, scripts, sockets, stand_ins, state
+from toolkiln_sandbox.guest import context, host, jobs, repeating, scripts, sockets, stand_ins, state, wire
+from toolkiln_sandbox.guest.failures import Rejected
+from toolkiln_sandbox.guest.values.files import Returned
 from toolkiln_sandbox.guest.watch import Watch
 
 if TYPE_CHECKING:
@@ -49,12 +51,15 @@ def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> 
         host.readings = repeating.follow(**job["course"], every_clock=not job["entry"])
     context.carried, context.user, context.call_id = job["state"], job["user"], job["call_id"]
     watch = Watch(folder, job) if job["is_test"] else None
-    reply = jobs.perform(job) if job["entry"] else scripts.perform(job)
+    returned = Returned(folder)
+    reply = (jobs if job["entry"] else scripts).perform(job, returned)
     sockets.finish()
     if context.carried and "value" in reply:
         reply = state.added_to(reply, context.carried, is_test=job["is_test"])
     if watch:
         reply |= watch.verdict(reply)
+    if "value" in reply and job["arguments"] is not None and not job["only_check"]:
+        reply |= _send_files(reply["value"], returned, folder)
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
@@ -63,3 +68,15 @@ def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> 
         host.tell(reply)
     except MemoryError:
         host.tell({"failure": "limit", "error": job["out_of_memory"]})
+
+
+def _send_files(result: Any, returned: Returned, folder: str) -> dict[str, Any]:
+    try:
+        # Most runs write nothing, and a large result is slow to search.
+        result = returned.take_paths(result) if os.listdir(folder) else result
+    except (Rejected, OSError) as error:
+        return {"failure": getattr(error, "failure", "result"), "error": str(error), "value": None}
+    for name, data in returned.files.items():
+        for start in range(0, len(data) or 1, wire.PIECE_BYTES):
+            host.tell({"returned": name}, data[start : start + wire.PIECE_BYTES])
+    return {"value": result}

@@ -5,6 +5,7 @@ import resource
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NoReturn, Protocol
 
 from toolkiln_sandbox.guest import wire
@@ -31,15 +32,19 @@ class Birth:
         self.hello = {"pid": os.getpid(), "scratch": folder}
 
     @contextmanager
-    def confining(self) -> Iterator[None]:
-        """The block makes the scratch folder. After it the process is confined, or the host has been told why not."""
+    def confining(self, *kept: int) -> Iterator[None]:
+        """The block makes the scratch folder. After it the process is confined, or the host has been told why not.
+
+        Of its descriptors, only the channel and `kept` stay open.
+        """
         try:
             yield
             if self._moved and (self._must_move or view.is_possible()):
                 self._walls.show(self._moved, self.folder, self.read.values())
             self._walls.apply(self.folder, self.read.values())
-            os.closerange(3, self.channel.fileno())
-            os.closerange(self.channel.fileno() + 1, min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 65536))
+            beyond_all = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 65536)
+            for below, above in pairwise(sorted([2, self.channel.fileno(), *kept, beyond_all])):
+                os.closerange(below + 1, above)
             self._walls.seal()
         except OSError as error:
             wire.send(self.channel, {"unready": str(error)})
@@ -49,7 +54,7 @@ class Birth:
 class Guest(Protocol):
     """Made once in the fork server, from the server's configuration."""
 
-    def preload(self, modules: list[str]) -> None:
+    def preload(self, modules: list[str], walls: Confinement) -> None:
         """In the server, before it forks."""
 
     def live(self, birth: Birth) -> NoReturn:

@@ -3,6 +3,7 @@
 import gc
 import os
 import resource
+import site
 import sys
 import threading
 from typing import Any, NoReturn
@@ -10,9 +11,10 @@ from typing import Any, NoReturn
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import answering, host, jobs, scratch, wire
 from toolkiln_sandbox.guest.birth import Birth
-from toolkiln_sandbox.guest.walls.confinement import address_space, lower_limit
+from toolkiln_sandbox.guest.walls.confinement import Confinement, address_space, lower_limit, memory_gauge
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else limits.KB
+_MOST_TO_IMPORT = 2048 * limits.MB
 
 
 class Guest:
@@ -20,16 +22,21 @@ class Guest:
         threading.stack_size(limits.MB)
         answering.prepare()
         self._imported: set[str] = set()
+        self._path_of_each_child: list[str] = config.get("path_of_each_child", [])
+        os.mkdir(home := os.path.join(config["root"], "home"))
+        self._home = os.environ["HOME"] = home
         self._settle()
 
-    def preload(self, modules: list[str]) -> None:
-        if new := set(modules) - self._imported:
+    def preload(self, modules: list[str], walls: Confinement) -> None:
+        """These are known packages, since what one leaves in memory would run later in this unconfined process."""
+        if (new := set(modules) - self._imported) and not self._path_of_each_child:
             self._imported |= new
-            answering.preload(new)
+            walls.on_a_confined_thread(lambda: answering.preload(sorted(new)), self._home)
             self._settle()
 
     def live(self, birth: Birth) -> NoReturn:
-        with birth.confining():
+        gauge = memory_gauge() if self._path_of_each_child else []
+        with birth.confining(*gauge):
             scratch.enter(birth.folder, birth.read)
         host.channel = birth.channel
         _reseed()
@@ -37,6 +44,9 @@ class Guest:
         if birth.rehearse:
             jobs.rehearse()
         job = wire.receive(birth.channel)[0]
+        if self._path_of_each_child:
+            self._import_packages(birth.imports, job["environment"])
+            self._mapped = address_space(gauge)
         if job["relayed"]:
             answering.start_relay().serve_in_a_thread(job["out_of_memory"])
         else:
@@ -47,10 +57,19 @@ class Guest:
         # Never wait for the tool's threads.
         os._exit(0)
 
+    def _import_packages(self, modules: list[str], environment: dict[str, str]) -> None:
+        """Only once there is a job, and so a time limit. As in the server, this is not the tool's own memory."""
+        if self._mapped is not None:
+            lower_limit(resource.RLIMIT_AS, self._mapped + _MOST_TO_IMPORT)
+        os.environ.update(environment)
+        for folder in self._path_of_each_child:
+            site.addsitedir(folder)
+        answering.preload(modules)
+
     def _settle(self) -> None:
         """After an import: keep the collector off what every child shares, and measure it."""
         gc.freeze()
-        self._mapped = address_space()
+        self._mapped = address_space(memory_gauge())
 
 
 def _peak_memory() -> int:

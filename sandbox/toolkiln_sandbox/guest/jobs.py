@@ -9,6 +9,7 @@ from typing import Any
 from toolkiln_sandbox.guest import failures, wire
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 from toolkiln_sandbox.guest.values import agreeing, arguments, defaults, results, schema, signature
+from toolkiln_sandbox.guest.values.files import Returned
 
 _WARM_UP = """
 from datetime import date
@@ -26,7 +27,7 @@ _REHEARSAL = 'def rehearse(a: int, b: str) -> int:\n    """Text."""\n    return 
 
 def warm_up() -> None:
     """Load pydantic's lazy imports, and build the validators that most tools share."""
-    perform({"code": _WARM_UP, "entry": "warm", "arguments": None, "memory_mb": 0})
+    perform({"code": _WARM_UP, "entry": "warm", "arguments": None, "memory_mb": 0}, Returned(""))
     # Often enough for the interpreter to specialise this path once, and not in every child.
     for _ in range(20):
         rehearse()
@@ -35,11 +36,11 @@ def warm_up() -> None:
 def rehearse() -> None:
     """Touch the pages that a call touches. A fresh child has to copy each, and now nobody is waiting."""
     job = {"code": _REHEARSAL, "entry": "rehearse", "arguments": {"a": 1, "b": "2"}, "memory_mb": 0}
-    wire.frame(perform(json.loads(json.dumps(job))))
+    wire.frame(perform(json.loads(json.dumps(job)), Returned("")))
     del sys.modules[MODULE]
 
 
-def perform(job: dict[str, Any]) -> dict[str, Any]:
+def perform(job: dict[str, Any], returned: Returned) -> dict[str, Any]:
     """Call the tool on `job["arguments"]`, or describe it when there are none."""
     stage = "load"
     try:
@@ -51,7 +52,7 @@ def perform(job: dict[str, Any]) -> dict[str, Any]:
         args, kwargs = agreeing.bind(tool, given, agreed) if agreed else arguments.bind(tool, given)
         if job.get("only_check"):
             return {"value": agreeing.shown(tool, (args, kwargs))}
-        return {"value": results.encode(_finish(tool.function(*args, **kwargs)))}
+        return {"value": results.encode_with_files(_finish(tool.function(*args, **kwargs)), returned)}
     except BaseException as error:  # noqa: BLE001 - a tool may raise anything, SystemExit included
         return failures.explain(error, stage, job["code"], job["memory_mb"])
 

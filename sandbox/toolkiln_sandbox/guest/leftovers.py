@@ -7,9 +7,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from toolkiln_sandbox.guest.values.files import GIVEN
+
 _LONGEST_PATH = 4096
 _WAY_OUT = (
-    "files are not kept: each call starts in an empty folder. Return the data, or keep it with "
+    "files are not kept: each call starts in an empty folder. Return its path or the data, or keep it with "
     "ToolContext.set_state. Make a working file with `tempfile`, or delete it before returning."
 )
 
@@ -18,7 +20,7 @@ class Leftovers:
     def __init__(self, folder: str) -> None:
         self._folder, self._start = folder, os.getcwd()
         self._granted = {path: os.readlink(path) for path in _files(folder) if os.path.islink(path)}
-        self.temporary = {os.path.join(folder, ".tmp")}
+        self.temporary = {os.path.join(folder, ".tmp"), os.path.abspath(GIVEN)}
         vars(tempfile)["gettempdir"] = self._temporary_folder
 
     def _temporary_folder(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from toolkiln_sandbox.guest import failures, host
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 from toolkiln_sandbox.guest.values import results
+from toolkiln_sandbox.guest.values.files import Returned
 
 
 class ToolError(Exception):
@@ -17,13 +18,13 @@ class ToolError(Exception):
     __module__ = "builtins"
 
 
-def perform(job: dict[str, Any]) -> dict[str, Any]:
+def perform(job: dict[str, Any], returned: Returned) -> dict[str, Any]:
     module = sys.modules[MODULE] = sys.modules["__main__"] = ModuleType(MODULE)
     functions = {name.replace("-", "_"): _function(name, names) for name, names in job["functions"].items()}
     # A script expects to be `__main__`, and dataclasses look their module up by that name.
     vars(module).update(functions, ToolError=ToolError, __name__="__main__")
     try:
-        return {"value": results.encode(_run(job["code"], vars(module)))}
+        return {"value": results.encode_with_files(_run(job["code"], vars(module)), returned)}
     except BaseException as error:  # noqa: BLE001 - a script may raise anything, SystemExit included
         return failures.explain(error, "exception", job["code"], job["memory_mb"])
 

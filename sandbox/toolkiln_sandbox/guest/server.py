@@ -71,7 +71,7 @@ class ForkServer:
     def _fork(self, request: dict[str, Any], descriptors: list[int]) -> None:
         if request["receipt"]:
             self._control.sendall(b"\x01")
-        self._guest.preload(request["imports"])
+        self._guest.preload(request["imports"], self._confinement)
         wanted = [
             (os.path.join(self._root, str(next(self._numbers))), channel, output, lifeline)
             for channel, output, lifeline in wire.per_child(descriptors)

@@ -11,6 +11,7 @@ from typing import Any
 import typing_extensions
 
 from toolkiln_sandbox.guest.context import QueryError, ToolContext
+from toolkiln_sandbox.guest.values.files import File
 
 
 class LangChainTool:
@@ -38,7 +39,7 @@ def tool(name_or_function: Any = None, *, args_schema: Any = None, **_options: A
 
 
 def install() -> None:
-    _add("toolkiln", ToolContext=ToolContext, QueryError=QueryError)
+    _add("toolkiln", ToolContext=ToolContext, QueryError=QueryError, File=File)
     for package in ("langchain_core", "langchain"):
         _add(package, tools=_add(f"{package}.tools", tool=tool, ToolException=ToolException))
     if sys.version_info < (3, 12):

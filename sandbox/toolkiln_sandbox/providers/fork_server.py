@@ -37,6 +37,7 @@ _ENVIRONMENT = {
     # Symbols are looked up once, in the server, and not again in each child.
     "LD_BIND_NOW": "1",
     "PYDANTIC_DISABLE_PLUGINS": "1",
+    "MPLBACKEND": "agg",
     # Thread pools and arenas reserve address space, which the memory limit counts.
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -138,8 +139,16 @@ def _is_stopped(pid: int) -> bool:
 
 
 class ForkServer:
-    def __init__(self, walls: Walls, runtime: Runtime, packages: Path | None, *, with_readers: bool = False) -> None:
-        of_the_guest, self._most_spares = runtime.configuration(packages), runtime.MOST_SPARES
+    def __init__(
+        self,
+        walls: Walls,
+        runtime: Runtime,
+        packages: Path | None,
+        pins: tuple[str, ...],
+        *,
+        with_readers: bool = False,
+    ) -> None:
+        of_the_guest, self._most_spares = runtime.configuration(packages, pins), runtime.MOST_SPARES
         self._lock = threading.Lock()
         self._spares: deque[Child] = deque()
         self._imported: set[str] = set()

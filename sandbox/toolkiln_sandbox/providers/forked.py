@@ -97,7 +97,7 @@ class Forked:
             packages = supplies.packages
             folder = resources.enter_context(self._environments.in_use(packages)) if packages else None
             runtime = self._environments.runtimes[supplies.runtime]
-            server = ForkServer(self._walls, runtime, folder, with_readers=supplies.with_readers)
+            server = ForkServer(self._walls, runtime, folder, packages, with_readers=supplies.with_readers)
             resources.callback(server.close)
             entry = _Entry(server, resources.pop_all())
         if self._janitor is None:

@@ -20,7 +20,7 @@ class Runtime(Protocol):
     def prepare(self, report: Callable[[str], None], cancel: threading.Event | None) -> None:
         """Fetch the runtime itself, if that has not been done."""
 
-    def configuration(self, packages: Path | None) -> Mapping[str, Any]:
+    def configuration(self, packages: Path | None, pins: tuple[str, ...]) -> Mapping[str, Any]:
         """For that guest. A child may start its `program` and read its `files`. Raises `SandboxError`."""
 
     def preloaded(self, program: Program) -> list[str]:
@@ -28,6 +28,9 @@ class Runtime(Protocol):
 
     def resolve(self, requirements: Collection[str], commands: Commands) -> tuple[str, ...]:
         """The exact version of every package that these need."""
+
+    def about(self, names: Collection[str], requirements: Collection[str], commands: Commands) -> dict[str, str]:
+        """What a person should see of each named package before they agree to it. Runs none of its code."""
 
     def install(self, pins: tuple[str, ...], folder: Path, commands: Commands) -> None:
         """Runs none of the packages' code."""

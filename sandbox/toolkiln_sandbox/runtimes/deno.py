@@ -36,7 +36,7 @@ def prepare(report: Callable[[str], None], cancel: threading.Event | None) -> No
     """It came with toolkiln's extra."""
 
 
-def configuration(packages: Path | None) -> dict[str, Any]:
+def configuration(packages: Path | None, pins: tuple[str, ...]) -> dict[str, Any]:
     return {"program": program(), "packages": packages and os.path.realpath(packages), "permissions": PERMISSIONS}
 
 
@@ -52,6 +52,11 @@ def resolve(requirements: Collection[str], commands: Commands) -> tuple[str, ...
         lock = download(wanted, Path(folder), commands, "--lockfile-only")
     own = [f"{split(wish.removeprefix('npm:'))[0]}@{got.partition('_')[0]}" for wish, got in lock["specifiers"].items()]
     return tuple(dict.fromkeys([*sorted(own), *sorted(_pins_in(lock))]))
+
+
+def about(names: Collection[str], requirements: Collection[str], commands: Commands) -> dict[str, str]:
+    """Deno tells no more of a package than its version, and only by fetching it."""
+    return dict.fromkeys(names, "from npm")
 
 
 def install(pins: tuple[str, ...], folder: Path, commands: Commands) -> None:

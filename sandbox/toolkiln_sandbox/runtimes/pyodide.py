@@ -60,9 +60,9 @@ class Pyodide:
                 report("Preparing Pyodide (once)")
                 self._make_image(Commands(["Pyodide"], None, cancel, advice=f"Delete {self.folder}, and try again."))
 
-    def configuration(self, packages: Path | None) -> dict[str, Any]:
+    def configuration(self, packages: Path | None, pins: tuple[str, ...]) -> dict[str, Any]:
         self.prepare(lambda _text: None, None)
-        shared = deno.configuration(packages)
+        shared = deno.configuration(packages, pins)
         setup = self._setup() | {"image": str(self._image), "packages": shared["packages"]}
         return shared | {"setup": setup, "files": [str(self.folder), *filter(None, [shared["packages"]])]}
 
@@ -74,6 +74,9 @@ class Pyodide:
         with tempfile.TemporaryDirectory(prefix="toolkiln-") as folder, self._explaining(distribution):
             (links := Path(folder, "links.html")).write_text(distribution.as_links() if distribution else "")
             return python.resolve(requirements, commands, *_PLATFORM, "--find-links", str(links))
+
+    def about(self, names: Collection[str], requirements: Collection[str], commands: Commands) -> dict[str, str]:
+        return python.about(names, requirements, commands)
 
     def install(self, pins: tuple[str, ...], folder: Path, commands: Commands) -> None:
         distribution = self._distribution()

@@ -2,8 +2,12 @@
 
 import re
 import sys
+import tempfile
 import threading
+import tomllib
 from collections.abc import Callable, Collection, Iterable
+from datetime import UTC, datetime
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +16,16 @@ from uv import find_uv_bin
 from toolkiln_sandbox.guest import wire
 from toolkiln_sandbox.policy import Program
 from toolkiln_sandbox.runtimes.commands import Commands
+from toolkiln_sandbox.screen.allowlist import KNOWN
 
 GUEST = "toolkiln_sandbox.guest.child"
 MOST_SPARES = wire.MOST_FORKS
 OPENS_FILES = True
 
-# The server imports these unconfined, so a tool's choice of any other submodule is left to the child.
+# What the server has imported is in every later child, so a tool's choice of any other submodule is left to its own.
 _PRELOADED_SUBMODULES = {"urllib.request", "concurrent.futures", "xml.etree.ElementTree", "dateutil.parser"}
+_LOADED_WITH = {"matplotlib": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"]}
+_LONGEST_SUMMARY = 200
 _NO_WHEEL = re.compile(r"(\w[\w.-]*)([<>=][^ ]*)? ha(?:s|ve) no (?:usable )?wheels")
 
 
@@ -26,18 +33,39 @@ def prepare(report: Callable[[str], None], cancel: threading.Event | None) -> No
     """It is toolkiln's own Python."""
 
 
-def configuration(packages: Path | None) -> dict[str, Any]:
-    return {"path": [str(packages)] if packages else []}
+def configuration(packages: Path | None, pins: tuple[str, ...]) -> dict[str, Any]:
+    """Any wheel can hold a module of any name, so one unknown package keeps the whole set out of the server."""
+    is_known = KNOWN.issuperset(pin.partition("==")[0] for pin in pins)
+    return {"path" if is_known else "path_of_each_child": [str(packages)] if packages else []}
 
 
 def preloaded(program: Program) -> list[str]:
     modules = [name if name in _PRELOADED_SUBMODULES else name.partition(".")[0] for name in program.imports]
+    modules += [more for name in modules for more in _LOADED_WITH.get(name, ())]
     return modules + ["toolkiln_sandbox.guest.tls"] * program.is_relayed
 
 
 def resolve(requirements: Collection[str], commands: Commands, *options: str) -> tuple[str, ...]:
     listing = _uv(["compile", "-", "--no-header", "--no-annotate", *options], requirements, commands)
     return tuple(sorted(listing.split()))
+
+
+def about(names: Collection[str], requirements: Collection[str], commands: Commands) -> dict[str, str]:
+    lock = tomllib.loads(_uv(["compile", "-", "--format", "pylock.toml"], requirements, commands))
+    return {one["name"]: _in_words(one, commands) for one in lock["packages"] if one["name"] in names}
+
+
+def _in_words(locked: dict[str, Any], commands: Commands) -> str:
+    with tempfile.TemporaryDirectory(prefix="toolkiln-") as folder:
+        unpack([f"{locked['name']}=={locked['version']}"], Path(folder), commands)
+        summaries = [text for found in distributions(path=[folder]) for text in found.metadata.get_all("Summary", [])]
+    summary = "".join(filter(str.isprintable, " ".join(" ".join(summaries).split())))[:_LONGEST_SUMMARY]
+    uploads = [wheel["upload-time"] for wheel in locked["wheels"] if "upload-time" in wheel]
+    days = (datetime.now(UTC) - min(uploads)).days if uploads else None
+    age = "of unknown age" if days is None else f"{days:,} day{'s' * (days != 1)} old"
+    return f"version {locked['version']}, {age}, " + (
+        f'which calls itself "{summary}"' if summary else "with no summary"
+    )
 
 
 def install(pins: tuple[str, ...], folder: Path, commands: Commands) -> None:

@@ -37,7 +37,7 @@ def screen(text: str, extra_packages: Iterable[str] = ()) -> Screened:
         findings += problem.findings
     if findings:
         raise Unacceptable.in_order(findings)
-    return Screened(text, _blank(text, unused), function, settings, needs.modules, needs.requirements)
+    return Screened(text, _blank(text, unused), function, settings, needs.modules, needs.requirements, needs.unlisted)
 
 
 def _blank(text: str, statements: list[ast.stmt]) -> str:

@@ -16,7 +16,7 @@ STANDARD_LIBRARY = frozenset(
 # The sandbox has these already. For a stand-in, the names are all that it offers.
 SUPPLIED = frozenset({"pydantic", "pydantic_core", "typing_extensions", "annotated_types"})
 STAND_INS = {
-    "toolkiln": ("ToolContext", "QueryError"),
+    "toolkiln": ("ToolContext", "QueryError", "File"),
     "langchain_core.tools": ("tool", "ToolException"),
     "langchain.tools": ("tool", "ToolException"),
 }
@@ -28,7 +28,9 @@ PACKAGES = {
     "botocore": "botocore",
     "bs4": "beautifulsoup4",
     "certifi": "certifi",
+    "cryptography": "cryptography",
     "dateutil": "python-dateutil",
+    "docx": "python-docx",
     "email_validator": "email-validator",
     "holidays": "holidays",
     "httpx": "httpx",
@@ -37,13 +39,17 @@ PACKAGES = {
     "jwt": "pyjwt",
     "lxml": "lxml",
     "markdown": "markdown",
+    "matplotlib": "matplotlib",
     "numpy": "numpy",
     "openpyxl": "openpyxl",
     "packaging": "packaging",
     "pandas": "pandas",
+    "pdfplumber": "pdfplumber",
     "phonenumbers": "phonenumbers",
     "PIL": "pillow",
+    "pptx": "python-pptx",
     "pyarrow": "pyarrow",
+    "pypdf": "pypdf",
     "pytz": "pytz",
     "rapidfuzz": "rapidfuzz",
     "requests": "requests",
@@ -53,12 +59,19 @@ PACKAGES = {
     "tzdata": "tzdata",
     "unidecode": "unidecode",
     "urllib3": "urllib3",
+    "xlrd": "xlrd",
     "xmltodict": "xmltodict",
     "yaml": "pyyaml",
 }
+# With what those bring along, which a tool may pin.
+KNOWN = frozenset(PACKAGES.values()) | frozenset(
+    """
+    anyio attrs cffi charset-normalizer contourpy cycler dnspython et-xmlfile fonttools h11 h2 hpack httpcore hyperframe
+    idna jmespath jsonschema-specifications kiwisolver pdfminer-six pycparser pyparsing pypdfium2 referencing rpds-py
+    s3transfer six sniffio soupsieve typing-extensions xlsxwriter
+    """.split()  # noqa: SIM905 - as above
+)
 
 # Names that load another package behind the scenes.
 IMPLIED = {"EmailStr": ["email-validator"], "read_excel": ["openpyxl", "xlrd"], "read_parquet": ["pyarrow"]}
-# An extra that was not looked at could bring any package.
-EXTRAS = {"pyjwt": {"crypto"}, "httpx": {"http2"}}
 PUBLIC_KEY_ALGORITHMS = frozenset({"EdDSA", *(f"{kind}S{bits}" for kind in "REP" for bits in (256, 384, 512))})

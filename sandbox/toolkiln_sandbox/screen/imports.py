@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -11,8 +12,8 @@ from packaging.utils import canonicalize_name
 
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen.allowlist import (
-    EXTRAS,
     IMPLIED,
+    KNOWN,
     PACKAGES,
     PUBLIC_KEY_ALGORITHMS,
     STAND_INS,
@@ -29,6 +30,8 @@ _STAND_IN_ROOTS = {module.partition(".")[0] for module in STAND_INS}
 class Needs:
     modules: tuple[str, ...]
     requirements: tuple[str, ...]
+    unlisted: tuple[str, ...]
+    """The dependencies that are not on the allowlist."""
     findings: list[Finding]
 
 
@@ -51,11 +54,13 @@ def allowlist(extra: Iterable[str]) -> dict[str, str]:
 def check(tree: ast.Module, header: Header, allowed: dict[str, str]) -> Needs:
     modules: set[str] = set()
     wanted: dict[str, Requirement] = {}
-    findings = []
+    pins, findings = _dependencies(header)
+    # Only once a package is installed is it known which modules it has. A missing one is found as the tool loads.
+    takes_any = any(pin.name not in allowed.values() for pin in pins)
     never_run = _for_type_checkers(tree)
     for node in ast.walk(tree):
         try:
-            modules.update(_imported(node, allowed))
+            modules.update(_imported(node, allowed, takes_any=takes_any))
         except _NotAllowed as refusal:
             if not (node in never_run and isinstance(refusal, _OffTheList)):
                 findings.append(Finding(getattr(node, "lineno", 1), *refusal.args))
@@ -68,14 +73,30 @@ def check(tree: ast.Module, header: Header, allowed: dict[str, str]) -> Needs:
         node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)
     }:
         wanted["pyjwt"].extras.add("crypto")
+    for pin in pins:
+        wanted.setdefault(pin.name, pin).specifier &= pin.specifier
+        wanted[pin.name].extras |= pin.extras
+    unlisted = tuple(sorted(wanted.keys() - KNOWN - set(allowed.values())))
+    return Needs(tuple(sorted(modules)), tuple(sorted(map(str, wanted.values()))), unlisted, findings)
+
+
+def unprovided(tree: ast.Module, allowed: dict[str, str]) -> set[str]:
+    """The top-level modules that only a package off the allowlist could provide."""
+    roots = set()
+    for node in set(ast.walk(tree)) - _for_type_checkers(tree):
+        with suppress(_NotAllowed):
+            roots |= {module.partition(".")[0] for module in _imported(node, allowed, takes_any=True)}
+    return roots - STANDARD_LIBRARY - SUPPLIED - _STAND_IN_ROOTS - allowed.keys()
+
+
+def _dependencies(header: Header) -> tuple[list[Requirement], list[Finding]]:
+    pins, findings = list[Requirement](), list[Finding]()
     for text in header.dependencies:
         try:
-            if pin := _dependency(text, allowed):
-                wanted.setdefault(pin.name, pin).specifier &= pin.specifier
-                wanted[pin.name].extras |= pin.extras
+            pins += filter(None, [_dependency(text)])
         except _NotAllowed as refusal:
             findings.append(Finding(header.line_of(text), *refusal.args))
-    return Needs(tuple(sorted(modules)), tuple(sorted(map(str, wanted.values()))), findings)
+    return pins, findings
 
 
 def _for_type_checkers(tree: ast.Module) -> set[ast.AST]:
@@ -87,9 +108,9 @@ def _for_type_checkers(tree: ast.Module) -> set[ast.AST]:
     return found
 
 
-def _imported(node: ast.AST, allowed: dict[str, str]) -> list[str]:
+def _imported(node: ast.AST, allowed: dict[str, str], *, takes_any: bool) -> list[str]:
     if isinstance(node, ast.Import):
-        return [_allowed_module(alias.name, [], allowed) for alias in node.names]
+        return [_allowed_module(alias.name, [], allowed, takes_any) for alias in node.names]
     if not isinstance(node, ast.ImportFrom):
         return []
     if node.level or not node.module:
@@ -99,10 +120,10 @@ def _imported(node: ast.AST, allowed: dict[str, str]) -> list[str]:
         raise _NotAllowed(
             f"The wildcard import from {node.module} hides which names are used.", "Import each name that you need."
         )
-    return [_allowed_module(node.module, names, allowed)]
+    return [_allowed_module(node.module, names, allowed, takes_any)]
 
 
-def _allowed_module(module: str, names: list[str], allowed: dict[str, str]) -> str:
+def _allowed_module(module: str, names: list[str], allowed: dict[str, str], takes_any: bool) -> str:
     root = module.partition(".")[0]
     if root in STANDARD_LIBRARY or root in SUPPLIED or root in allowed:
         return module
@@ -111,21 +132,23 @@ def _allowed_module(module: str, names: list[str], allowed: dict[str, str]) -> s
     if root in _STAND_IN_ROOTS:
         raise _NotAllowed(
             f"The sandbox supplies only part of {root}.",
-            "Import only `toolkiln.ToolContext` or `langchain_core.tools.tool`.",
+            "Import only `ToolContext`, `QueryError` or `File` from toolkiln, or `tool` from langchain_core.tools.",
         )
     if danger := FORBIDDEN_MODULES.get(root):
         raise _NotAllowed(f"{root} {danger.does}.", danger.fix)
     if root in sys.stdlib_module_names:
         raise _NotAllowed(f"The module {root} is not on the allowlist.", "Do it with an everyday module instead.")
+    if takes_any:
+        return module
     # A package of the module's name may be a stranger's.
     raise _OffTheList(
         f"The package {root} is not on the allowlist.",
         "Use the standard library, or copy its code in if it is a file of your own. If a package provides it, "
-        f"have the operator allow that with TOOLKILN_ALLOWED_PACKAGES=PACKAGE:{root}.",
+        "name that package in the header's `dependencies`, or give `tools import` --allow package=PACKAGE.",
     )
 
 
-def _dependency(text: str, allowed: dict[str, str]) -> Requirement | None:
+def _dependency(text: str) -> Requirement | None:
     """The requirement to install, or None when there is nothing to install."""
     try:
         requirement = Requirement(text)
@@ -142,15 +165,6 @@ def _dependency(text: str, allowed: dict[str, str]) -> Requirement | None:
         raise _NotAllowed(f"The sandbox supplies {name} {version(name)}, and no other.", "Remove this pin.")
     if module in SUPPLIED or module in _STAND_IN_ROOTS:
         return None
-    if name not in allowed.values():
-        raise _NotAllowed(
-            f"The package {name} is not on the allowlist.",
-            f"Use the standard library, or have the operator allow it with TOOLKILN_ALLOWED_PACKAGES={name}.",
-        )
-    if unknown := requirement.extras - EXTRAS.get(name, set()):
-        raise _NotAllowed(
-            f"The extra {name}[{min(unknown)}] is not on the allowlist.", "List the packages that it stands for."
-        )
     try:
         applies = requirement.marker is None or requirement.marker.evaluate()
         return Requirement(f"{name}[{','.join(requirement.extras)}]{requirement.specifier}") if applies else None

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from toolkiln.chat.author import evidence, replies
+from toolkiln.chat.author import brief, evidence, replies
 from toolkiln.chat.author.replies import Reply
 from toolkiln.chat.plan import Work
 from toolkiln.chat.reading import naming
@@ -13,12 +13,10 @@ from toolkiln.languages import headers, snippets
 from toolkiln.model import CutOff, Request
 from toolkiln.model.replies import CLOSE_THOUGHTS, OPEN_THOUGHTS, without_thoughts
 from toolkiln_prompts import render
-from toolkiln_sandbox.screen.header import variable_of
 
 _OUTSIDE = re.compile(r"(?i)https?://|\[[A-Z_]+\d*\]|\b(api|get /|post /|curl|token|files?|csv|environ|requests)\b")
 _RETRY_TEMPERATURE = 0.6
 _THINKING_TOKENS = 450
-_MOST_CONNECTIONS = 30
 
 
 async def write(turn: Turn, work: Work) -> Reply:
@@ -73,7 +71,7 @@ def _request(turn: Turn, work: Work) -> Request:
         *names,
         title=language.title,
         fence=language.name,
-        craft=render(f"{language.runtime}/craft", packages=", ".join(language.allowed_packages(turn.settings)))[0].text,
+        craft=brief.of_the_craft(language, turn.settings),
         outside=render(f"{language.runtime}/outside")[0].text if is_outside else "",
         looking=_how_to_look(turn) if is_outside else "",
         request="\n\n".join(filter(None, [text, linked, seen, _after_looking(turn)])),
@@ -121,14 +119,7 @@ def _connections(turn: Turn, request: str) -> str:
     """What the author is told of the connections. A small model would use any that it heard of."""
     known = turn.services.connections.list()
     named = [one for one in known if naming.is_in(one.name, request) or one.url in request]
-    chosen = (named if turn.model.is_small else list(dict.fromkeys([*named, *known])))[:_MOST_CONNECTIONS]
-    language = turn.work.written_in
-    lines = [
-        f"- {one.name}: {one.in_words()}" + f", in {language.variable(variable_of(one.name))}" * one.is_api
-        for one in chosen
-    ]
-    databases = render(f"{language.runtime}/databases")[0].text
-    return render("connections", connections="\n".join(lines), databases=databases)[0].text if lines else ""
+    return brief.of_connections(turn.work.written_in, named if turn.model.is_small else dict.fromkeys([*named, *known]))
 
 
 def _databases(turn: Turn) -> list[str]:

@@ -1,6 +1,7 @@
 """Names in the user's words. A name that fits no tool is kept, so that it fails instead of meaning another."""
 
 import re
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 _FILLER = {"the", "my", "tool", "it", "this", "that"}
@@ -36,3 +37,7 @@ def mistyped_tool(text: str, tools: list[str]) -> str | None:
 
 def words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text.lower()))
+
+
+def agent_like(name: str, known: Iterable[str]) -> str | None:
+    return next((agent for agent in known if words(name) in (words(agent), words(without_agent(agent)))), None)

@@ -57,12 +57,14 @@ async def _ask_about_packages(turn: Turn, source: str, language: Language) -> No
     if new := await turn.run(turn.services.authoring.packages_to_grant, source, language, turn.work.granted):
         turn.work.uninstalled = source
         await turn.stage("screen", "passed", turn.work.name, source=source, findings=[])
+        grants = Grants(packages=tuple(new))
+        listing = "".join(f"  - {wish}\n" for wish in grants.in_words(new))
         raise Paused(
             "grant",
-            f"This draft needs your leave to {' and '.join(new.in_words())}, which toolkiln does not know. "
-            "A package runs in the sandbox, and can do all that the tool may. Install it?",
+            f"This draft needs your leave to:\n{listing}Check the name, since anyone can publish a package. "
+            "It runs in the sandbox, and can do all that the tool may. Install it?",
             tool=turn.work.name,
-            grants=new.model_dump(mode="json"),
+            grants=grants.model_dump(mode="json"),
             drops_approval=False,
         )
 

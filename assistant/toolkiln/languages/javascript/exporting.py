@@ -10,7 +10,10 @@ from toolkiln.languages.javascript.cutting import Edit
 from toolkiln_sandbox.runtimes.deno import dependencies
 from toolkiln_sandbox.screen.header import variables_of
 
-_CARRIED = ("context.js", *(f"values/{name}.js" for name in ("arguments", "rejected", "results", "schemas", "tool")))
+_CARRIED = (
+    "context.js",
+    *(f"values/{name}.js" for name in ("arguments", "files", "rejected", "results", "schemas", "tool")),
+)
 
 
 def companions(revision: Revision, stem: str, suffix: str) -> dict[str, str]:

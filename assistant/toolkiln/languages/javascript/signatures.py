@@ -109,6 +109,8 @@ class _Reader:
         )
         whole = self.types.resolved(types.defined(self._type_of(parameter, own)))
         whole = self.types.as_one(whole) if members else whole
+        if whole.get("format") == "file":
+            return None
         others = whole["additionalProperties"] if isinstance(whole.get("additionalProperties"), dict) else {}
         if "properties" in whole and (whole["properties"] or not whole["additionalProperties"]):
             schema: Schema = whole | {"properties": dict(whole["properties"]), "required": list(whole["required"])}

@@ -24,6 +24,13 @@ _BY_NAME: dict[str, Schema] = {
     "Date": {"type": "string", "format": "date-time", AS: "Date"},
     "bigint": {"type": "integer", AS: "bigint"},
 }
+_BY_NAME["File"] = {
+    "type": "object",
+    "format": "file",
+    "properties": {"name": {"type": "string"}, "data": _BY_NAME["Buffer"]},
+    "required": ["name", "data"],
+    AS: "File",
+}
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _MOST_STEPS, _DEEPEST = 20_000, 100
 

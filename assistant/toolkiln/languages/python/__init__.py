@@ -32,6 +32,8 @@ from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen import Screened, allowlist, header, screen
 from toolkiln_sandbox.screen import source as reader
 from toolkiln_sandbox.screen.header import Header
+from toolkiln_sandbox.screen.imports import allowlist as allowed
+from toolkiln_sandbox.screen.imports import unprovided
 
 
 @dataclass(eq=False)
@@ -55,6 +57,10 @@ class Python(Language):
 
     def allowed_packages(self, settings: Settings) -> list[str]:
         return [*allowlist.PACKAGES, *settings.allowed_packages]
+
+    def unprovided(self, source: str, settings: Settings) -> set[str]:
+        tree = syntax.syntax_tree(source)
+        return unprovided(tree, allowed(settings.allowed_packages)) if tree else set()
 
     def screen(self, text: str, settings: Settings, file: Path | None = None) -> Screened:
         return screen(text, settings.allowed_packages)

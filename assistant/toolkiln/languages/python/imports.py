@@ -20,6 +20,7 @@ _USUAL = {
     "pd": "import pandas as pd",
     "np": "import numpy as np",
     "ET": "import xml.etree.ElementTree as ET",
+    "File": "from toolkiln import File",
     "ToolContext": "from toolkiln import ToolContext",
 }
 

@@ -8,12 +8,11 @@ from typing import Any
 
 from toolkiln.domain.diffs import wider_grants
 from toolkiln.domain.errors import Forbidden
-from toolkiln.domain.events import Done, Message, Pending
+from toolkiln.domain.events import Message
 from toolkiln.domain.records import Approval
 from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
 from toolkiln.services.conversations.approvals import Questions
-from toolkiln.services.conversations.transcripts import Conversations
 
 
 class Clearance(Service):
@@ -52,6 +51,9 @@ class Clearance(Service):
         ]
         about = {"tool": revision.name, "version": revision.version, "digest": revision.digest}
         return "\n".join(lines), about | {"read": revision.grants.read, "source": revision.source, "in_chat": in_chat}
+
+    def open_review(self, revision: Revision) -> Approval | None:
+        return next((one for one in self._reviews(revision.name) if one.subject["digest"] == revision.digest), None)
 
     def refuse_going_back(self, draft: Revision) -> None:
         """An earlier version's digest is still cleared, so adding its source again is a rollback, with that rule."""
@@ -107,8 +109,8 @@ class Clearance(Service):
         return revision.approval_lost_since(self._store.tools.live(revision.name))
 
     def _refusal(self, revision: Revision, what: str) -> Forbidden:
-        waiting = [review.id for review in self._reviews(revision.name) if review.subject["digest"] == revision.digest]
-        way_on = f"Ask one to approve {waiting[0]}." if waiting else "Add it again to ask for a review."
+        waiting = self.open_review(revision)
+        way_on = f"Ask one to approve {waiting.id}." if waiting else "Add it again to ask for a review."
         return Forbidden(f"{_named(revision)} cannot {what} until an admin has reviewed it. {way_on}")
 
     def _reviews(self, tool: str) -> list[Approval]:
@@ -116,15 +118,9 @@ class Clearance(Service):
         return [review for review in reviews if review.subject["tool"] == tool and not review.subject["in_chat"]]
 
     def _ask(self, revision: Revision) -> None:
-        """In a conversation of its own, where the author can see the answer."""
-        conversations = self._use(Conversations)
         text, subject = self.question(revision, in_chat=False)
-        conversations.begin_turn(id := conversations.create())
-        conversations.hear(id, f"Review {_named(revision)}")
-        conversations.record(id, Message(text=f"{self._actor.name} saved {_named(revision)}.", source=revision.source))
-        review = self._use(Questions).ask(id, "review", text, subject, {})
-        conversations.record(id, Pending(id=review.id, kind=review.kind, text=review.text))
-        conversations.end_turn(id, Done(status="waiting"), focus=revision.name)
+        saved = Message(text=f"{self._actor.name} saved {_named(revision)}.", source=revision.source)
+        self._use(Questions).ask_apart(f"Review {_named(revision)}", "review", text, subject, {}, saved)
 
 
 def _named(revision: Revision) -> str:

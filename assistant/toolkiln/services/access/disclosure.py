@@ -62,7 +62,8 @@ def shape_of_call(call: RecentCall, source: str) -> RecentCall:
 
 def shape_of_run(run: Run, source: str) -> Run:
     return run.model_copy(
-        update=_shapes(run, source) | {"output": "", "requests": (), "held": None, "blocked": (), "user": None}
+        update=_shapes(run, source)
+        | {"output": "", "files": (), "requests": (), "held": None, "blocked": (), "user": None}
     )
 
 

@@ -3,9 +3,11 @@
 import os
 from copy import deepcopy
 from dataclasses import replace
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from toolkiln import languages
+from toolkiln.domain.files import ReturnedFile
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.masking.redaction import Redactor
@@ -50,9 +52,13 @@ class Attempts(Service):
         with self._backend.sandboxed() as sandbox:
             outcome = sandbox.call(program, case.input, policy, self._job.cancel, around)
         redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(access.credentials)
-        if outcome.state and (secrets := redactor.names_in(outcome.state)):
+        if secrets := redactor.names_in([*outcome.files, *map(_as_text, outcome.files.values())]):
+            # Masking would break most formats.
+            error = f"A returned file cannot hold a secret, and one holds {', '.join(secrets)}. Keep it out of there."
+            outcome = replace(outcome, value=None, files={}, failure="result", error=error)
+        elif outcome.state and (secrets := redactor.names_in(outcome.state)):
             error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
-            outcome = replace(outcome, value=None, failure="result", error=error)
+            outcome = replace(outcome, value=None, files={}, failure="result", error=error)
         elif outcome.state:
             around.state.update(outcome.state)
         return _with_hint(self._report(revision, case, outcome, redactor), access)
@@ -107,6 +113,7 @@ class Attempts(Service):
             expect_kind=case.kind if case.has_expect else None,
             expect=redactor.value(case.expect),
             result=result,
+            files=tuple(starmap(ReturnedFile.of, outcome.files.items())),
             error=error,
             failure=outcome.failure,
             is_slip=outcome.is_slip,
@@ -118,6 +125,10 @@ class Attempts(Service):
             sandbox=self._backend.mode,
             masked=tuple(dict.fromkeys([*masked, *outcome.stripped])),
         )
+
+
+def _as_text(data: bytes) -> str:
+    return data.decode(errors="replace")
 
 
 def _with_hint(run: Run, access: Access) -> Run:

@@ -7,6 +7,7 @@ from typing import Any
 from toolkiln.domain.agents import Consent, NeedsConsent, calls_made
 from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import Refused, ToolkilnError
+from toolkiln.domain.files import ReturnedFile
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
@@ -52,7 +53,9 @@ class Interpreter(Service):
         run = self._use(Calls).run(script, case, "call", agent, around=around)
         masked = {*run.masked, *(name for call in journal.made for name in call.get("masked", ()))}
         error = run.error and f"{run.error}\n{calls_made(journal.made)}".strip()
-        return run.model_copy(update={"error": error, "masked": tuple(sorted(masked))})
+        return run.model_copy(
+            update={"error": error, "masked": tuple(sorted(masked)), "files": (*journal.files, *run.files)}
+        )
 
     def screened(self, code: str) -> Revision:
         with self._backend.sandboxed():
@@ -78,6 +81,7 @@ class _Journal:
         self._call_tool, self._consent = call_tool, consent
         self._unused = list(consent.earlier) if consent else []
         self.made = list(self._unused)
+        self.files: list[ReturnedFile] = []
         self.course = (consent and consent.course) or (Course(secrets.token_hex(16)) if may_pause else None)
 
     def call(self, tool: str, input: dict[str, Any]) -> dict[str, Any]:
@@ -108,5 +112,8 @@ class _Journal:
             raise NeedsConsent(need.consent.model_copy(update=so_far)) from None
         except ToolkilnError as refusal:
             return {"error": str(refusal), "has_effect": False}
+        self.files += run.files
+        if len(self.files) > limits.FILES or sum(len(file.data) for file in self.files) > limits.FILES_BYTES:
+            raise RunFailed("limit", limits.TOO_MANY_FILES)
         has_effect = bool(run.hosts) or (run.ok and tool in self._lasting)
         return {"result": run.result, "error": run.error, "has_effect": has_effect, "masked": run.masked}

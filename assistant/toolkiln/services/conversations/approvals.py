@@ -9,9 +9,11 @@ from typing import Any
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Conflict, Forbidden, NotFound, ToolkilnError
+from toolkiln.domain.events import Done, Message, Pending
 from toolkiln.domain.records import Approval, PendingKind
 from toolkiln.services.access import paths
 from toolkiln.services.backend import PROCESS_WARNING, Service
+from toolkiln.services.conversations.transcripts import Conversations
 from toolkiln.store.pending import OPEN
 
 _FOR_ADMINS: dict[PendingKind, str] = {
@@ -21,7 +23,7 @@ _FOR_ADMINS: dict[PendingKind, str] = {
     "review": "approve code that uses a host, a credential or the server's files, or that drops `approval`",
 }
 # Every author reads the audit log, and any other question may quote a call's arguments or a private conversation.
-_QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download", "key")
+_QUESTION_IS_AUDITED: tuple[PendingKind, ...] = ("grant", "review", "download", "key", "workbench")
 
 
 def has_expired(approval: Approval) -> bool:
@@ -60,6 +62,24 @@ class Questions(Service):
         self._store.pending.add(approval, plan)
         return approval
 
+    def ask_apart(
+        self, title: str, kind: PendingKind, text: str, subject: dict[str, Any], plan: dict[str, Any], *before: Message
+    ) -> Approval:
+        """Outside any chat: in a conversation of its own, where the asker can see the answer."""
+        conversations = self._use(Conversations)
+        with self._store.transaction():
+            conversations.begin_turn(id := conversations.create())
+            conversations.hear(id, title)
+            approval = self.ask(id, kind, text, subject, plan)
+            for message in before:
+                conversations.record(id, message)
+            conversations.record(id, Pending(id=approval.id, kind=kind, text=approval.text))
+            conversations.end_turn(id, Done(status="waiting"), focus=subject.get("tool"))
+        return approval
+
+    def was_approved(self, id: str) -> bool:
+        return bool((found := self._store.pending.get(id)) and found[1] == "approved")
+
     def waiting_in(self, conversation: str) -> Approval | None:
         return next(iter(self._store.pending.open(conversation=conversation)), None)
 
@@ -81,7 +101,7 @@ class Questions(Service):
         if what := _FOR_ADMINS.get(approval.kind):
             self._actor.require("admin", what)
         if approval.subject.get("needs_admin") and not self._actor.has("admin"):
-            raise Forbidden(f"Only an admin may approve this call. It stays open as {approval.id} until one answers.")
+            raise Forbidden(f"Only an admin may approve this. It stays open as {approval.id} until one answers.")
         if approval.kind == "review":
             # An author's paths were taken on trust, so that adding a tool tells them nothing about the server.
             try:

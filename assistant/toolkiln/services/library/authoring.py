@@ -25,6 +25,7 @@ from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.policy import Policy, Program, RuntimeName
+from toolkiln_sandbox.runtimes.commands import InstallFailed
 from toolkiln_sandbox.screen import Screened, header
 from toolkiln_sandbox.screen.source import normalise
 
@@ -59,12 +60,25 @@ class Authoring(Service):
             screened = _with_main_named(self._screened(source, language, file), language, name_for_main)
             return self._revision(screened, language, folders, lock)
 
-    def packages_to_grant(self, source: str, language: Language, agreed: Grants) -> Grants:
-        """Those that `prepare` would install, and that nobody has agreed to. Raises `Refused` as that does."""
+    def packages_to_grant(self, source: str, language: Language, agreed: Grants) -> dict[str, str]:
+        """Those that `prepare` would install and that nobody has agreed to, each with what its index says of it.
+
+        Raises `Refused` as `prepare` does.
+        """
         with self._auditing_refusal(source):
             screened = self._screened(source, language, None)
-        wanted = Grants(packages=screened.unlisted)
-        return wanted.beyond(agreed | self.granted(screened.entry.name)) if self._actor.has("admin") else Grants()
+            new = Grants(packages=screened.unlisted).beyond(agreed | self.granted(screened.entry.name)).packages
+            try:
+                return self._about(new, screened.requirements, language)
+            except InstallFailed as failure:
+                raise Refused([Finding(screened.header.line_of(new[0]), *str(failure).partition("\n")[::2])]) from None
+
+    def announce_packages(self, draft: Revision) -> None:
+        """Whoever names a package has agreed to it. They see what it is before it first runs with the tool's grants."""
+        new = draft.grants.packages and draft.grants.beyond(self.granted(draft.name)).packages
+        with self._backend.sandboxed():
+            for name, about in self._about(new, draft.requirements, languages.named(draft.language)).items():
+                self._job.report(f"{draft.name} uses the package {name} ({about})")
 
     def with_header(
         self,
@@ -223,9 +237,14 @@ class Authoring(Service):
         """A package is installed before a review could be asked for, so only an admin brings in a new one."""
         if not screened.unlisted or self._actor.has("admin"):
             return []
-        fix = "Ask an admin to add the tool, or the operator to list the package in TOOLKILN_ALLOWED_NPM_PACKAGES."
+        fix = "Ask an admin to add the tool, or the operator to put the package on the allowlist."
         new = Grants(packages=screened.unlisted).beyond(self.granted(screened.entry.name)).packages
         return [Finding(1, f"The package {name} is not on the allowlist.", fix) for name in new]
+
+    def _about(self, names: Sequence[str], requirements: Sequence[str], language: Language) -> dict[str, str]:
+        return (
+            self._backend.environments.about(language.runtime, names, requirements, self._job.cancel) if names else {}
+        )
 
     def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:
         header, before = screened.header, self.granted(screened.entry.name)

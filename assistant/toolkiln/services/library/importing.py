@@ -20,6 +20,7 @@ from toolkiln.services.access import paths
 from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
 from toolkiln.services.library.authoring import Authoring
+from toolkiln.services.library.packages import NamedPackages
 from toolkiln_sandbox.findings import Finding, Unacceptable
 
 _MOST_FILES = 500
@@ -37,7 +38,7 @@ class _File:
 
 
 class Importing(Service):
-    def run(self, path: Path, only: list[str] | None) -> tuple[list[str], LeftOut]:
+    def run(self, path: Path, only: list[str] | None, packages: list[str]) -> tuple[list[str], LeftOut]:
         """The names of the tools that are now in the library, and why the others are not."""
         self._actor.require("admin", "import from this machine's files")
         found, refused = self._found(path)
@@ -60,7 +61,7 @@ class Importing(Service):
             if rivals := [other.path.name for other, rival in namesakes if _lines(rival) != _lines(piece)]:
                 reason = f"Different tools in {file.path.name} and {rivals[0]} have this name."
                 refused[name] = [Finding(1, reason, "Rename one, or import only one file.")]
-            elif findings := self._add(file, asking):
+            elif findings := self._add(file, asking, packages):
                 refused[name] = findings
             else:
                 added.append(name)
@@ -104,7 +105,7 @@ class Importing(Service):
         shared = header.options.model_dump(exclude_unset=True, exclude={"entry", "name", "title"})
         return replace(kit, pieces=[piece.with_options(shared) for piece in kit.pieces])
 
-    def _add(self, file: _File, piece: Piece) -> list[Finding]:
+    def _add(self, file: _File, piece: Piece, packages: list[str]) -> list[Finding]:
         authoring, source = self._use(Authoring), piece.source
         folders = [*filter(None, [piece.working_folder]), file.path.parent, Path.cwd()]
         try:
@@ -112,7 +113,9 @@ class Importing(Service):
                 raise Refused(piece.findings)
             if piece.options:
                 source = self._with_header(file.language, piece)
-            authoring.save(authoring.prepare(source, file.language, folders, None, file.path))
+            source = self._use(NamedPackages).given_to(piece.name, source, file.language, packages)
+            authoring.announce_packages(draft := authoring.prepare(source, file.language, folders, None, file.path))
+            authoring.save(draft)
         except Refused as refusal:
             return [_located(finding, source, file, piece) for finding in refusal.findings]
         except Unavailable:

@@ -48,22 +48,30 @@ class Tools(Service):
             return self.get(self._use(ToolFolders).add(source).name)
         authoring = self._use(Authoring)
         folders = [Path.cwd(), *([source.parent] if isinstance(source, Path) else [])]
-        draft = authoring.take_in(source, folders, language)
+        authoring.announce_packages(draft := authoring.take_in(source, folders, language))
         with self._store.transaction():
             return self.get(authoring.save(draft).name)
 
     def add_all(
-        self, path: str | Path | None = None, only: Iterable[str] | None = None, *, connection: str | None = None
+        self,
+        path: str | Path | None = None,
+        only: Iterable[str] | None = None,
+        packages: Iterable[str] = (),
+        *,
+        connection: str | None = None,
     ) -> Imported:
         """Add every tool in a file or a folder as a draft, or those named in `only`. Unchanged ones get no version.
 
-        With a `connection` in place of the path, they are written from its OpenAPI description.
+        `packages` agrees to those that are not on the allowlist. With a `connection` in place of the path, the tools
+        are written from its OpenAPI description.
         """
         chosen = None if only is None else [only] if isinstance(only, str) else [*only]
         if connection is not None and path is None:
             names, refused = self._use(ApiImporting).run(connection, chosen)
         elif path is not None and connection is None:
-            names, refused = self._use(Importing).run(Path(path), chosen)
+            names, refused = self._use(Importing).run(
+                Path(path), chosen, [packages] if isinstance(packages, str) else [*packages]
+            )
         else:
             raise ToolkilnError("Give one thing to import from: a file, a folder or a connection.")
         return Imported(tools=tuple(map(self.get, names)), refused=refused)

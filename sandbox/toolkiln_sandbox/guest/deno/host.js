@@ -27,6 +27,11 @@ export function takeJob() {
   return job;
 }
 
+export function sendFile(name, bytes) {
+  const most = setup.limits.PIECE_BYTES;
+  for (let at = 0; at === 0 || at < bytes.length; at += most) tell({ returned: name }, bytes.subarray(at, at + most));
+}
+
 export function finish(reply) {
   tell(reply);
   // The host kills this process, which is cheaper than an orderly exit.

@@ -8,17 +8,27 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import scratch, wire
 from toolkiln_sandbox.guest.birth import Birth
 from toolkiln_sandbox.guest.deno import links
+from toolkiln_sandbox.guest.walls.confinement import Confinement
 
 _MAIN = os.path.join(os.path.dirname(__file__), "main.js")
 FLAGS = ("--quiet", "--no-prompt", "--no-lock", "--no-remote", "--cached-only", "--no-code-cache")
-_LIMITS = ("NESTING", "CLOCK_READINGS", "SCRATCH_FULL", "SCRATCH_BYTES", "SCRATCH_FILES")
+_LIMITS = (
+    "NESTING",
+    "CLOCK_READINGS",
+    "SCRATCH_FULL",
+    "SCRATCH_BYTES",
+    "SCRATCH_FILES",
+    "FILES",
+    "FILES_BYTES",
+    "TOO_MANY_FILES",
+)
 
 
 class Guest:
     def __init__(self, config: dict[str, Any]) -> None:
         self._deno, self._packages, self._permissions = config["program"], config["packages"], config["permissions"]
 
-    def preload(self, modules: list[str]) -> None:
+    def preload(self, modules: list[str], walls: Confinement) -> None:
         """Each Deno loads them for itself, while it waits for its job."""
 
     def live(self, birth: Birth) -> NoReturn:
@@ -33,7 +43,7 @@ class Guest:
             own, copied = [work, temporary], set(linked.values()) - set(birth.read.values())
         files = {"read": [*own, *granted, *copied, *filter(None, [self._packages])], "write": own}
         permissions = self._permissions if "all" in self._permissions else files | self._permissions
-        setup = {"packages": self._packages, "work": work}
+        setup = {"packages": self._packages, "work": work, "temporary": temporary}
         become_deno(birth, self._deno, permissions, _MAIN, setup, variables={"TMPDIR": temporary})
 
 

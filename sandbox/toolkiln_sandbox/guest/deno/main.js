@@ -7,6 +7,7 @@ import { fetch } from "./fetch.js";
 import * as host from "./host.js";
 import { rehearsals } from "./rehearsal.js";
 import * as repeating from "./repeating.js";
+import { Returned } from "./values/files.js";
 import { Rejected } from "./values/rejected.js";
 import { encode } from "./values/results.js";
 import { bind, call, describe, load, supplyGlobals } from "./values/tool.js";
@@ -47,12 +48,25 @@ async function answer(job) {
   for (const [name, value] of Object.entries(job.environment)) Deno.env.set(name, value);
   if (job.course) repeating.follow(job.course);
   const watch = job.is_test ? new Watch(job) : null;
-  const reply = await perform(job);
+  const returned = new Returned(host.setup.limits, [host.setup.work, host.setup.temporary]);
+  const reply = await perform(job, returned);
   await host.settled();
-  host.finish({ ...reply, ...watch?.verdict(reply) });
+  const isResult = "value" in reply && job.arguments !== null && !job.only_check;
+  host.finish({ ...reply, ...watch?.verdict(reply), ...isResult && await sendFiles(reply.value, returned, job) });
 }
 
-async function perform(job) {
+async function sendFiles(value, returned, job) {
+  try {
+    // Most runs write nothing, and a large result is slow to search.
+    if (returned.folders.some((folder) => [...Deno.readDirSync(folder)].length)) value = returned.takePaths(value);
+    for (const [name, file] of returned.files) host.sendFile(name, file instanceof Blob ? await file.bytes() : file);
+    return { value };
+  } catch (error) {
+    return { ...explain(error, "result", job), value: null };
+  }
+}
+
+async function perform(job, returned) {
   let stage = "load";
 
   async function attempt() {
@@ -64,7 +78,7 @@ async function perform(job) {
     stage = "exception";
     const bound = await bind(tool, { ...job.arguments, ...job.agreed });
     if (job.only_check) return { value: encode(bound.plain) };
-    const value = encode(await call(tool, bound, new ToolContext(job, host.ask)));
+    const value = encode(await call(tool, bound, new ToolContext(job, host.ask)), { returned });
     return { value, ...keptState(job) };
   }
 

@@ -3,6 +3,7 @@
 
 import { refusal } from "./failures.js";
 import { setup } from "./host.js";
+import { filesAt } from "./values/files.js";
 
 const MOST_FAULTS = 5, MOST_VARIABLES = 1000;
 const OF_NO_ACCOUNT = /["']\/(dev|proc|sys)\/|^Requires (?!read|write|net)/;
@@ -42,7 +43,7 @@ export class Watch {
   }
 
   #leftovers(result) {
-    const left = [...filesIn(setup.work)].filter((path) => {
+    const left = [...filesAt(setup.work)].filter((path) => {
       const name = path.split("/").at(-1), content = Buffer.from(Deno.readFileSync(path)).toString("base64");
       const isCache = /\/\.(?!work\/)|cache.*\//i.test(path.slice(setup.work.length));
       const isOwn = name.match(/\w+/g)?.every((word) => this.#spelt.has(word));
@@ -50,15 +51,8 @@ export class Watch {
     });
     const listed = left.slice(0, 3).map((path) => path.slice(setup.work.length + 1, setup.work.length + 200));
     const fault = `The tool left ${listed.join(", ")} without returning it, and files are not kept: each call starts ` +
-      "in an empty folder. Return the data, or keep it with ToolContext.setState. Make a working file in " +
+      "in an empty folder. Return its path or the data, or keep it with ToolContext.setState. Make a working file in " +
       "os.tmpdir(), or delete it before returning.";
     return left.length ? [fault] : [];
-  }
-}
-
-function* filesIn(folder) {
-  for (const entry of Deno.readDirSync(folder)) {
-    if (entry.isDirectory) yield* filesIn(`${folder}/${entry.name}`);
-    else if (entry.isFile) yield `${folder}/${entry.name}`;
   }
 }

@@ -20,17 +20,31 @@ from pydantic import AnyUrl, BaseModel
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest.failures import Rejected
 from toolkiln_sandbox.guest.values import tables
+from toolkiln_sandbox.guest.values.files import Returned
 from toolkiln_sandbox.values import is_broken_text
 
 _AS_TEXT = (UUID, PurePath, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 # Python refuses to print or parse an integer of more than 4,300 digits.
 _LARGEST_INTEGER = 10**4000
 
+_returned: Returned | None = None
+"""While a tool's own result is being encoded. State and arguments can hold no file."""
+
 
 class _NotJson(Exception):
     def __init__(self, what: str, advice: str) -> None:
         self.what, self.advice = what, advice
         self.path: list[Any] = []
+
+
+def encode_with_files(result: Any, returned: Returned) -> Any:
+    """A picture or an open file becomes its name in `returned`."""
+    global _returned
+    _returned = returned
+    try:
+        return encode(result)
+    finally:
+        _returned = None
 
 
 def encode(result: Any) -> Any:
@@ -98,6 +112,8 @@ def _simplify(value: Any, depth: int) -> Any:
         return list(value)
     if isinstance(value, Set):
         return _sorted(value, depth)
+    if _returned and (file := _returned.take_object(value)) is not NotImplemented:
+        return file
     name = type(value).__name__
     advice = {"coroutine": "Is an `await` missing?", "generator": "Wrap it in list()."}
     fallback = "Return numbers, text, lists, dicts, dates, a dataclass or a pydantic model."

@@ -7,7 +7,8 @@ import resource
 import signal
 import struct
 import sys
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from toolkiln_sandbox import limits
@@ -15,6 +16,7 @@ from toolkiln_sandbox.guest.walls import landlock, libc, seccomp, view
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_VERSION_3 = 0x20080522
+_DEEP_STACK = 8 * limits.MB
 
 
 def obstacle() -> str | None:
@@ -58,14 +60,33 @@ class Confinement:
         lower_limit(resource.RLIMIT_FSIZE, limits.SCRATCH_BYTES)
         if sys.platform == "linux":
             libc.call("prctl", _PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
-        if not self._kernel:
-            return
+        if self._kernel:
+            self._restrict_this_thread(scratch, read)
+
+    def on_a_confined_thread(self, work: Callable[[], None], scratch: str) -> None:
+        """Landlock and seccomp bind one thread, so the others stay free to fork. Without walls there is no work."""
+
+        def confined() -> None:
+            with contextlib.suppress(OSError):
+                if self._kernel:
+                    self._restrict_this_thread(scratch, ())
+                    self._filter.install()
+                work()
+
+        usual = threading.stack_size(_DEEP_STACK)
+        (thread := threading.Thread(target=confined)).start()
+        threading.stack_size(usual)
+        thread.join()
+
+    def _restrict_this_thread(self, scratch: str, read: Iterable[str]) -> None:
         if self._obstacle or self._abi < 1:
             raise OSError(self._obstacle or "Landlock is switched off")
         granted = [landlock.rule(scratch, landlock.WRITE), *(landlock.rule(p, landlock.READ) for p in read)]
         libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         libc.call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
         landlock.restrict(self._abi, [*self._rules, *granted])
+        for rule in granted:
+            os.close(rule.descriptor)
 
     def seal(self) -> None:
         """The last step, once the child holds only its own descriptors."""
@@ -80,9 +101,14 @@ def lower_limit(which: int, value: int) -> None:
         resource.setrlimit(which, (value, value))
 
 
-def address_space() -> int | None:
-    """Bytes mapped so far, or None where the kernel would ignore a limit on them anyway."""
-    if sys.platform != "linux":
+def memory_gauge() -> list[int]:
+    """For `address_space`, to be opened before the walls. There is none where the kernel would ignore a limit."""
+    return [os.open("/proc/self/statm", os.O_RDONLY)] if sys.platform == "linux" else []
+
+
+def address_space(gauge: list[int]) -> int | None:
+    """Bytes mapped so far. It uses the gauge up."""
+    if not gauge:
         return None
-    with open("/proc/self/statm", "rb", buffering=0) as statm:
+    with open(gauge[0], "rb", buffering=0) as statm:
         return int(statm.read(64).split()[0]) * resource.getpagesize()

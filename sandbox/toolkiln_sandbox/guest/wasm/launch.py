@@ -8,6 +8,7 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.guest import scratch
 from toolkiln_sandbox.guest.birth import Birth
 from toolkiln_sandbox.guest.deno.launch import become_deno
+from toolkiln_sandbox.guest.walls.confinement import Confinement
 
 _MAIN = os.path.join(os.path.dirname(__file__), "main.js")
 # Python's calls use V8's stack, and 1,000 of them must fit.
@@ -24,7 +25,7 @@ class Guest:
         own = [*config["files"], *supplied.values(), *zones, *config["bundles"].values()]
         self._setup = setup | {"supplied": supplied, "own": own, "time_zones": zones, "variables": config["bundles"]}
 
-    def preload(self, modules: list[str]) -> None:
+    def preload(self, modules: list[str], walls: Confinement) -> None:
         """Each instance loads them for itself, while it waits for its job."""
 
     def live(self, birth: Birth) -> NoReturn:

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import random
+import site
 import sys
 import zoneinfo
 from typing import Any
@@ -70,5 +71,5 @@ def _settle_in(setup: dict[str, Any]) -> None:
     zoneinfo.reset_tzpath(setup["time_zones"])
     vars(sys.modules["__main__"])["supplied"].update(setup["supplied"])
     if packages := setup["packages"]:
-        sys.path.append(packages)
+        site.addsitedir(packages)
         os.environ["LD_LIBRARY_PATH"] = f"{packages}/.libs:{packages}"

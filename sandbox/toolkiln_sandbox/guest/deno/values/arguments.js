@@ -44,6 +44,7 @@ const CONVERSIONS = {
   Map: (object) => new Map(Object.entries(object)),
   bigint: BigInt,
   bytes: (text) => Buffer.from(text, "base64"),
+  File: ({ name, data }) => new File([data], name),
 };
 
 /** As `JSON.parse`, but an integer that a number would round comes as a bigint. */

@@ -10,8 +10,8 @@ const ADVICE = {
 };
 const USUAL_ADVICE = "Return numbers, text, arrays, objects or dates.";
 
-/** With `isExact`, only what would come back from JSON as it went in is taken. */
-export function encode(result, { name = "result", isExact = false } = {}) {
+/** With `isExact`, only what would come back from JSON as it went in is taken. A Blob goes to `returned`. */
+export function encode(result, { name = "result", isExact = false, returned = null } = {}) {
   const path = [];
 
   function refuse(what, advice) {
@@ -40,6 +40,7 @@ export function encode(result, { name = "result", isExact = false } = {}) {
       return Object.fromEntries(fields.map(([key, item]) => [plain(key), inner(key, item)]));
     }
     if (isExact) refuse(`${kindOf(value)}, and the next call would find something else`, "Convert it first.");
+    if (returned && value instanceof Blob) return returned.takeBlob(value);
     if (typeof value === "bigint") return JSON.rawJSON?.(String(value)) ?? Number(value);
     return plain(simpler(value, refuse));
   }

@@ -1,0 +1,62 @@
+"""Files that go into a call, and that come out of one."""
+
+import base64
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
+
+from toolkiln.domain.base import Value
+from toolkiln_sandbox import limits, media
+
+LARGEST_GIVEN = 5 * limits.MB
+"""As base64, it leaves room in a call's input for the other arguments."""
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+# pydantic's own base64 uses the alphabet for URLs.
+_Base64 = Annotated[
+    bytes,
+    BeforeValidator(lambda given: base64.b64decode(given) if isinstance(given, str) else given),
+    PlainSerializer(_encoded, when_used="json"),
+    WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
+]
+
+
+class ReturnedFile(Value):
+    name: str
+    media_type: str
+    data: _Base64 = Field(repr=False)
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "ReturnedFile":
+        return cls(name=name, media_type=media.type_of(name, data), data=data)
+
+    @property
+    def is_picture(self) -> bool:
+        return self.media_type in media.PICTURES.values()
+
+    @property
+    def as_base64(self) -> str:
+        return _encoded(self.data)
+
+    def in_words(self) -> str:
+        size = len(self.data)
+        return f"{self.name} ({self.media_type}, {f'{size / limits.KB:,.0f} KB' if size > 9999 else f'{size:,} bytes'})"
+
+
+def as_argument(name: str, data: bytes) -> dict[str, str]:
+    """What a `File` parameter is sent."""
+    return {"name": name, "data": _encoded(data)}
+
+
+def takes_a_file(schema: Mapping[str, Any]) -> bool:
+    return any(option.get("format") == "file" for option in schema.get("anyOf", [schema]))
+
+
+def takes_files(schema: Mapping[str, Any]) -> bool:
+    items = (option.get("items") for option in schema.get("anyOf", [schema]))
+    return any(isinstance(one, dict) and takes_a_file(one) for one in items)
