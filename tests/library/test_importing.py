@@ -83,6 +83,8 @@ def test_a_tool_that_asked_first_still_does(bring, above, asks):
         (MCP + "def add(db):\n    @mcp.tool()\n    def f():\n        return db", 5, "uses db from add"),
         ("# A note.\nimport json\n\ndef g(): return 1\ndef f(code: str):\n    return eval(code)", 6, "eval"),
         ("class MyTools:\n    def __init__(self, key): ...\n    def f(self):\n        return 1", 2, "needs key"),
+        ("TO = 'n.txt'\ndef g(): return open(TO).read()\ndef f(a: str): open(TO, 'a').write(a)", 3, "empty folder"),
+        ("import sqlite3\ndef f(): sqlite3.connect('n.db').execute('insert into t values (1)')", 2, "empty folder"),
         ("import rates\ndef f(n: int):\n    return vars(rates)", 2, "used as a whole module"),
         ("from mcp.types import Tool\nALL = [Tool(name='f', inputSchema={})]", 2, "only a schema"),
         ("from agents import function_tool\n@function_tool(is_enabled=False)\ndef f(): ...", 2, "`is_enabled` would"),
@@ -123,6 +125,8 @@ def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text,
         "import subprocess, math\ndef f(n: int):\n    return math.floor(n * 2)",
         "def add(mcp):\n    import math\n    def g(n): return math.floor(n)\n    @mcp.tool\n    def f(n: int): return g(n) * 2",
         "from agents import function_tool\n@function_tool(failure_error_function=None)\ndef f(n: int): return n * 2",
+        "from pathlib import Path\ndef f(n: int):\n    Path('n.txt').write_text(str(n * 2))\n"
+        "    n = int(Path('n.txt').read_text())\n    Path('n.txt').unlink()\n    return n",
         "CACHE = {}\ndef f(n: int):\n    return CACHE.setdefault(n, n * 2)",
     ],
 )
@@ -160,6 +164,17 @@ def test_an_address_that_is_only_shown_is_no_host(bring):
             return {"body": urllib.request.urlopen(_address(key)).read(), "link": f"{PAGE}/{key}"}
     """).tools
     assert tool.grants.hosts == ("127.0.0.1:1",)
+
+
+def test_a_variable_that_a_helper_reads_is_a_credential(bring):
+    [tool] = bring("""
+        import os
+        def _setting(name, default=None):
+            return os.getenv(name) or default
+        def f():
+            return [_setting("CRM_KEY"), _setting("REGION", "eu"), os.getenv("CRM_USER", "")]
+    """).tools
+    assert set(tool.grants.credentials) == {"CRM_KEY", "CRM_USER"}
 
 
 def test_a_change_to_one_javascript_tool_leaves_the_others(shop, tmp_path):

@@ -36,6 +36,7 @@ def bring(shop, folder, path, above=ABOVE):
         "'x.txt'",
         "HERE / 'data' / f'{name}.txt'",
         "f'{HERE}/x.txt'",
+        "next(os.scandir(HERE / 'data')).path",
     ],
 )
 def test_a_small_file_travels_byte_for_byte(shop, folder, tmp_path, path):
@@ -62,17 +63,24 @@ def test_a_changed_file_is_a_new_version_and_works_in_another_home(shop, folder,
     [
         ("big.txt", "word " * 30_000, ""),
         ("credentials.json", "{}", ""),
+        (".hidden/x.json", "{}", ""),
         ("settings.ini", "password = h7Gk29xQp\nkey = ghp_" + "a1B2" * 9, ""),
-        ("notes.txt", "old", "def _save(text): Path('notes.txt').write_text(text)\n"),
+        ("notes.txt", "old", "def _save(text): (HERE / 'notes.txt').write_text(text)\n"),
         ("live.txt", "now", "# /// script\n# [tool.toolkiln]\n# read = ['x.txt']\n# ///\nimport fastmcp\n"),
     ],
-    ids=["large", "named as a secret", "holding a secret", "written", "beside a stated grant"],
+    ids=["large", "named as a secret", "hidden", "holding a secret", "written", "beside a stated grant"],
 )
 def test_any_other_stays_where_it_is_as_a_grant(shop, folder, name, text, above):
+    (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_text(text)
     tool = bring(shop, folder, f"HERE / {name!r}", above + ABOVE)
     assert (str(folder / name) in tool.grants.read, "_unpacked" in tool.source) == (True, False)
     assert len(shop.tools.test("f").result) == len(text)
+
+
+def test_a_full_path_is_granted_only_if_it_is_a_plain_file(shop, folder):
+    named = [str(folder / name) for name in ("x.txt", "data", ".env")]
+    assert list(bring(shop, folder, f"{named!r}[0]").grants.read) == named[:1]
 
 
 def test_a_link_out_of_the_project_brings_nothing_in(shop, folder, tmp_path):

@@ -25,6 +25,8 @@ class Piece:
     """Whether its file says that it is a tool, and not only a public function."""
     working_folder: Path | None = None
     """Where its relative paths start, if its data files have been found."""
+    carried: list[str] = field(default_factory=list)
+    """The data files that its source holds."""
 
     def with_options(self, stated: dict[str, Any]) -> Self:
         """Lists are joined, and the stricter approval holds. For the rest, `stated` wins."""

@@ -8,12 +8,17 @@ from toolkiln.languages.needs import Uses
 from toolkiln.languages.python.syntax import syntax_tree
 from toolkiln_sandbox.screen import allowlist, drivers
 from toolkiln_sandbox.screen.names import Names
+from toolkiln_sandbox.screen.source import Function
 
 _CLIENTS = re.compile(r"(requests|httpx|urllib3|boto3|urllib\.request|http\.client|pandas\.read_\w+)(\.|$)")
 _OPENS = re.compile(
     r"builtins\.open|pathlib\.Path|pandas\.read_\w+|numpy\.(load|genfrom)\w*|\w+\.(open|connect)"
     r"|os\.(listdir|scandir|walk)|glob\.i?glob|openpyxl\.load_workbook|l?xml\..*\.(iter)?parse|zipfile\.ZipFile"
 )
+_KNOWN_MODULES = {
+    *(*allowlist.STANDARD_LIBRARY, *allowlist.SUPPLIED, *allowlist.PACKAGES),
+    *("builtins", "toolkiln", "langchain", "langchain_core"),
+}
 _SHOWS = re.compile(r"print|debug|info|warning|error|startswith|removeprefix|\w*(Error|Exception)")
 _PASSES_ON = (
     *(ast.JoinedStr, ast.FormattedValue, ast.BinOp, ast.BoolOp, ast.IfExp, ast.Await),
@@ -31,7 +36,8 @@ def of(source: str) -> Uses | None:
     return Uses(
         texts=[str(node.value) for node in _strings(tree) if not _is_a_shown_url(node, tree, names)],
         variables=list(_variables(tree, names)),
-        connects=any(map(_CLIENTS.match, used)),
+        # A package that is not known here may be a client too.
+        connects=any(map(_CLIENTS.match, used)) or not _are_known(used),
         opens=any(map(_OPENS.fullmatch, used)),
         queries=any(map(_is_query, ast.walk(tree))),
     )
@@ -70,10 +76,7 @@ def _is_only_shown(node: ast.AST, tree: ast.Module, names: Names, followed: set[
             return True
         case ast.Assign([ast.Name(name)]):
             return wherever_used(name, if_unused=False)
-        case ast.Return():
-            function: ast.AST = parent
-            while not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
-                function = names.parents[function]
+        case ast.Return() if function := _function_around(parent, names):
             return wherever_used(function.name, if_unused=not function.name.startswith("_"))
         case ast.Call(callee) if _SHOWS.fullmatch(_name_read(callee) or ""):
             return True
@@ -109,18 +112,13 @@ def computes_with_secrets(code: str) -> bool:
         return True
     names = Names(tree)
     used = {dotted for node in ast.walk(tree) if (dotted := names.dotted(node))}
-    modules = {dotted.partition(".")[0] for dotted in used} - {"builtins"}
     # A placeholder is found inside Basic auth, and in no other encoding.
     encodes = any("b64encode" in dotted for dotted in used) and "Basic" not in code
-    is_known = modules <= {
-        *allowlist.STANDARD_LIBRARY,
-        *allowlist.SUPPLIED,
-        *allowlist.PACKAGES,
-        "toolkiln",
-        "langchain",
-        "langchain_core",
-    }
-    return encodes or not is_known or any(map(_SIGNS.search, used)) or not any(map(_CLIENTS.match, used))
+    return encodes or not _are_known(used) or any(map(_SIGNS.search, used)) or not any(map(_CLIENTS.match, used))
+
+
+def _are_known(used: set[str]) -> bool:
+    return {dotted.partition(".")[0] for dotted in used} <= _KNOWN_MODULES
 
 
 def _is_query(node: ast.AST) -> bool:
@@ -130,12 +128,29 @@ def _is_query(node: ast.AST) -> bool:
 def _variables(tree: ast.Module, names: Names) -> Iterator[str]:
     for node in ast.walk(tree):
         match node:
-            case ast.Subscript(value=reader_, slice=ast.Constant(value=str(name)), ctx=ast.Load()):
+            case ast.Subscript(reader, name, ast.Load()):
                 pass
             # With a default, the tool does without the variable. An empty one is no use to it.
-            case ast.Call(reader_, [ast.Constant(str(name))] | [ast.Constant(str(name)), ast.Constant("" | None)], []):
+            case ast.Call(reader, [name] | [name, ast.Constant("" | None)], []):
                 pass
             case _:
                 continue
-        if names.dotted(reader_) in ("os.environ", "os.environ.get", "os.getenv"):
-            yield name
+        if names.dotted(reader) in ("os.environ", "os.environ.get", "os.getenv"):
+            for one in _passed_as(name, tree, names) if isinstance(name, ast.Name) else [name]:
+                if isinstance(one, ast.Constant) and isinstance(one.value, str):
+                    yield one.value
+
+
+def _passed_as(parameter: ast.Name, tree: ast.Module, names: Names) -> list[ast.expr]:
+    """What its function is called with, as in `required("API_KEY")`. A second argument may be a default."""
+    function = _function_around(parameter, names)
+    if not function or parameter.id not in (one.arg for one in function.args.args):
+        return []
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and _name_read(node.func) == function.name)
+    return [call.args[0] for call in calls if len(call.args) == 1 and not call.keywords]
+
+
+def _function_around(node: ast.AST, names: Names) -> Function | None:
+    while node in names.parents and not isinstance(node, Function):
+        node = names.parents[node]
+    return node if isinstance(node, Function) else None

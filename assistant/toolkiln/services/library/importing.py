@@ -65,6 +65,8 @@ class Importing(Service):
                 refused[name] = findings
             else:
                 added.append(name)
+                if piece.carried:
+                    self._job.report(f"The source of {name} holds a copy of {', '.join(piece.carried)}.")
         return added, refused
 
     def _found(self, path: Path) -> tuple[list[tuple[_File, Piece]], LeftOut]:
@@ -127,7 +129,11 @@ class Importing(Service):
     def _with_header(self, language: Language, piece: Piece) -> str:
         def is_still_to_grant(text: str) -> bool:
             is_settled = piece.working_folder and (not text.startswith(("/", "~")) or text.endswith(".py"))
-            return not is_settled and bool(paths.find(text, [Path.cwd()]))
+            # Code that names /home or ~/.ssh/config as likely keeps away from them, and nobody is asked here.
+            if is_settled or not Path(text).suffix or re.search(r"(^|/)\.\w", text):
+                return False
+            place = paths.find(text, [Path.cwd()])
+            return place is not None and Path(place.real).is_file()
 
         source = with_options(language, piece.source, piece.options, piece.pins)
         connections = {one.name: one.is_api for one in self._store.connections.all()}

@@ -68,13 +68,15 @@ class _Cutter:
         try:
             name = tool_name(self._stated(found, frameworks.NAME_OPTIONS) or name)
             entry, source = self._source(found, name)
-            losses.refuse_values_set_elsewhere(self._file, tools, found, Parsed(source))
+            losses.refuse_values_set_elsewhere(self._file, tools, found, code := Parsed(source))
+            losses.refuse_files_that_remember(self._file, code)
             files = data.DataFiles(source, self._siblings.files, self._path.parent, self._root)
         except Unacceptable as problem:
             return Piece(name, function.name, self._file.text, findings=problem.findings, is_marked=found.is_marked)
         options: dict[str, Any] = {"entry": entry}
+        carried = []
         if self._may_embed and (embedded := files.embedded()):
-            source = embedded
+            source, carried = embedded, files.names
         else:
             source, options["read"] = files.granted()
         if name != entry:
@@ -89,6 +91,7 @@ class _Cutter:
             self._pins,
             is_marked=found.is_marked,
             working_folder=files.working_folder,
+            carried=carried,
         )
 
     def _source(self, found: Found, name: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from toolkiln.languages.python import uses
 from toolkiln.languages.python.toolkits.parsed import Parsed, module_of
-from toolkiln.languages.python.toolkits.paths import FROM_A_FILE, Paths
+from toolkiln.languages.python.toolkits.paths import FROM_A_FILE, Paths, access_of
 from toolkiln.masking import secrets
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.findings import Finding, Unacceptable
@@ -20,7 +20,6 @@ _MOST_FILES = 100
 _RELATIVE = re.compile(r"[\w.][\w ./*-]{0,200}\.\w{1,8}|[\w.][\w ./-]{0,200}/\*")
 _NO_DATA = re.compile(r"\..*|.*\.(env|pyc?)")
 _PRIVATE = re.compile(r"(?i)credential|secret|token|passw|private|service.?account|(?<![a-z])keys?\b|\.pem$|id_[re]")
-_WRITERS = re.compile(r"write_(text|bytes)|to_(csv|json)|unlink|rename|touch")
 _UNPACKING = '''\
 def _unpacked(files, working_folder):
     """Lay the files that this tool was imported with in a new folder, and move in."""
@@ -53,10 +52,13 @@ class DataFiles:
         found = {folder: self._matches(folder, relative) for folder in (beside, root, Path.cwd(), *homes)}
         self.working_folder = next((folder for folder, files in found.items() if files), beside)
         anchored = [one.removeprefix(FROM_A_FILE) for one in patterns if one.startswith(FROM_A_FILE)]
+        # A folder that is joined with no name is handed on whole, as to a loader of templates.
+        anchored += [f"{one}/**" for one in anchored if not any(other.startswith(f"{one}/") for other in anchored)]
         # A helper may join its own folder with a name that it is given.
         self._anchored = self._matches(root, anchored).union(*(found[home] for home in homes))
         self._relative = found[self.working_folder]
         self._files = sorted(self._anchored | self._relative)
+        self.names = [os.path.relpath(path, beside) for path in self._files]
         if len(self._files) > _MOST_FILES:
             reason = f"It may read any of more than {_MOST_FILES} data files."
             raise Unacceptable(Finding(0, reason, "Give it their folder as a full path, and list that in `read`."))
@@ -67,7 +69,7 @@ class DataFiles:
             return None
         if sum(path.stat().st_size for path in self._files) > MOST_BYTES:
             return None
-        texts = {path: _public_text(path) for path in self._files}
+        texts = {path: _public_text(path, self._root) for path in self._files}
         if None in texts.values():
             return None
         folders = [self.working_folder, *(path.parent for path in (*self._files, *self._sources.values()))]
@@ -110,22 +112,18 @@ class DataFiles:
 
 def may_be_written(tree: ast.Module) -> bool:
     """Whether this code writes any file. A copy of one that changes would go stale, and lose what is put in it."""
-    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
-        name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-        texts = [getattr(one, "value", None) for one in (*call.args, *(keyword.value for keyword in call.keywords))]
-        has_a_mode = any(isinstance(one, str) and re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", one) for one in texts)
-        if (name == "open" and has_a_mode) or _WRITERS.fullmatch(name):
-            return True
-    return False
+    accesses = (access_of(node) for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return any(purpose == "writes" for _, purpose in filter(None, accesses))
 
 
-def _public_text(path: Path) -> str | None:
+def _public_text(path: Path, root: Path) -> str | None:
     """None for a file that cannot be screened or may hold a secret."""
     try:
         text = path.read_bytes().decode()
     except (OSError, UnicodeDecodeError):
         return None
-    is_private = _PRIVATE.search(path.name) or _NO_DATA.fullmatch(path.resolve().name) or secrets.find(text)
+    parts = (path.name, *path.resolve().relative_to(root).parts)
+    is_private = any(_PRIVATE.search(part) or _NO_DATA.fullmatch(part) for part in parts) or secrets.find(text)
     return None if is_private or "\0" in text else text
 
 

@@ -2,15 +2,18 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from toolkiln.languages.python.toolkits import finding, frameworks
 from toolkiln.languages.python.toolkits.finding import Found
 from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln.languages.python.toolkits.paths import Paths, access_of
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen.drivers import is_main_block
 from toolkiln_sandbox.screen.source import Function, names_used
 
+_CHANGES_ROWS = re.compile(r"(?i)\b(insert\s+(or \w+ )?into|delete\s+from|update\s+\w+\s+set)\b")
 _CHANGING = {"add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update"}
 
 
@@ -76,6 +79,25 @@ def refuse_values_set_elsewhere(file: Parsed, tools: list[Found], found: Found, 
         if isinstance(use.value, ast.Name) and use.value.id in functions and code.names.is_module_level(use.value):
             reason = f"It uses {ast.unparse(use)}, which only its framework can supply."
             raise Unacceptable(Finding(found.function.lineno, reason, "Call that function directly."))
+
+
+def refuse_files_that_remember(file: Parsed, code: Parsed) -> None:
+    """A run's working folder is thrown away, so such a tool would report success and keep nothing."""
+    paths = Paths(file, {})
+    users: dict[tuple[str | None, str], set[ast.AST | None]] = defaultdict(set)
+    kept = set()
+    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+        if access := access_of(call):
+            function = next((one for one in file.around(call) if isinstance(one, Function)), None)
+            users[paths.of(access[0]), access[1]].add(function)
+        elif call.args and file.names.dotted(call.func) == "sqlite3.connect" and _CHANGES_ROWS.search(file.text):
+            kept.add(paths.of(call.args[0]))
+    # A function that reads back its own file uses it only for the length of a call.
+    kept |= {path for path, _ in list(users) if users[path, "writes"] and users[path, "reads"] - users[path, "writes"]}
+    for path in sorted(kept.intersection(Paths(code, {}).patterns()), key=str):
+        if path and not path.startswith(("/", ":memory:")):
+            reason = f"{path} keeps values from one call for the next, and here every call starts in an empty folder."
+            raise Unacceptable(Finding(0, reason, "Keep them in ToolContext's state, or in a database connection."))
 
 
 def _bound(statement: ast.stmt) -> set[str]:

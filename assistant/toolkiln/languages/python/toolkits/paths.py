@@ -2,8 +2,10 @@
 
 import ast
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from toolkiln.languages.python.toolkits.parsed import Parsed
 
@@ -12,6 +14,7 @@ FROM_A_FILE = "\0"
 
 _UNKNOWN = "*"
 _MOST_STEPS = 60
+_WRITING_MODE = re.compile(r"[wax][bt+]*|r[bt]?\+b?")
 _JOINS = (
     *("pathlib.Path", "pathlib.PurePath", "builtins.str", "os.fspath"),
     *("os.path.join", "os.path.abspath", "os.path.realpath", "os.path.normpath"),
@@ -44,10 +47,14 @@ class Paths:
         """Of whole expressions only. A star stands for a part that is known only in the run."""
         for node in ast.walk(self._code.tree):
             is_a_docstring = isinstance(node, ast.Constant) and isinstance(self._code.names.parents[node], ast.Expr)
-            if isinstance(node, ast.expr) and node not in self._parts and not is_a_docstring:
-                self._steps = 0
-                if not (pattern := self._of(node)).startswith(_UNKNOWN):
-                    yield pattern
+            if not isinstance(node, ast.expr) or node in self._parts or is_a_docstring:
+                continue
+            if pattern := self.of(node):
+                yield pattern
+
+    def of(self, node: ast.expr) -> str | None:
+        self._steps = 0
+        return None if (pattern := self._of(node)).startswith(_UNKNOWN) else pattern
 
     def _of(self, node: ast.expr) -> str:
         # Variables may refer to each other without end.
@@ -91,6 +98,24 @@ class Paths:
             case ast.Call(ast.Attribute(inner, method), given) if method in _METHODS:
                 return [inner, _METHODS[method], *given]
         return []
+
+
+def access_of(call: ast.Call) -> tuple[ast.expr, Literal["reads", "writes"]] | None:
+    """The path that this call opens, if it opens one, and what for."""
+    texts = [getattr(one, "value", None) for one in (*call.args, *(keyword.value for keyword in call.keywords))]
+    has_a_mode = any(isinstance(one, str) and _WRITING_MODE.fullmatch(one) for one in texts)
+    match call:
+        case ast.Call(ast.Name("open"), [path, *_]) | ast.Call(ast.Attribute(path, "open")):
+            return path, "writes" if has_a_mode else "reads"
+        case ast.Call(ast.Attribute(path, "write_text" | "write_bytes" | "unlink" | "touch")):
+            return path, "writes"
+        case ast.Call(ast.Attribute(attr="to_csv" | "to_json"), [path, *_]):
+            return path, "writes"
+        case ast.Call(ast.Attribute(path, "read_text" | "read_bytes")):
+            return path, "reads"
+        case ast.Call(ast.Attribute(attr="read_csv" | "read_json"), [path, *_]):
+            return path, "reads"
+    return None
 
 
 def _joined(first: str, *rest: str) -> str:

@@ -144,7 +144,9 @@ class Siblings:
         else:
             # A package may be imported by its own name, from inside.
             folders = [one for one in beside.parents if one.is_relative_to(self._root.parent)] + [self._root / "src"]
-        for path in (folder.joinpath(*parts) for folder in folders):
+        # Windmill names a workspace's folders under `f`.
+        in_windmill = [self._root.joinpath(*parts[1:])] if module.startswith("f.") and not level else []
+        for path in (*(folder.joinpath(*parts) for folder in folders), *in_windmill):
             for place in (path / "__init__.py", Path(f"{path}.py")):
                 if place.is_file() and place.resolve().is_relative_to(self._root) and place.resolve() != beside:
                     return place.resolve()
