@@ -18,6 +18,7 @@ JSON = {"Content-Type": "application/json", "Accept": "application/json"}
         (f"curl -u ada:pw -o out.json --max-time 5 {URL}", ("GET", URL, {"Authorization": "Basic YWRhOnB3"}, None)),
         (f"curl {URL}\n  -H “X-Key: $KEY”", ("GET", URL, {"X-Key": "$KEY"}, None)),
         (f"curl {URL} --data-raw $'a\\nb\\'s'", ("POST", URL, FORM, "a\nb's")),
+        (f"curl {URL} -d $'\\ud83d\\ude00 \\ud83d'", ("POST", URL, FORM, "😀 \ufffd")),
         ("curl -I localhost:8000/x", ("HEAD", "http://localhost:8000/x", {}, None)),
     ],
 )  # fmt: skip

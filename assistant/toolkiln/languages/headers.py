@@ -1,6 +1,8 @@
 """Writes settings into a tool's script header, and leaves the rest of it as it was typed."""
 
+import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -55,8 +57,17 @@ def _options(document: tomlkit.TOMLDocument) -> Any:
     return document.setdefault("tool", tomlkit.table(is_super_table=True)).setdefault("toolkiln", {})
 
 
+def _as_toml(document: tomlkit.TOMLDocument) -> str:
+    """tomlkit may put a new table among dotted keys, where it takes in those below it. Comments are then given up."""
+    typed, meant = tomlkit.dumps(document), document.unwrap()
+    with suppress(ValueError):
+        if tomllib.loads(typed) == meant:
+            return typed
+    return tomlkit.dumps(meant)
+
+
 def _written(language: Language, source: str, current: Header, document: tomlkit.TOMLDocument) -> str:
-    inside = ["/// script", *tomlkit.dumps(document).strip().split("\n"), "///"]
+    inside = ["/// script", *_as_toml(document).strip().split("\n"), "///"]
     block, lines = [f"{language.comment} {line}".rstrip() for line in inside], source.split("\n")
     if current.start:
         lines[current.start - 1 : current.start + len(current.lines) + 1] = block

@@ -43,29 +43,28 @@ class Curl:
 
 
 def find(text: str) -> list[Curl]:
-    found, end = [], 0
+    found, end, straightened = [], 0, text.translate(_TYPOGRAPHIC)
     for start in _START.finditer(text):
         if start.start() >= end:
-            options, end = _options(text, start.end())
+            options, end = _options(text, straightened, start.end())
             if any(name == "url" for name, _ in options):
                 found.append(_command(options, text[start.start() : end]))
     return found
 
 
-def _words(text: str, position: int) -> Iterator[tuple[str, int]]:
+def _words(text: str, straightened: str, position: int) -> Iterator[tuple[str, int]]:
     """Each with where it ends."""
     while gap := _GAP.match(text, position):
         position = gap.end()
         # Word processors and chat programs curl the quotes, but inside straight ones such a character is data.
-        if text.startswith(("\u2018", "\u201c"), position):
-            word = _WORD.match(text[position : position + _LONGEST].translate(_TYPOGRAPHIC))
-        else:
-            word = _WORD.match(text, position, position + _LONGEST)
-        if not word:
+        is_curled = text.startswith(("\u2018", "\u201c"), position)
+        if not (word := _WORD.match(straightened if is_curled else text, position, position + _LONGEST)):
             return
         position += len(word[0])
         if word[0].startswith("$'") and word[0].endswith("'"):
-            yield re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescaped, word[0][2:-1]), position
+            halves = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescaped, word[0][2:-1])
+            # Browsers write a character past U+FFFF as two escapes.
+            yield halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), position
         else:
             try:
                 yield "".join(shlex.split(word[0])), position
@@ -78,10 +77,10 @@ def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(code[1:], 16)) if len(code) > 1 else {"n": "\n", "r": "\r", "t": "\t"}.get(code, code)
 
 
-def _options(text: str, end: int) -> tuple[Options, int]:
+def _options(text: str, straightened: str, end: int) -> tuple[Options, int]:
     """By their long names, up to the first word that belongs to the sentence around the command."""
     options: Options = []
-    words = _words(text, end)
+    words = _words(text, straightened, end)
     for word, position in words:
         if not re.match(r"--?[A-Za-z#\d]", word):
             if not _URL.match(word) or any(name == "url" for name, _ in options):

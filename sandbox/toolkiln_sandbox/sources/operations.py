@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from toolkiln_sandbox.sources import Unreadable, documents, openapi, web
 from toolkiln_sandbox.sources.contents import Contents
@@ -21,7 +20,8 @@ def operations(kind: str, where: str, only: list[str] | None, most: int) -> Node
     """Each has its `name` and `title`. The chosen ones have the rest too, unless there are over `most` of them."""
     data = Path(where).read_bytes() if kind == "path" else web.get(where, {}).body
     text = Contents.of(io.BytesIO(data)).whole()
-    document = documents.from_json(text) if text.lstrip().startswith("{") else documents.Yaml(text).documents[0]
+    held = [documents.from_json(text)] if text.lstrip().startswith("{") else documents.Yaml(text).documents
+    document = held[0] if held else {}
     if not openapi.is_description(document):
         raise Unreadable("That is no OpenAPI description. Add the connection again, with another --spec.")
     schemas, found = Schemas(document, set()), []
@@ -32,7 +32,8 @@ def operations(kind: str, where: str, only: list[str] | None, most: int) -> Node
         is_chosen = len(listed) <= most if only is None else bool({given, about["name"]} & set(only))
         found.append(about | (_described(operation, document, schemas) if is_chosen else {}))
     first_server = openapi.servers(document, "https://host/").partition(" ")[0]
-    return {"base": urlsplit(first_server).path, "operations": found}
+    # Its host is the connection's affair, and may be no host at all, such as [your-company].example.com.
+    return {"base": re.sub(r"^[^/]*//[^/]*|[?#].*", "", first_server), "operations": found}
 
 
 def snake_case(text: str) -> str:
@@ -44,7 +45,8 @@ def _described(operation: openapi.Operation, document: Node, schemas: Schemas) -
     node = operation.node
     swagger_body = next((one for one in operation.parameters if one.get("in") == "body"), {})
     body = schemas.resolved(node.get("requestBody")) or swagger_body
-    media = list(mapping(body.get("content"))) or sequence(node.get("consumes") or document.get("consumes"))
+    consumed = sequence(node.get("consumes") or document.get("consumes"))
+    media = list(map(str, mapping(body.get("content")) or consumed))
     is_json = not media or any("json" in one for one in media)
     has_form = any(one.get("in") == "formData" for one in operation.parameters)
     parameters = [_parameter(one, schemas) for one in operation.parameters if one.get("in") != "body"]
@@ -85,7 +87,7 @@ def _separator(given: Node) -> str | None:
         # Swagger 2 says it in other words.
         style = given.get("collectionFormat", "csv")
         is_repeated = style == "multi"
-    return None if is_repeated and given.get("in") in ("query", "formData") else _SEPARATORS.get(style, ",")
+    return None if is_repeated and given.get("in") in ("query", "formData") else _SEPARATORS.get(str(style), ",")
 
 
 def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:

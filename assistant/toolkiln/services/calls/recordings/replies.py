@@ -12,8 +12,8 @@ from toolkiln_sandbox.values import problem_with
 
 _STATUS = re.compile(r"([2-5]\d\d)(?:\s+|$)")
 _TYPED = re.compile(
-    r"(?is)(?:(?:no[,. ]+)?(?:reply|respond|answer|use)(?: with)?:?\s+)?(?:`+(?:json|xml)?\s*)?"
-    r"([{\[<].*?|[2-5]\d\d(?:\s+[a-z ]{0,30}[{\[<].*?)?)`*|reply:\s*(.+)"
+    r"(?is)(?:(?:no[,. ]+)?(?:reply|respond|answer|use)(?: with)?:?\s+)?(?:`++(?:json|xml)?\s*)?"
+    r"((?:[2-5]\d\d\s++[a-z ]{0,30})?[{\[<](?:.*[^`])?|[2-5]\d\d)`*|reply:\s*(.+)"
 )
 EXAMPLE = '{"id": 1} or, with a status, 402 {"error": "declined"}'
 

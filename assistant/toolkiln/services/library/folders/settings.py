@@ -49,8 +49,6 @@ def written(content: BaseModel) -> str:
 def read(path: str, text: str, form: type[T], **given: str) -> T:
     try:
         return form.model_validate(tomllib.loads(text) | given)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ToolkilnError(f"{path} is not TOML: {error}. Correct it.") from None
     except ValidationError as error:
         problem = error.errors()[0]
         key = str(problem["loc"][0])
@@ -58,3 +56,5 @@ def read(path: str, text: str, form: type[T], **given: str) -> T:
         line = text.count("\n", 0, found.start()) + 1 if found else 1
         keys = ", ".join(name for name in form.model_fields if name not in given)
         raise ToolkilnError(f"{path}, line {line}: `{key[:60]}`: {problem['msg']}. Its keys are {keys}.") from None
+    except (ValueError, RecursionError) as error:
+        raise ToolkilnError(f"{path} is not TOML: {error}. Correct it.") from None
