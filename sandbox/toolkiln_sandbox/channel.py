@@ -12,6 +12,7 @@ from toolkiln_sandbox.guest import wire
 from toolkiln_sandbox.outcome import RunFailed
 from toolkiln_sandbox.policy import Clock
 from toolkiln_sandbox.providers import Process
+from toolkiln_sandbox.slots import Bulk
 from toolkiln_sandbox.traffic import Headers, Query, Tls
 
 FORGED = "The tool wrote into the sandbox's own channel."
@@ -85,8 +86,8 @@ class Message(BaseModel):
 
 
 class Channel:
-    def __init__(self, process: Process) -> None:
-        self._process = process
+    def __init__(self, process: Process, bulk: Bulk | None = None) -> None:
+        self._process, self._bulk = process, bulk
         self._inbox = bytearray()
         self._sending = threading.Lock()
         self._is_closed = False
@@ -133,14 +134,23 @@ class Channel:
         size = int.from_bytes(self._inbox[: wire.HEADER_BYTES])
         if size > limits.RESULT_BYTES + _ENVELOPE_BYTES:
             limit = limits.RESULT_BYTES // limits.MB
-            raise RunFailed("limit", f"The result went past the size limit of {limit} MB. Return less.")
+            raise RunFailed(
+                "limit",
+                f"The result, a query or a call went past the size limit of {limit} MB. Return less, or send less.",
+            )
         end = wire.HEADER_BYTES + size
         if len(self._inbox) < end:
             return None
+        if self._bulk and size > _CHUNK:
+            self._bulk.wait_for_room()
         body = self._inbox[wire.HEADER_BYTES : end]
         del self._inbox[:end]
         try:
             # Validating the JSON itself would first build a second tree, as large as the result.
-            return Message.model_validate(from_json(body))
+            message = Message.model_validate(from_json(body))
         except ValueError:
             raise RunFailed("crash", FORGED) from None
+        # After any message but the last, the run goes on for as long as it likes.
+        if self._bulk and (message.id or message.returned or message.attached):
+            self._bulk.close()
+        return message

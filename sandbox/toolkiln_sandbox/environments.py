@@ -7,15 +7,18 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from toolkiln_sandbox.policy import Mode, RuntimeName
 from toolkiln_sandbox.runtimes import RUNTIMES, Runtime
-from toolkiln_sandbox.runtimes.commands import Commands
+from toolkiln_sandbox.runtimes.commands import Commands, InstallFailed
 
 Report = Callable[[str], None]
+
+_AT_ONCE = fcntl.LOCK_EX | fcntl.LOCK_NB
+_POLL_SECONDS = 0.1
 
 
 class Environments:
@@ -57,7 +60,7 @@ class Environments:
         self.runtimes[runtime].prepare(report, cancel)
         if not pins or (folder := self._folder(pins)).exists():
             return
-        with self._lock(folder, fcntl.LOCK_EX, ".installing") as lock:
+        with self._turn_to_install(folder, cancel or threading.Event()) as lock:
             if folder.exists():
                 return
             report(f"Installing {', '.join(pins)}")
@@ -90,8 +93,7 @@ class Environments:
         wanted = {self._folder(pins) for pins in keep}
         removed = 0
         for folder in {path.with_suffix("") for path in self._root.glob("*") if path.is_dir()} - wanted:
-            at_once = fcntl.LOCK_EX | fcntl.LOCK_NB
-            with suppress(BlockingIOError), self._lock(folder, at_once), self._lock(folder, at_once, ".installing"):
+            with suppress(BlockingIOError), self._lock(folder, _AT_ONCE), self._lock(folder, _AT_ONCE, ".installing"):
                 partial = folder.with_suffix(".partial")
                 shutil.rmtree(partial, ignore_errors=True)
                 if folder.exists():
@@ -101,6 +103,18 @@ class Environments:
 
     def _folder(self, pins: tuple[str, ...]) -> Path:
         return self._root / _key(pins)
+
+    @contextmanager
+    def _turn_to_install(self, folder: Path, cancel: threading.Event) -> Iterator[int]:
+        """The install that is ahead may be waiting for an index that has stalled."""
+        with ExitStack() as held:
+            while True:
+                with suppress(BlockingIOError):
+                    lock = held.enter_context(self._lock(folder, _AT_ONCE, ".installing"))
+                    break
+                if cancel.wait(_POLL_SECONDS):
+                    raise InstallFailed("The install was cancelled.")
+            yield lock
 
     @contextmanager
     def _lock(self, folder: Path, kind: int, suffix: str = ".lock") -> Iterator[int]:

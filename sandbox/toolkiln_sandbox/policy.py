@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from toolkiln_sandbox import limits
+from toolkiln_sandbox.slots import Bulk
 from toolkiln_sandbox.traffic import Mediator
 
 Mode = Literal["kernel", "wasm", "remote", "process"]
@@ -84,3 +85,5 @@ class Surroundings:
     """What such a check gave. The tool gets exactly that, or is not called."""
     mediator: Mediator = Mediator()  # noqa: RUF009 - it holds nothing
     """Answers the run's requests and queries."""
+    bulk: Bulk | None = None
+    """The caller closes it once it has dealt with the result."""

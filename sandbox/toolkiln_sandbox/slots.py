@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from toolkiln_sandbox.outcome import Busy
 
 _CANCEL_POLL_SECONDS = 0.05
+_BULK_PATIENCE_SECONDS = 10
 
 
 class Slots:
@@ -47,3 +48,24 @@ class Slots:
             del self._waiting[turn]
             self._running[owner] += 1
             turn.set()
+
+
+class Bulk:
+    """One run's turn to have a large message parsed, when it takes ten times its size.
+
+    Threads share one interpreter, so taking turns at that makes the last of them no later.
+    """
+
+    _room = threading.Lock()
+
+    def __init__(self) -> None:
+        self._has_room = False
+
+    def wait_for_room(self) -> None:
+        """After a while it goes on without, since whoever has the room may be stuck."""
+        self._has_room = self._has_room or self._room.acquire(timeout=_BULK_PATIENCE_SECONDS)
+
+    def close(self) -> None:
+        if self._has_room:
+            self._has_room = False
+            self._room.release()

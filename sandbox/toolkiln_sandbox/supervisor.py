@@ -39,7 +39,7 @@ class Supervisor:
         self._started = time.monotonic()
         self._nested_calls = 0
         self._files: dict[str, bytearray] = {}
-        self._channel, self._printed = Channel(process), Printed(process.output)
+        self._channel, self._printed = Channel(process, around.bulk), Printed(process.output)
         self._outlet = Outlet(egress, policy, self._started)
         self._switchboard = Switchboard(self._channel, around.mediator, self._outlet, policy, provider)
 

@@ -1,8 +1,10 @@
-"""Checks on JSON values that cross into or out of the sandbox."""
+"""JSON values: checks on those that cross into or out of the sandbox, and references within one."""
 
 import math
 import re
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from toolkiln_sandbox import limits
 
@@ -41,6 +43,17 @@ def problem_with(value: Any, size_limit: int) -> str | None:
 def is_broken_text(text: str) -> bool:
     """Whether it holds half of a surrogate pair, which UTF-8 cannot carry."""
     return _SURROGATE.search(text) is not None
+
+
+def referred(reference: str, root: Any) -> dict[str, Any]:
+    """The object that a `$ref` names within `root`. Empty if it names anything else."""
+    start, *steps = (step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/"))
+    with suppress(LookupError, TypeError, ValueError):
+        for step in steps:
+            root = root[int(step) if isinstance(root, list) else step]
+        if start == "#" and isinstance(root, dict):
+            return root
+    return {}
 
 
 def _problem_with_scalar(item: Any) -> str | None:

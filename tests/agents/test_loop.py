@@ -150,7 +150,7 @@ async def test_a_typed_yes_covers_one_call_and_no_tells_the_model(talk):
 async def test_another_message_lapses_the_question(talk):
     question = (await talk.say("refund", calls(REFUND, ADD)))[-2]
     await talk.goes_on()
-    assert all("without approving" in told for told in talk.told)
+    assert ["without approving" in told for told in talk.told] == [True, True]
     with pytest.raises(Conflict, match="closed already"):
         await collect(talk.shop.chat.decide(question.id, approve=True))
     assert talk.ran == []

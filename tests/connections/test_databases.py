@@ -169,3 +169,10 @@ def test_a_tool_that_opens_a_wal_file_itself_is_told_to_use_a_connection(kiln, n
         )
         kiln.tools.add(tool(body, above="import sqlite3", header=header, name=name))
         assert "toolkiln connections add" in kiln.tools.test(name).error
+
+
+def test_a_tool_that_opens_postgresql_itself_is_told_to_use_a_connection(kiln, name):
+    # The real driver raises just this, with no words, when it is refused a socket.
+    above = "class OperationalError(Exception):\n    __module__ = 'psycopg2'"
+    kiln.tools.add(tool("raise OperationalError", above=above, name=name))
+    assert "toolkiln connections add" in kiln.tools.test(name).error

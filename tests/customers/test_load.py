@@ -8,22 +8,28 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import httpx2
+import psutil
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.conformance.conftest import Box
+from tests.defaults.test_on_record import refuse_writes
 from tests.support.http import Served, body
 from tests.support.servers import chunk, streamed
-from tests.support.tools import collect, published
+from tests.support.tools import collect, published, still_running, tool
 from toolkiln import ToolkilnError, Workshop
 from toolkiln.domain.errors import Unavailable
+from toolkiln.services.calls.state import state_key
 from toolkiln.turns.following import follow
+from toolkiln_sandbox import sources
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.outcome import Busy
+from toolkiln_sandbox.policy import Policy, Program
+from toolkiln_sandbox.providers import forked
 from toolkiln_sandbox.providers.forked import Forked, Walls
 from toolkiln_sandbox.runner import Sandbox
-from toolkiln_sandbox.slots import Slots
+from toolkiln_sandbox.slots import Bulk, Slots
 
 
 def test_a_flood_from_one_token_keeps_no_other_waiting(desk):
@@ -126,3 +132,52 @@ async def test_a_revoked_token_loses_its_subscription(desk, monkeypatch):
             async with client.listen(tools_list_changed=True) as changes:
                 desk.shop.tokens.revoke("listener")
                 await anext(aiter(changes))
+
+
+def test_calls_that_wait_for_one_conversation_keep_no_other_call_of_their_token_waiting(desk, monkeypatch):
+    state, waiting, may_go_on = desk.shop.backend.store.state, threading.Semaphore(0), threading.Event()
+    usual, busy = state.take, state_key("host", None, "busy")
+
+    def take(agent, key, *rest):
+        if key == busy and not may_go_on.is_set():
+            waiting.release()
+            may_go_on.wait(60)
+        return usual(agent, key, *rest)
+
+    def add_to_cart(conversation):
+        sent = {"input": {"item": "a"}, "conversation": conversation}
+        return len(body(desk.host.post("/v1/agents/desk/tools/cart/calls", json=sent))["result"])
+
+    monkeypatch.setattr(state, "take", take)
+    with ThreadPoolExecutor(9) as threads:
+        stuck = [threads.submit(add_to_cart, "busy") for _ in range(9)]
+        assert all(waiting.acquire(timeout=60) for _ in range(8))
+        assert (add_to_cart("quiet"), any(call.done() for call in stuck)) == (1, False)
+        may_go_on.set()
+        assert sorted(call.result() for call in stuck) == list(range(1, 10))
+
+
+def test_large_results_are_held_one_at_a_time_and_small_ones_do_not_wait(desk):
+    published(desk.shop, tool("return 'x' * size", parameters="size: int", name="filler"), {"size": 1})
+    with ThreadPoolExecutor(1) as thread:
+        with closing(Bulk()) as anothers:
+            anothers.wait_for_room()
+            large = thread.submit(desk.shop.tools.call, "filler", {"size": 1_000_000})
+            assert all(desk.shop.tools.call("filler", {"size": 1}).ok for _ in range(10))
+            assert not large.done()
+        assert len(large.result().result) == 1_000_000
+
+
+def test_only_so_many_sets_of_packages_keep_a_server(tmp_path, monkeypatch):
+    monkeypatch.setattr(forked, "_MOST_SERVERS", 1)
+    with Sandbox(Forked(Walls(), Environments(tmp_path))) as sandbox:
+        first = psutil.Process(Box(sandbox)("return os.getppid()").value)
+        assert sandbox.call(Program("1", "", (sources.__name__,)), {}, Policy()).value == 1
+        assert not still_running([first])
+
+
+@pytest.mark.sqlite
+def test_doctor_fails_a_database_that_takes_no_writes(shop, home):
+    assert shop.services.doctor._home().status == "ok"
+    refuse_writes(home, "alembic_version")
+    assert shop.services.doctor._home().status == "failed"

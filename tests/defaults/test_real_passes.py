@@ -8,9 +8,13 @@ import sys
 import pytest
 import trustme
 
+from tests.conformance.conftest import Box
 from tests.support.servers import Site
 from tests.support.tools import run, tool
 from toolkiln import ToolkilnError, Workshop
+from toolkiln_sandbox.environments import Environments
+from toolkiln_sandbox.providers.forked import Forked, Walls
+from toolkiln_sandbox.runner import Sandbox
 
 IMPORTS = "import collections, datetime, decimal, glob, json, os, pathlib, sqlite3, tempfile, urllib.request"
 
@@ -241,3 +245,12 @@ def test_a_tool_trusts_the_hosts_authorities_beside_a_private_one(home, tmp_path
             with Site(tls) as site:
                 source = probe(FETCH.format(url=site.url, otherwise="raise"), header=f'hosts = ["{site.host}"]')
                 assert run(shop, source).result == "hello"
+
+
+def test_a_tool_can_read_the_authorities_of_a_python_that_keeps_its_own(tmp_path, monkeypatch):
+    (own := tmp_path / "cacert.pem").write_text("own")
+    (beside := tmp_path / "key.pem").write_text("key")
+    paths = ssl.get_default_verify_paths()._replace(openssl_cafile=str(own))
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: paths)
+    with Sandbox(Forked(Walls(), Environments(tmp_path / "environments"))) as sandbox:
+        assert [Box(sandbox)(f"return open('{file}').read()").value for file in (own, beside)] == ["own", None]

@@ -28,9 +28,12 @@ def test_what_is_not_json_is_refused_with_its_place(served, value):
 
 @pytest.mark.parametrize("value", [b"1e999", rb'"\u0000"', b"[" * 150 + b"]" * 150], ids=["huge", "nul", "deep"])
 def test_awkward_json_makes_a_failed_run(served, value):
-    assert not body(served.caller.post(CALL, content=b'{"input": {"b": 1, "a": ' + value + b"}}"))["ok"]
+    assert body(served.caller.post(CALL, content=b'{"input": {"b": 1, "a": ' + value + b"}}"))["failure"] == "arguments"
     expecting = served.author.post("/v1/tools/add/tests", content=b'{"input": {}, "expect": ' + value + b"}")
-    assert expecting.status_code in (200, 400)
+    if value.startswith(b'"'):
+        assert body(expecting)["matched"] is False
+    else:
+        assert "The expected value" in problem(expecting, 400, "bad_request")
 
 
 @pytest.mark.parametrize("value", [b"1e999", b"[" * 190 + b"]" * 190], ids=["huge", "deep"])
@@ -43,10 +46,14 @@ def test_a_run_that_is_handed_back_cannot_bring_in_what_no_test_could(served, va
 def test_awkward_text_from_a_tool_is_still_a_response(served):
     source = tool("print(chr(code))\nreturn {chr(code): chr(code)}", parameters="code: int", name="character")
     published(served.shop, source, {"code": 65})
-    for code in (0, 0xD800, 0x2028):
-        run = body(served.caller.post("/v1/tools/character/calls", json={"input": {"code": code}}))
-        assert run["result"] or run["error"]
-    body(served.author.get("/v1/audit?tool=character"))
+    nul, half, separator = (
+        body(served.caller.post("/v1/tools/character/calls", json={"input": {"code": code}}))
+        for code in (0, 0xD800, 0x2028)
+    )
+    assert (nul["result"], separator["result"], separator["output"]) == ({"\0": "\0"}, {"\u2028": "\u2028"}, "\u2028\n")
+    assert (half["failure"], half["error"].partition(":")[0]) == ("exception", "UnicodeEncodeError")
+    rows = body(served.author.get("/v1/audit?tool=character&action=call"))
+    assert [row["outcome"] for row in rows] == ["ok", "failed", "ok"]
 
 
 def test_a_wrong_field_is_named(served):

@@ -95,3 +95,16 @@ def test_pruning_removes_only_what_nothing_needs(index, home):
     with Workshop(home) as shop:
         assert shop.tools.prune_packages() == 1
         assert shop.tools.test("new").result == "2.0"
+
+
+def test_a_wait_for_anothers_install_can_be_cancelled(index, tmp_path):
+    environments, pins = Environments(tmp_path / "environments", f"{index.url}/simple"), ("kiln-sample==1.0",)
+    (cancelled := threading.Event()).set()
+
+    def while_it_installs(_text):
+        with pytest.raises(InstallFailed, match="cancelled"):
+            environments.install("python", pins, pytest.fail, cancelled)
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        environments.install("python", pins, while_it_installs)

@@ -73,3 +73,10 @@ def test_a_bad_config_file_is_explained(home, config, message):
     (home / "config.toml").write_text(config + "\n")
     with pytest.raises(ToolkilnError, match=message):
         Workshop(home)
+
+
+@pytest.mark.sqlite
+def test_a_sqlite_that_is_too_old_is_named(home, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(ToolkilnError, match=r"needs 3\.35 or later"):
+        Workshop(home)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import ssl
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import trustme
 from click.testing import CliRunner
 from mcp import types
 from starlette.responses import Response
@@ -293,6 +295,8 @@ def test_the_command_line(shop, name, url):
         (("other", f"{url}?key={SECRET}"), "holds a secret"),
         (("other", url, "--credential", "ABSENT"), "credentials set ABSENT"),
         (("other", url, "--header", "X-Key: value"), "only a name"),
+        (("other", url, "--credential", "PEER_TOKEN", "--header", "Host"), "only a name"),
+        (("other", f"{url}/..;/x"), "not a server's URL"),
         (("other", url, "--timeout", "nan"), "timeout must be"),
         (("other", "--", "no-such-program", "--flag"), "no program"),
     ]:
@@ -300,3 +304,29 @@ def test_the_command_line(shop, name, url):
         assert (result.exit_code, words in result.stderr) == (1, True), result.output
     assert servers("remove", name).exit_code == 0
     assert "no server named" in servers("tools", name).stderr
+
+
+def test_each_credential_goes_in_a_header_of_its_own(shop, name, url):
+    shop.credentials.set("GATE_KEY", "gate-7c1d9e3f5a")
+    shop.credentials.set("TENANT", "north", plain=True)
+    credentials = ["GATE_KEY", "TENANT", "PEER_TOKEN"]
+    for wrong in (["X-Gate"], ["X-Gate", "x-gate"], ["X-Gate", "Authorization"]):
+        with pytest.raises(ToolkilnError, match="Two credentials would go in one header"):
+            shop.servers.add(name, url, credentials=credentials, header=wrong)
+    call = connect(shop, name, url, credentials=credentials, header=["X-Gate", "X-Tenant"])
+    seen = call("whoami").result["seen"]
+    assert (seen["x-gate"], seen["x-tenant"], seen["authorization"]) == ("[GATE_KEY]", "north", "Bearer [PEER_TOKEN]")
+
+
+def test_a_private_authority_is_trusted_beside_the_usual_ones(home, tmp_path, monkeypatch):
+    usual, private, stranger = (trustme.CA() for _ in range(3))
+    for variable, authority in {"SSL_CERT_FILE": usual, "TOOLKILN_CA_BUNDLE": private}.items():
+        authority.cert_pem.write_to_path(tmp_path / variable)
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+    with Workshop(home) as own:
+        for authority, words in {usual: "HTTP 401", private: "HTTP 401", stranger: "CERTIFICATE_VERIFY_FAILED"}.items():
+            authority.issue_cert("127.0.0.1").configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+            with Site(tls) as site:
+                site.routes["/"] = lambda request: (401, "")
+                with pytest.raises(ToolkilnError, match=words):
+                    own.servers.add("secure", site.url)

@@ -3,10 +3,11 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
-from sqlalchemy import select, text, update
+from sqlalchemy import make_url, select, text, update
 
 from tests.support.databases import SERVER, new_database, sql
 from tests.support.tools import published
@@ -166,3 +167,13 @@ def test_calls_neither_wait_for_another_replicas_transaction_nor_run_out_of_ids(
         assert {shop.tools.call("add", {"a": 1, "b": 2}).result for _ in range(130)} == {3}
     other.database.close()
     assert len(shop.audit.list(action="call")) == 130
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("query", [{}, {"prepare_threshold": "None"}])
+def test_no_statement_is_prepared_since_a_pooler_would_lose_it(stores, tmp_path, query):
+    store = Store(tmp_path, make_url(stores.url).update_query_dict(query).render_as_string(hide_password=False))
+    with closing(store.database):
+        for _ in range(10):
+            store.tools.names()
+        assert store.database.column(text("SELECT name FROM pg_prepared_statements")) == []

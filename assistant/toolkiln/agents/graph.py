@@ -9,6 +9,7 @@ from toolkiln.agents import history
 from toolkiln.agents.acting import act
 from toolkiln.agents.thinking import give_up, think
 from toolkiln.agents.turn import AgentTurn
+from toolkiln.domain.dialogue import since_asked
 from toolkiln.turns.graph import Graph
 
 Step = Callable[[AgentTurn], Awaitable[None]]
@@ -21,7 +22,7 @@ def what_next(turn: AgentTurn) -> Step | None:
         return act
     if turn.messages[-1].role == "assistant":
         return None
-    steps = sum(said.role == "assistant" for said in history.since_asked(turn.messages))
+    steps = sum(said.role == "assistant" for said in since_asked(turn.messages))
     return think if steps < turn.settings.max_agent_steps else give_up
 
 

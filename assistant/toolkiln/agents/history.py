@@ -1,11 +1,10 @@
 """An agent's history: always valid, and within the model's context."""
 
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 from typing import Any
 
 from toolkiln.domain.base import storable
-from toolkiln.domain.dialogue import Said, ToolCall
+from toolkiln.domain.dialogue import Said, ToolCall, since_asked
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.model.sizes import tokens
 
@@ -45,11 +44,6 @@ def _given(number: int, message: Any) -> Said:
 
 def _is_text_part(part: Any) -> bool:
     return isinstance(part, Mapping) and isinstance(part.get("text"), str)
-
-
-def since_asked(messages: Sequence[Said]) -> list[Said]:
-    """What followed the user's last message."""
-    return list(takewhile(lambda said: said.role != "user", reversed(messages)))[::-1]
 
 
 def without_last_exchange(messages: Sequence[Said]) -> list[Said]:

@@ -17,14 +17,14 @@ def servers() -> None:
 @click.argument("name")
 @click.argument("target", nargs=-1, required=True, metavar="(URL | -- COMMAND...)")
 @click.option("--credential", "credentials", multiple=True, metavar="NAME", help="A stored credential to give it.")
-@click.option("--header", metavar="NAME", help="Send the credential in this header, and not as a bearer token.")
+@click.option("--header", multiple=True, metavar="NAME", help="Send a credential in this header. They pair in order.")
 @click.option("--connection", metavar="NAME", help="Sign in through this connection, with OAuth for example.")
 @click.option("--timeout", default=30.0, show_default=True, metavar="SECONDS", help="The limit of one call.")
 def add(
     name: str,
     target: tuple[str, ...],
     credentials: tuple[str, ...],
-    header: str | None,
+    header: tuple[str, ...],
     connection: str | None,
     timeout: float,
 ) -> None:

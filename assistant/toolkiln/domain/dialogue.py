@@ -1,6 +1,8 @@
 """An agent's conversation as its model sees it, whichever protocol carries it."""
 
 import json
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -35,3 +37,8 @@ class Said(Value):
     @classmethod
     def load(cls, stored: str) -> Self:
         return cls.model_validate(json.loads(stored))
+
+
+def since_asked(messages: Sequence[Said]) -> list[Said]:
+    """What followed the user's last message."""
+    return list(takewhile(lambda said: said.role != "user", reversed(messages)))[::-1]

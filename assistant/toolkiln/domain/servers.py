@@ -25,11 +25,16 @@ class Server(Value):
     inline: tuple[str, ...] = ()
     """The credentials that stand in its URL or command as `[NAME]`."""
     connection: str | None = None
-    """The connection that signs its requests, in place of a credential."""
+    """The connection that signs its requests, in place of a bearer token."""
     header: str | None
-    """The header that carries the credential. None: `Authorization: Bearer`."""
+    """The header that carries each credential, with commas between. One that has none goes as a bearer token."""
     timeout: float
     created_at: datetime
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """By the credential that each carries."""
+        return dict(zip(self.credentials, self.header.split(",") if self.header else (), strict=False))
 
 
 class RemoteTool(Value):

@@ -4,25 +4,24 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Busy
 from toolkiln.http.errors import Rejection
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Lane:
     """Threads for one kind of work, so that slow runs never hold up a token check or a list.
 
-    Each token, and each of its users, has threads of their own, so nobody waits behind another's calls. A token with
-    nothing in the lane is let in even when it is full.
+    Each token, and each of its users, has threads of their own for each subject. So nobody waits behind another's
+    calls, or behind their own that are stuck on something else. A token with nothing in the lane is let in even when
+    it is full.
     """
 
     def __init__(self, threads: int, queue: int, when_full: str) -> None:
@@ -31,14 +30,14 @@ class Lane:
         self._inside: Counter[str | None] = Counter()
         self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def run(self, actor: Actor | None, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run(self, actor: Actor | None, work: Callable[[], T], subject: Hashable = None) -> T:
         token, user = (actor.name, actor.user) if actor else (None, None)
         if self._inside.total() >= self._places * (1 if self._inside[token] else 2):
             raise Busy(self._when_full)
         self._inside[token] += 1
         try:
-            async with self._turns.setdefault((token, user), asyncio.Semaphore(self._each)):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
+            async with self._turns.setdefault((token, user, subject), asyncio.Semaphore(self._each)):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         finally:
             self._inside[token] -= 1
 

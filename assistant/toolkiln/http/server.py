@@ -1,6 +1,7 @@
 """Listens, and shuts down in order."""
 
 import asyncio
+import ctypes
 import gc
 import socket
 from collections.abc import Callable
@@ -12,9 +13,11 @@ from toolkiln.http.app import create_app
 from toolkiln.http.shared import CALL_GRACE_SECONDS, Shared
 from toolkiln.listening import url_of
 from toolkiln.workshop import Workshop
+from toolkiln_sandbox.limits import MB
 
 # Longer than the 60 s of common load balancers, which would otherwise reuse a connection as it closes.
 _KEEP_ALIVE_SECONDS = 75
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def check_sandbox(shop: Workshop, *, allow_process_sandbox: bool) -> None:
@@ -54,8 +57,16 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         # What has been loaded stays, so the collector need not stop every call to walk it.
         gc.freeze()
+        _give_back_large_blocks()
         self._ready(url_of(self._listener))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for open responses before it tells the app, and a stream would never end by itself.
         await asyncio.gather(super().shutdown(sockets), self._shared.wind_down())
+
+
+def _give_back_large_blocks() -> None:
+    """Left to itself, glibc keeps for each thread as much memory as the largest result that it ever handled took."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, MB)
+        mallopt(_M_TRIM_THRESHOLD, 2 * MB)

@@ -69,7 +69,7 @@ class Shared:
         if self._backend.store.database.file:
             # A reader of SQLite's log waits for no writer, and is done sooner than a thread could take over.
             return self._look_up(secret)
-        return await self._lookups.run(None, self._look_up, secret)
+        return await self._lookups.run(None, lambda: self._look_up(secret))
 
     def desk_of(self, actor: Actor, request: str | None = None) -> Desk:
         return self._shop.desk_of(actor, self._job.for_request(request) if request else self._job)

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ParamSpec, TypeVar
 
 from fastapi import APIRouter, Request, Response
@@ -49,6 +49,9 @@ class Body(BaseModel):
 
 
 class Visit(Request):
+    conversation: str | None = None
+    """The one whose state a run may have to wait for."""
+
     @cached_property
     def shared(self) -> Shared:
         shared: Shared = self.app.state.shared
@@ -80,11 +83,11 @@ class Visit(Request):
 
     def do(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Call a service in a thread."""
-        return self.shared.chores.run(self.user, work, *args, **kwargs)
+        return self.shared.chores.run(self.user, partial(work, *args, **kwargs))
 
     def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Call a service that runs a tool, when its place in the queue comes."""
-        return self.shared.runs.run(self.user, work, *args, **kwargs)
+        return self.shared.runs.run(self.user, partial(work, *args, **kwargs), (self.scope["path"], self.conversation))
 
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from toolkiln.domain.offered_schemas import completed, map_parts
+from toolkiln_sandbox.values import referred
 
 _MOST_PARTS = 5000
 _MOST_RECURSIONS = 3
@@ -38,7 +39,7 @@ def inlined(root: dict[str, Any], *, or_as_it_is: bool = False) -> Any:
         own = {key: value for key, value in schema.items() if key not in _OF_REFERENCES}
         match schema:
             case {"$ref": str(pointer)}:
-                target = _referred(pointer, root)
+                target = referred(pointer, root)
                 if trail.count(pointer) >= _MOST_RECURSIONS or len(trail) > _LONGEST_TRAIL or parts > _MOST_PARTS:
                     target, is_whole = {"type": target["type"]} if "type" in target else {}, False
                 is_whole = is_whole and bool(target)
@@ -50,14 +51,6 @@ def inlined(root: dict[str, Any], *, or_as_it_is: bool = False) -> Any:
 
     flat = inline(root, ())
     return root if or_as_it_is and not is_whole else flat
-
-
-def _referred(pointer: str, root: dict[str, Any]) -> dict[str, Any]:
-    found: Any = root if pointer == "#" or pointer.startswith("#/") else None
-    for step in pointer.split("/")[1:]:
-        steps = {str(index): part for index, part in enumerate(found)} if isinstance(found, list) else found
-        found = steps.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(steps, dict) else None
-    return found if isinstance(found, dict) else {}
 
 
 def _typed(schema: Any) -> Any:

@@ -1,6 +1,7 @@
 """All that differs between SQLite and PostgreSQL."""
 
 import select
+import sqlite3
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ PATIENCE = 30
 """Seconds to wait for a lock or a connection."""
 CONNECTIONS = 10
 
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 _BEYOND_ITS_OWN_TIMEOUTS = 10
 _ONE_AT_A_TIME = int.from_bytes(b"toolkiln")
 # Find a peer that went silent in half a minute. The URL can override each.
@@ -56,7 +59,7 @@ def for_location(location: str | Path) -> Kind:
     )
 
 
-def _engine(url: URL) -> Engine:
+def _engine(url: URL, **for_the_driver: Any) -> Engine:
     # With AUTOCOMMIT the driver sends no BEGIN or COMMIT of its own, so a lone statement is one round trip.
     return create_engine(
         url,
@@ -66,10 +69,16 @@ def _engine(url: URL) -> Engine:
         pool_timeout=PATIENCE,
         pool_use_lifo=True,
         hide_parameters=True,
+        connect_args=for_the_driver,
     )
 
 
 def _sqlite(url: URL) -> Kind:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise ToolkilnError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and toolkiln needs 3.35 or later. Use a Python that "
+            "brings its own, such as `uv python install` gives, or name a PostgreSQL in TOOLKILN_DATABASE_URL."
+        )
     engine = _engine(url)
 
     @event.listens_for(engine, "connect")
@@ -97,8 +106,10 @@ def _postgresql(url: URL) -> Kind:
         def visit_TEXT(self, *_: Any, **__: Any) -> str:
             return 'TEXT COLLATE "C"'
 
+    url = url.set(drivername="postgresql+psycopg", query=_LIBPQ | dict(url.query))
     try:
-        engine = _engine(url.set(drivername="postgresql+psycopg", query=_LIBPQ | dict(url.query)))
+        # Behind a pooler such as PgBouncer, a statement may reach a session in which it was never prepared.
+        engine = _engine(url, prepare_threshold=None)
     except ImportError:
         raise ToolkilnError(
             "TOOLKILN_DATABASE_URL names PostgreSQL, and its driver is not installed. "

@@ -1,12 +1,11 @@
 """Follows an API description's references, and outlines the fields of its schemas."""
 
-from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
 
 from toolkiln_sandbox.sources import relevance, values
 from toolkiln_sandbox.sources.outline import Outline, Piece, brief, clip
 from toolkiln_sandbox.sources.shapes import is_paging
+from toolkiln_sandbox.values import referred
 
 Node = dict[str, Any]
 
@@ -31,12 +30,7 @@ class Schemas:
         node, seen = mapping(given), set()
         while isinstance(reference := node.get("$ref"), str) and reference not in seen:
             seen.add(reference)
-            target: Any = self._document if reference.startswith("#/") else None
-            for step in unquote(reference).split("/")[1:]:
-                with suppress(ValueError, IndexError):
-                    key = step.replace("~1", "/").replace("~0", "~")
-                    target = target[int(key)] if isinstance(target, list) else mapping(target).get(key)
-            found = mapping(target) or {"type": f"(see {brief(reference, 100)})"}
+            found = referred(reference, self._document) or {"type": f"(see {brief(reference, 100)})"}
             node = found | {key: value for key, value in node.items() if key != "$ref"}
         return node
 

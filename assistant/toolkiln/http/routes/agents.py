@@ -51,6 +51,7 @@ class AgentMessage(Body):
 
 @router.post("/agents/{name}/tools/{tool:path}/calls", openapi_extra=needs("caller"))
 async def call_agent_tool(visit: Visit, name: str, tool: str, body: AgentCall) -> Run:
+    visit.conversation = body.conversation
     return await visit.run(visit.desk.agents.call, name, tool, body.input, body.conversation)
 
 

@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
-from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, merge_message_runs
 
 from toolkiln.domain.agents import Offer
 from toolkiln.domain.base import storable
-from toolkiln.domain.dialogue import Said
+from toolkiln.domain.dialogue import Said, since_asked
 from toolkiln.model import CutOff, Dialogue, Model, Request
 from toolkiln.model.calling import in_text, schemas
 from toolkiln.model.calling.calls import checked, known_names
@@ -86,8 +85,7 @@ def _read(reply: str, dialogue: Dialogue, cut_off: CutOff | None) -> Said:
 
 
 def _repeats(said: Said, messages: Sequence[Said]) -> bool:
-    since_asked = takewhile(lambda earlier: earlier.role != "user", reversed(messages))
-    made = [(call.tool, call.input) for earlier in since_asked for call in earlier.calls]
+    made = [(call.tool, call.input) for earlier in since_asked(messages) for call in earlier.calls]
     return any((call.tool, call.input) in made for call in said.calls)
 
 

@@ -1,6 +1,7 @@
 """One pass through the sandbox, reported with its secrets masked. `route.py` decides whether there may be one."""
 
 import os
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
 from itertools import starmap
@@ -21,6 +22,7 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import NO_EXPECTED_ERROR, Outcome
 from toolkiln_sandbox.policy import Policy, Program, Surroundings
 from toolkiln_sandbox.screen.header import can_be_listed
+from toolkiln_sandbox.slots import Bulk
 from toolkiln_sandbox.values import problem_with
 
 if TYPE_CHECKING:
@@ -49,19 +51,22 @@ class Attempts(Service):
         if tape or (online and (access.links or access.bound or access.only_reads or self._backend.around_real_writes)):
             around = replace(around, mediator=Mediator(self._backend, revision, access, tape))
             around = replace(around, course=tape.course) if tape else around
-        with self._backend.sandboxed() as sandbox:
-            outcome = sandbox.call(program, case.input, policy, self._job.cancel, around)
-        redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(access.credentials)
-        if secrets := redactor.names_in([*outcome.files, *map(_as_text, outcome.files.values())]):
-            # Masking would break most formats.
-            error = f"A returned file cannot hold a secret, and one holds {', '.join(secrets)}. Keep it out of there."
-            outcome = replace(outcome, value=None, files={}, failure="result", error=error)
-        elif outcome.state and (secrets := redactor.names_in(outcome.state)):
-            error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
-            outcome = replace(outcome, value=None, files={}, failure="result", error=error)
-        elif outcome.state:
-            around.state.update(outcome.state)
-        return _with_hint(self._report(revision, case, outcome, redactor), access)
+        with closing(Bulk()) as bulk:
+            with self._backend.sandboxed() as sandbox:
+                outcome = sandbox.call(program, case.input, policy, self._job.cancel, replace(around, bulk=bulk))
+            redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(access.credentials)
+            if secrets := redactor.names_in([*outcome.files, *map(_as_text, outcome.files.values())]):
+                # Masking would break most formats.
+                error = (
+                    f"A returned file cannot hold a secret, and one holds {', '.join(secrets)}. Keep it out of there."
+                )
+                outcome = replace(outcome, value=None, files={}, failure="result", error=error)
+            elif outcome.state and (secrets := redactor.names_in(outcome.state)):
+                error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
+                outcome = replace(outcome, value=None, files={}, failure="result", error=error)
+            elif outcome.state:
+                around.state.update(outcome.state)
+            return _with_hint(self._report(revision, case, outcome, redactor), access)
 
     def _with_identity(self, around: Surroundings, revision: Revision, case: Case, tape: "Tape | None") -> Surroundings:
         if tape:

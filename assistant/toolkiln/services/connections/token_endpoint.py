@@ -65,7 +65,7 @@ class TokenEndpoint:
                     return _token(request(client), method, asked_at)
             except (OSError, Blocked) as error:
                 raise faults.unreachable(self._connection, self._url, error) from None
-            except (AuthlibBaseError, httpx2.HTTPError, ValueError, TypeError, KeyError) as error:
+            except (AuthlibBaseError, httpx2.HTTPError, ValueError, TypeError, KeyError, RecursionError) as error:
                 code = getattr(error, "error", None) if transport.says_error else None
                 words = f"{code}, {getattr(error, 'description', None) or ''}".strip(", ") if code else None
                 refusals.append((transport.status, code, words))

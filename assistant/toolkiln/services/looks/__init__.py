@@ -112,6 +112,7 @@ def _failure(run: Run, label: str) -> str:
     kind, _, reason = (error := without_lines(run.error or "")).partition(": ")
     if kind.endswith(sources.Unreadable.__name__):
         return reason
-    if run.failure in ("timeout", "memory"):
-        return f"Could not read {label}: it takes more than {_SECONDS} s or {_MEMORY_MB} MB. Give a part of it."
+    # A look has no header in which to raise a limit.
+    if run.failure == "limit" and "[tool.toolkiln]" in error:
+        return f"Could not read {label}: a look may take {_SECONDS} s and {_MEMORY_MB} MB. Give a part of it."
     return f"Could not read {label}: {error.replace('The tool', 'the look', 1)}"

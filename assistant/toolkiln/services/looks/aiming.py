@@ -33,7 +33,11 @@ class Aiming(Service):
 
     def _target(self, text: str) -> Target:
         self._actor.require("admin", "look at files and systems")
-        if not (text := text.strip()) or len(text) > _LONGEST or re.search("[\0\ud800-\udfff]", text):
+        if len(text := text.strip()) > _LONGEST:
+            raise ToolkilnError(
+                f"That is past the limit of {_LONGEST:,} characters for an address. Give a shorter one."
+            )
+        if not text or re.search("[\0\ud800-\udfff]", text):
             raise ToolkilnError("That is nothing to look at. Give a URL, a file, a folder or a connection's name.")
         if text.startswith("curl ") and (commands := curl.find(text)):
             return self._command(commands[0])

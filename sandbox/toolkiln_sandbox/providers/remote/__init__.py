@@ -80,6 +80,9 @@ class Remote:
         with ExitStack() as stack:
             try:
                 link = stack.enter_context(self._connect())
+                if hasattr(socket, "TCP_USER_TIMEOUT"):
+                    # A send to a frozen worker would never end, and the pings that would tell wait behind it.
+                    link.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2000 * _PATIENCE_SECONDS)
                 for message in filter(None, [order.model_dump_json(), parcel]):
                     link.send(message)
                 report = _first_report(link, cancel)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 from toolkiln.domain.agents import Consent, NeedsConsent
 from toolkiln.domain.base import digest_of, storable
@@ -22,16 +21,12 @@ from toolkiln.services.calls.remote.targets import Targets
 from toolkiln.services.connections import faults
 from toolkiln.services.connections.access import Accesses
 from toolkiln.services.connections.api import Api
-from toolkiln.services.connections.urls import base_of
+from toolkiln.services.connections.urls import base_of, hosts_of
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Outcome
 from toolkiln_sandbox.values import problem_with
 
 _ERROR_SHOWN = 4000
-
-
-def hosts_of(server: Server) -> tuple[str, ...]:
-    return (urlsplit(server.url).netloc,) if server.url else ()
 
 
 class RemoteCalls(Service):
@@ -132,7 +127,7 @@ class RemoteCalls(Service):
         if outcome.failure == "load":
             advice = f"An admin can update its list with `toolkiln servers tools {server.name} --refresh`."
             outcome = replace(outcome, error=f"The {server.name} server no longer has the tool {tool}. {advice}")
-        return replace(outcome, seconds=time.monotonic() - start, contacted=hosts_of(server))
+        return replace(outcome, seconds=time.monotonic() - start, contacted=hosts_of(server.url))
 
     def _endpoint(self, server: Server, unstored: Mapping[str, str] | None = None) -> Endpoint:
         self._use(Secrets).require_masking()

@@ -30,7 +30,7 @@ async def connect(endpoint: Endpoint) -> AsyncIterator[Any]:
     async with (
         httpx2.AsyncClient(
             # Uncompressed, so that the size limit counts what is really held.
-            headers={"Accept-Encoding": "identity", **_credential(endpoint)},
+            headers={"Accept-Encoding": "identity", **_credentials(endpoint)},
             timeout=endpoint.server.timeout * 2,
             transport=_Checked(endpoint, httpx2.URL(url)),
             trust_env=False,
@@ -105,14 +105,16 @@ def _check_address(endpoint: Endpoint, url: httpx2.URL) -> None:
         raise Trouble("may be on the internet, where http:// would expose its credential. Use https://")
 
 
-def _credential(endpoint: Endpoint) -> dict[str, str]:
+def _credentials(endpoint: Endpoint) -> dict[str, str]:
+    headers = {}
     for name, value in endpoint.secrets.items():
         if not (value.isascii() and value.isprintable()):
             raise Trouble(f"cannot be sent {name}, since a header holds only one line of ASCII. Set it again")
-        if endpoint.server.header:
-            return {endpoint.server.header: value}
-        return {"Authorization": f"Bearer {value.removeprefix('Bearer ')}"}
-    return {}
+        if header := endpoint.server.headers.get(name):
+            headers[header] = value
+        else:
+            headers["Authorization"] = f"Bearer {value.removeprefix('Bearer ')}"
+    return headers
 
 
 def _check_response(response: httpx2.Response) -> None:

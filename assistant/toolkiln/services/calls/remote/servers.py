@@ -1,7 +1,6 @@
 """`shop.servers`: the MCP servers whose tools agents can be given."""
 
 import builtins
-import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -13,8 +12,10 @@ from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
 from toolkiln.domain.servers import SERVER_NAME, RemoteTool, Server
 from toolkiln.services.access.credentials import Credentials
 from toolkiln.services.backend import Service
-from toolkiln.services.calls.remote.calls import RemoteCalls, hosts_of
+from toolkiln.services.calls.remote.calls import RemoteCalls
 from toolkiln.services.calls.remote.targets import Targets
+from toolkiln.services.connections.signing import can_carry_a_secret
+from toolkiln.services.connections.urls import base_of, hosts_of
 
 _LONGEST_TARGET = 10_000
 
@@ -27,13 +28,14 @@ class Servers(Service):
         *,
         command: str | Sequence[str] = (),
         credentials: str | Sequence[str] = (),
-        header: str | None = None,
+        header: str | Sequence[str] | None = None,
         connection: str | None = None,
         timeout: float = 30,
     ) -> Server:
         """Connect to a server and store its list of tools. Nothing is stored if that fails.
 
-        A `url` is sent one credential, as a bearer token or in `header`. A `command` gets each as a variable.
+        A `url` is sent each credential in the `header` at its place, and one more as a bearer token.
+        A `command` gets each as a variable.
         Either may hold a credential as `[NAME]`. A secret that is written out in it becomes one.
         A `url` under that of a `connection` is signed by it, with OAuth too.
         """
@@ -52,17 +54,18 @@ class Servers(Service):
             raise ToolkilnError(f"The timeout must be above 0 and at most {ceiling:g} s (TOOLKILN_MAX_TIMEOUT).")
         names = (credentials,) if isinstance(credentials, str) else tuple(dict.fromkeys(credentials))
         words = _words(command)
-        self._check_text(" ".join([url or "", *words, *names, header or ""]))
-        _check_header(url, names, header)
-        if connection and (names or not url):
-            raise ToolkilnError("A connection goes with a server's URL, and takes the place of its credential.")
+        headers = (header,) if isinstance(header, str) else tuple(header or ())
+        self._check_text(" ".join([url or "", *words, *names, *headers]))
+        _check_headers(url, names, headers)
+        if connection and (names[len(headers) :] or not url):
+            raise ToolkilnError("A connection goes with a server's URL, and takes the place of its bearer token.")
         server = Server(
             name=name,
             url=_checked_url(url) if url else None,
             command=(_program(words[0]), *words[1:]) if words else (),
             folder=str(Path.cwd()) if words else None,
             credentials=names,
-            header=header,
+            header=",".join(headers) or None,
             connection=connection,
             timeout=timeout,
             created_at=datetime.now(UTC),
@@ -79,7 +82,7 @@ class Servers(Service):
             self._store.servers.add(server)
             self._store.servers.replace_tools(name, listed)
             detail = {"server": name, "credentials": names} | ({"program": server.command[0]} if words else {})
-            self._audit("add_server", hosts=hosts_of(server), detail=detail)
+            self._audit("add_server", hosts=hosts_of(server.url), detail=detail)
         if taken_out:
             self._job.report(f"That seems to hold a secret. It is kept encrypted, as {', '.join(taken_out)}.")
         return server
@@ -98,7 +101,7 @@ class Servers(Service):
                 before = self._store.servers.tools(self._use(RemoteCalls).server(name).name)
                 self._store.servers.replace_tools(name, listed)
                 detail = {"server": name, **_differences(before, listed)}
-                self._audit("refresh_server", hosts=hosts_of(server), detail=detail)
+                self._audit("refresh_server", hosts=hosts_of(server.url), detail=detail)
         return self._store.servers.tools(name)
 
     def remove(self, name: str) -> Server:
@@ -140,21 +143,23 @@ def _program(word: str) -> str:
 def _checked_url(url: str) -> str:
     try:
         parts = urlsplit(url.strip())
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        base_of(parts.geturl())
     except ValueError:
-        is_usable = False
-    if not is_usable:
-        raise ToolkilnError("That is not a server's URL. Write it like https://example.com/mcp.")
+        raise ToolkilnError("That is not a server's URL. Write it like https://example.com/mcp.") from None
     if "@" in parts.netloc:
         raise ToolkilnError("The URL holds a user name or password. Take it out, and give a credential instead.")
     return parts.geturl()
 
 
-def _check_header(url: str | None, credentials: tuple[str, ...], header: str | None) -> None:
-    if url and len(credentials) > 1:
-        raise ToolkilnError("A server with a URL takes one credential.")
-    if header is not None and not (url and credentials and re.fullmatch(r"[A-Za-z0-9_-]{1,100}", header)):
+def _check_headers(url: str | None, credentials: tuple[str, ...], headers: tuple[str, ...]) -> None:
+    if headers and not (url and all(map(can_carry_a_secret, headers)) and len(headers) <= len(credentials)):
         raise ToolkilnError("`header` is only a name, such as X-API-Key, and goes with a URL and a credential.")
+    used = [*map(str.lower, headers), *("authorization" for _ in credentials[len(headers) :])]
+    if url and len(set(used)) < len(used):
+        raise ToolkilnError(
+            "Two credentials would go in one header. Give a `header` for each, in the same order. "
+            "The last needs none if it is a bearer token."
+        )
 
 
 def _differences(before: list[RemoteTool], after: list[RemoteTool]) -> dict[str, list[str]]:

@@ -24,7 +24,8 @@ class Statement:
         deadline, self._max_bytes = time.monotonic() + seconds, max_bytes
         # Ends this process if toolkiln has died while SQLite cannot be interrupted.
         signal.alarm(int(seconds) + 10)
-        self.connection = connection = sqlite3.connect(uri, uri=True, timeout=seconds, isolation_level=None)
+        # The wait for a lock ends first, so that the tool hears of the lock and not of a slow statement.
+        self.connection = connection = sqlite3.connect(uri, uri=True, timeout=seconds * 0.7, isolation_level=None)
         connection.execute(f"PRAGMA hard_heap_limit = {MAX_MEMORY}")
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("PRAGMA foreign_keys = ON")
