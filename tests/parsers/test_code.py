@@ -47,8 +47,8 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("toolkit")
 
 
-@example(toml='tool.a.b = 1\ndependencies = ["c"]\ntool.a.d = 2', language=PYTHON)
 @for_any(toml=damaged(HEADERS, ["///", "/// script\n", "[[tool]]\n", "inf", "2031-01-02"]), language=st.sampled_from(list(CODE)))  # fmt: skip
+@example(toml='tool.a.b = 1\ndependencies = ["c"]\ntool.a.d = 2', language=PYTHON)
 def test_any_header_has_findings_or_takes_more_options(toml, language):
     lines = ["/// script", *toml.removesuffix("\n").split("\n"), "///"]
     source = "".join(f"{language.comment} {line}\n" for line in lines) + CODE[language]
@@ -113,8 +113,8 @@ def test_any_folder_of_a_tool_is_read_or_names_its_bad_file(shared_shop, data, n
     assert said.startswith("tools/pay/pay.")
 
 
-@example(text=f"a = {'9' * 5000}", instructions="")
 @for_any(text=damaged(SETTINGS), instructions=st.text())
+@example(text=f"a = {'9' * 5000}", instructions="")
 def test_any_file_of_settings_is_read_or_refused_and_one_that_was_written_comes_back(text, instructions):
     for form, given in (settings.AgentFile, {}), (settings.ConnectionFile, {"name": "crm"}):
         with suppress(ToolkilnError):

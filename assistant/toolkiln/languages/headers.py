@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from toolkiln.languages.language import Language
 from toolkiln_sandbox.screen.header import Header
@@ -23,51 +24,50 @@ def with_options(language: Language, source: str, wanted: dict[str, Any], depend
     current, findings = language.header(source)
     if findings:
         return source
-    document = _document(current)
-    changed = False
-    if (pins := list(dependencies)) and "dependencies" not in document:
-        document["dependencies"], changed = pins, True
+    pins = [] if "dependencies" in tomllib.loads(_toml_of(current)) else list(dependencies)
+    options = {}
     for key, value in wanted.items():
         held = getattr(current.options, key)
         merged = list(dict.fromkeys([*held, *value])) if isinstance(held, list) else value
         if merged != held and (isinstance(held, list) or key not in current.options.model_fields_set):
-            _options(document)[key], changed = merged, True
-    return _written(language, source, current, document) if changed else source
+            options[key] = merged
+    return _written(language, source, current, pins, options) if pins or options else source
 
 
 def with_dependencies(language: Language, source: str, pins: list[str]) -> str:
     if not pins:
         return source
-    document = _document(current := language.header(source)[0])
-    document["dependencies"] = [*current.dependencies, *pins]
-    return _written(language, source, current, document)
+    current = language.header(source)[0]
+    return _written(language, source, current, [*current.dependencies, *pins], {})
 
 
 def with_name(language: Language, source: str, name: str) -> str:
-    document = _document(current := language.header(source)[0])
-    _options(document)["name"] = name
-    return _written(language, source, current, document)
+    return _written(language, source, language.header(source)[0], [], {"name": name})
 
 
-def _document(header: Header) -> tomlkit.TOMLDocument:
-    return tomlkit.parse("".join(f"{line}\n" for line in header.lines))
+def _toml_of(header: Header) -> str:
+    return "".join(f"{line}\n" for line in header.lines)
 
 
-def _options(document: tomlkit.TOMLDocument) -> Any:
-    return document.setdefault("tool", tomlkit.table(is_super_table=True)).setdefault("toolkiln", {})
+def _changed(toml: str, dependencies: list[str], options: dict[str, Any]) -> str:
+    def change(table: Any, new_tool_table: Any) -> Any:
+        if dependencies:
+            table["dependencies"] = dependencies
+        for key, value in options.items():
+            table.setdefault("tool", new_tool_table).setdefault("toolkiln", {})[key] = value
+        return table
 
-
-def _as_toml(document: tomlkit.TOMLDocument) -> str:
-    """tomlkit may put a new table among dotted keys, where it takes in those below it. Comments are then given up."""
-    typed, meant = tomlkit.dumps(document), document.unwrap()
-    with suppress(ValueError):
-        if tomllib.loads(typed) == meant:
-            return typed
+    meant = change(tomllib.loads(toml), {})
+    # Among dotted keys, tomlkit can lose the change or move other keys. The layout and comments are then given up.
+    with suppress(ValueError, TOMLKitError):
+        as_typed = tomlkit.dumps(change(tomlkit.parse(toml), tomlkit.table(is_super_table=True)))
+        if tomllib.loads(as_typed) == meant:
+            return as_typed
     return tomlkit.dumps(meant)
 
 
-def _written(language: Language, source: str, current: Header, document: tomlkit.TOMLDocument) -> str:
-    inside = ["/// script", *_as_toml(document).strip().split("\n"), "///"]
+def _written(language: Language, source: str, current: Header, dependencies: list[str], options: dict[str, Any]) -> str:
+    inside = ["/// script", *_changed(_toml_of(current), dependencies, options).strip().split("\n"), "///"]
     block, lines = [f"{language.comment} {line}".rstrip() for line in inside], source.split("\n")
     if current.start:
         lines[current.start - 1 : current.start + len(current.lines) + 1] = block
