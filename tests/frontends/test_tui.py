@@ -8,6 +8,7 @@ from tests.support.tools import ADD, collect, fenced, files_holding, published, 
 from tests.support.tui import using
 from toolkiln import Workshop
 from toolkiln.chat.reading.commands import USAGE
+from toolkiln.services.conversations import liveness
 from toolkiln.tui.chat.completion import PURPOSES, Vocabulary
 from toolkiln.tui.chat.markdown import Reply
 from toolkiln.tui.chat.welcome import REQUESTS
@@ -81,6 +82,20 @@ async def test_a_waiting_question_comes_back_and_enter_does_not_agree(model_serv
             assert len(shop.approvals.list()) == 1
             await user.press("n", "enter")
         assert (shop.approvals.list(), shop.tools.get("add").status) == ([], "draft")
+
+
+async def test_retry_finds_the_turn_that_a_crash_cut_short(model_server, shop):
+    model_server.will_say((400, {}), fenced(ADD))
+    await collect(shop.chat.send(NEW, "crashed"))
+    assert "--conversation crashed" in (await collect(shop.chat.send("/retry")))[-1].error
+    # As a process leaves it that was killed in its next turn.
+    ended = f"{liveness.this_process().rpartition(' ')[0]} -1.0"
+    shop.backend.store.conversations.lend("crashed", "lease", ended, 30)
+    shop.backend.store.conversations.add_message("crashed", "/retry")
+    async with using(shop) as user:
+        user.sees("toolkiln stopped during this turn")
+        await user.send("/retry")
+        user.sees("Publish add v1?")
 
 
 async def test_a_missing_credential_is_asked_for_masked_and_never_takes_typing(model_server, shop, home):

@@ -113,6 +113,11 @@ class ChatRunner(Runner[Turn]):
         if waiting:
             raise ToolkilnError(f"A question is waiting. Answer it first: {waiting.text}")
         if turn.interrupted is None:
+            if other := await turn.run(turn.services.conversations.last_interrupted):
+                raise ToolkilnError(
+                    f"There is nothing to retry here, but a turn was interrupted in the conversation {other}. "
+                    f"Open that with `--conversation {other}`, or with Ctrl+R in the app, and say /retry there."
+                )
             raise ToolkilnError("There is nothing to retry: no turn was interrupted.")
         turn.plan, turn.interrupted = turn.interrupted, None
         return True

@@ -21,6 +21,7 @@ from toolkiln.services.conversations import liveness
 from toolkiln.store.conversations import ConversationRow
 
 LEASE_SECONDS = 30
+_RECENT = 5
 
 _DIED = (
     "toolkiln stopped during this turn. What it had reported is kept. "
@@ -52,6 +53,15 @@ class Conversations(Service):
         check_page(limit, offset)
         owner = None if self._actor.has("admin") else self._actor
         return [_public(row) for row in self._store.conversations.newest(owner, limit, offset)]
+
+    def last_interrupted(self) -> str | None:
+        """Of the actor's last few conversations, the newest in which `/retry` has something to go on with."""
+        recent = self._store.conversations.newest(self._actor, _RECENT, 0)
+        return next((row.id for row in recent if row.interrupted and not _public(row).busy), None)
+
+    def last_if_crashed(self) -> str | None:
+        """The actor's newest conversation, if its process ended in mid-turn and nobody has looked at it since."""
+        return next((row.id for row in self._store.conversations.newest(self._actor, 1, 0) if _is_abandoned(row)), None)
 
     def delete(self, id: str) -> Conversation:
         """With its transcript, its questions, its tool state and what its agent remembers. Returns it as it was."""

@@ -24,9 +24,9 @@ class Session:
 
     @classmethod
     def first(cls, shop: Workshop, id: str | None) -> "Session":
-        """The one that was asked for, else the user's last with a waiting question, else a new one."""
+        """The one that was asked for, else one that crashed, else the last with a waiting question, else a new one."""
         waiting = [one for one in shop.approvals.list() if shop.services.actor.owns(one.actor, one.user)]
-        id = id or (waiting[-1].conversation if waiting else None)
+        id = id or shop.services.conversations.last_if_crashed() or (waiting[-1].conversation if waiting else None)
         if id and shop.chat.history(id, 1):
             return cls(shop, id, shop.chat.get(id).agent)
         return cls(shop, id or new_conversation())
