@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
+from textual.events import ScreenResume
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -71,7 +72,9 @@ class Page(Screen[None]):
         # It would show through a dialog, where its keys do not apply.
         self._keys.visible = False
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        # Only a new theme calls for new styles, and Textual sees to that by itself.
+        event.refresh_styles = False
         self._keys.visible = True
         if not self.is_acting:
             start(self, self.reload, replacing="reload")
