@@ -127,6 +127,26 @@ async def test_a_folder_is_imported_and_the_typescript_template_is_a_tool(shop, 
     ]
 
 
+async def test_files_are_sent_from_the_test_form_and_saved_from_it_and_from_the_chat(shop, tmp_path, monkeypatch):
+    body = "out = Path('loud.txt').resolve()\nout.write_text(text.read_text().upper())\nreturn out"
+    shop.tools.add(tool(body, parameters="text: File", above="from pathlib import Path\nfrom toolkiln import File"))
+    (folder := tmp_path / "here").mkdir()
+    (folder / "quiet.txt").write_text("hi")
+    monkeypatch.chdir(folder)
+    async with using(shop, "f3", "t") as user:
+        assert "Save files" not in user.screen
+        await user.send("quiet.txt")
+        user.sees("files loud.txt (text/plain, 2 bytes)", "^s Save files")
+        await user.press("ctrl+s", "enter", "escape", "f2")
+        await user.send('/test probe {"text": {"name": "a.txt", "data": "eWVz"}}')
+        user.app.clear_notifications()
+        await user.settle()
+        user.sees("loud.txt (text/plain, 3 bytes)", "^s Save files")
+        await user.press("ctrl+s", "enter")
+        user.sees("Saved loud-2.txt")
+    assert {file.name: file.read_text() for file in folder.glob("loud*")} == {"loud.txt": "HI", "loud-2.txt": "YES"}
+
+
 async def test_a_rollback_shows_what_fails_before_the_code_and_the_test_form_shows_it_afterwards(shop):
     published(shop, ADD.replace("a + b", "abs(a) + b"))
     published(shop, ADD.replace("    return", "    # A remark.\n" * 30 + "    return"))

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from toolkiln.domain.base import count
+from toolkiln.domain.runs import Run
+from toolkiln.tui import runs
 from toolkiln.tui.dialogs import Choice, Picker
 from toolkiln.tui.page import Page
 from toolkiln.tui.plain import fenced_code
@@ -25,6 +27,12 @@ async def copy(page: Page, sources: Sequence[str]) -> None:
     choices = [Choice(source, _heading(source), count(len(source.splitlines()), "line")) for source in sources]
     if source := sources[0] if len(sources) == 1 else await Picker("Copy, newest first", choices).show():
         page.copy(source)
+
+
+async def save_files(page: Page, made: Sequence[Run]) -> None:
+    choices = [Choice(run, run.files_in_words, run.as_call) for run in reversed(made)]
+    if run := made[0] if len(made) == 1 else await Picker("Save files, newest first", choices).show():
+        await runs.save(page, run)
 
 
 def _heading(source: str) -> str:

@@ -18,6 +18,7 @@ from toolkiln.tui.chat.pane import ChatPane
 from toolkiln.tui.chat.session import Session
 from toolkiln.tui.dialogs import Picker
 from toolkiln.tui.page import Page
+from toolkiln.tui.runs import SAVE_FILES
 from toolkiln.workshop import Workshop
 
 
@@ -31,6 +32,7 @@ class ChatPage(Page):
     AUTO_FOCUS = "Composer"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel", id="cancel", tooltip="Stop the model or the tool that is running."),
+        SAVE_FILES,
         Binding("ctrl+o", "unfold(False)", "Code", id="code", tooltip="Open the newest code, or fold it away."),
         Binding("ctrl+l", "unfold(True)", "Open all", id="all", show=False, tooltip="Every attempt, or none."),
         Binding("ctrl+n", "new", "New chat", id="new", tooltip="Start another conversation."),
@@ -59,6 +61,8 @@ class ChatPage(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "unfold":
             return bool(self.pane.transcript.query(Fold))
+        if action == "save_files":
+            return bool(self.pane.transcript.runs_with_files)
         return action != "cancel" or self.pane.is_busy
 
     def action_cancel(self) -> None:
@@ -78,6 +82,9 @@ class ChatPage(Page):
 
     def action_copy(self) -> None:
         self.act(flows.copy, self, self.pane.transcript.copyable())
+
+    def action_save_files(self) -> None:
+        self.act(flows.save_files, self, self.pane.transcript.runs_with_files)
 
     def action_page(self, direction: int) -> None:
         transcript = self.pane.transcript

@@ -10,6 +10,7 @@ from textual.widget import Widget
 from toolkiln.domain.base import count
 from toolkiln.domain.events import Call, Delta, Done, Event, Message, Notice, Pending, Stage, UserMessage
 from toolkiln.domain.records import Approval
+from toolkiln.domain.runs import Run
 from toolkiln.tui import runs
 from toolkiln.tui.chat.approval import ApprovalBox
 from toolkiln.tui.chat.blocks import Block, Kind
@@ -27,6 +28,7 @@ class Transcript(VerticalScroll, can_focus=False):
 
     def _forget(self) -> None:
         self.waiting: ApprovalBox | None = None
+        self.runs_with_files: list[Run] = []
         self._attempt: Attempt | None = None
         self._looking: Look | None = None
         self._reply: Block | None = None
@@ -110,6 +112,8 @@ class Transcript(VerticalScroll, can_focus=False):
             self.call_after_refresh(self._show_from_its_start, self._put(approval))
 
     def show(self, entry: Event | UserMessage) -> None:
+        if isinstance(entry, Stage | Call) and entry.run and entry.run.files:
+            self.runs_with_files.append(entry.run)
         match entry:
             case UserMessage():
                 self.user(entry.text)

@@ -23,9 +23,7 @@ _WIDEST_LABEL = 24
 
 def submit_key(description: str, tooltip: str) -> Binding:
     """With priority, so that keys which follow it at once go to the next field. One may be a secret."""
-    return Binding(
-        "enter,ctrl+s", "submit", description, id="done", key_display="enter", priority=True, tooltip=tooltip
-    )
+    return Binding("enter", "submit", description, id="done", key_display="enter", priority=True, tooltip=tooltip)
 
 
 @dataclass(frozen=True)

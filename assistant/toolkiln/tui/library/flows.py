@@ -1,6 +1,7 @@
 """What can be done to a tool, each as the dialogs and the call that it takes."""
 
 import asyncio
+import re
 from pathlib import Path
 
 from toolkiln.domain.base import count
@@ -75,16 +76,21 @@ async def import_tools(page: Page) -> Tool | None:
     with page.desk_for_forms() as desk:
 
         def add(values: dict[str, str]) -> Imported:
-            return desk.tools.add_all(typed_path(values["path"]))
+            return desk.tools.add_all(typed_path(values["path"]), packages=values["packages"].replace(",", " ").split())
 
         note = "Adds every tool in a file or a folder as a draft, with its framework taken off."
-        entries = [Entry("path", "File or folder", hint="A path, or drag it here", required=True)]
-        found = await Form("Import tools", entries, add, note=note).show()
+        entries = [
+            Entry("path", "File or folder", hint="A path, or drag it here", required=True),
+            Entry("packages", "Packages", hint="Optional: those off the allowlist that you agree to"),
+        ]
+        found = await Form("Import tools", entries, add, note=note, at_once=True).show()
     if not found:
         return None
     advice = " Test each (t), then publish it (p)." if found.tools else ""
     summary = f"Added {count(len(found.tools), 'tool')}, and left out {len(found.refused) or 'none'}.{advice}"
-    await Viewer("Imported", f"{summary}\n\n{found.in_words()}").show()
+    # The service speaks of a flag.
+    details = re.sub(r"add --allow package=(\S+)\.", r"import again, with \1 under Packages.", found.in_words())
+    await Viewer("Imported", f"{summary}\n\n{details}").show()
     return found.tools[0] if found.tools else None
 
 

@@ -9,12 +9,15 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from toolkiln.domain.base import show
+from toolkiln.domain.files import takes_a_file, takes_files
 from toolkiln.domain.runs import Run
 from toolkiln.domain.tools import Tool
 from toolkiln.services.backend import Job
+from toolkiln.services.calls.files import file_argument
 from toolkiln.services.calls.recordings import replies
 from toolkiln.tui import runs, schemas
 from toolkiln.tui.dialogs import Entry, Form, Question, submit_key
+from toolkiln.tui.fields import typed_path
 from toolkiln.tui.page import Page, stoppable
 from toolkiln.tui.plain import plain
 from toolkiln.workshop import Workshop
@@ -33,6 +36,7 @@ class Tester(Form[None]):
         Binding("ctrl+t", "confirm", "That's right", id="confirm", tooltip="Keep this run as an example."),
         Binding("ctrl+r", "reply", "Give a reply", id="reply", tooltip="Go on without sending the write."),
         Binding("ctrl+o", "send", "Send it", id="send", tooltip="Send the write for real."),
+        runs.SAVE_FILES,
         Binding("pageup", "scroll(-5)", show=False, priority=True),
         Binding("pagedown", "scroll(5)", show=False, priority=True),
     ]
@@ -57,6 +61,8 @@ class Tester(Form[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "confirm":
             return self._run is not None and not (self._run.matched or self._run.held)
+        if action == "save_files":
+            return bool(self._run and self._run.files)
         if action in ("send", "reply"):
             held = self._run and self._run.held
             return bool(held and (action == "send" or held.is_readable))
@@ -71,15 +77,16 @@ class Tester(Form[None]):
     def action_reply(self) -> None:
         self.attempt(self._reply)
 
+    def action_save_files(self) -> None:
+        self.attempt(self._save_files)
+
     def action_scroll(self, lines: int) -> None:
         self._panel.scroll_relative(y=lines, animate=False)
 
     async def submitted(self) -> None:
         values, schema = self.values, self._tool.input_schema
         expected = values.pop(_EXPECTED)
-        arguments = {
-            name: schemas.argument(text, schema["properties"][name], schema) for name, text in values.items() if text
-        }
+        arguments = await asyncio.to_thread(_arguments, values, schema)
         self._case = {"input": arguments} | ({"expect": schemas.json_or_text(expected)} if expected else {})
         await self._test()
 
@@ -89,6 +96,11 @@ class Tester(Form[None]):
         self.tell("")
         if await Question("Send", f"Send this for real?\n{self._run.held.in_words()}").show():
             await self._test(send=self._run.held.id)
+
+    async def _save_files(self) -> None:
+        assert self._run is not None
+        self.tell("")
+        await runs.save(self, self._run)
 
     async def _reply(self) -> None:
         def checked(values: dict[str, str]) -> str:
@@ -122,13 +134,23 @@ class Tester(Form[None]):
         self._panel.display = True
 
 
+def _arguments(typed: dict[str, str], schema: schemas.Schema) -> dict[str, Any]:
+    def argument(text: str, part: schemas.Schema) -> Any:
+        if takes_files(part):
+            return [file_argument(typed_path(line)) for line in text.splitlines() if line.strip()]
+        return file_argument(typed_path(text)) if takes_a_file(part) else schemas.argument(text, part, schema)
+
+    return {name: argument(text, schema["properties"][name]) for name, text in typed.items() if text}
+
+
 def _entry(name: str, schema: schemas.Schema) -> Entry:
     part = schema["properties"][name]
     default = f", default {show(part['default'], 30)}" if "default" in part else ""
+    paths = "a file's path on each line" if takes_files(part) else "a file's path" if takes_a_file(part) else ""
     return Entry(
         name,
         name,
-        hint=f"{schemas.type_in_words(part, schema)}{default}",
+        hint=paths or f"{schemas.type_in_words(part, schema)}{default}",
         help=part.get("description", ""),
         required=name in schema["required"],
         options=schemas.options(part, schema),
