@@ -9,8 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.languages import ts_tool
-from tests.support.tools import published, run, tool
+from tests.support.tools import collect, published, run, tool
 from toolkiln.cli import main
+from toolkiln.domain.actors import Actor
 from toolkiln.domain.runs import Run
 from toolkiln_sandbox import media
 
@@ -58,6 +59,20 @@ def test_the_cli_sends_and_saves_and_never_overwrites(shop, tmp_path, monkeypatc
     assert "Saved loud-2.txt" in CliRunner().invoke(main, f"{command} --save .").output
     assert [(tmp_path / name).read_text() for name in ("loud.txt", "loud-2.txt")] == ["mine", "AA"]
     assert "Could not read" in CliRunner().invoke(main, "tools call shout --file text=absent").output
+
+
+async def test_chat_reads_a_typed_path_only_for_the_local_user(shop, tmp_path):
+    (path := tmp_path / "my note.txt").write_text("a")
+
+    async def said(desk, path):
+        return await collect(desk.chat.send(f'/test shout text="{path}"', desk.chat.create()))
+
+    async def tested(desk):
+        return [event.run for event in await said(desk, path) if getattr(event, "run", None)]
+
+    assert [one.files[0].data for one in await tested(shop)] == [b"A"]
+    assert [one.failure for one in await tested(shop.desk_of(Actor(name="ada", role="admin")))] == ["arguments"]
+    assert "Could not read" in (await said(shop, tmp_path / "absent"))[-2].text
 
 
 def test_a_model_gets_a_reference_and_the_program_gets_the_file(shop):

@@ -12,6 +12,7 @@ from tests.support.tools import fenced, run, tool
 from toolkiln import Refused, Workshop
 from toolkiln.model.scripted import ScriptedModel
 from toolkiln.replay.player import ScriptedWorkshop
+from toolkiln_sandbox.screen import screen
 from toolkiln_sandbox.screen.allowlist import KNOWN, PACKAGES
 
 SLUG = tool("return slugs.make(text)", parameters="text: str", above="import slugs", name="slug")
@@ -111,3 +112,8 @@ def test_every_package_on_the_allowlist_loads_and_brings_only_known_ones(shop):
     added = shop.tools.add(tool("return 1", above=above, header=header))
     assert {pin.partition("==")[0] for pin in added.packages} <= KNOWN
     assert shop.tools.test("probe", {}, 1).passed
+
+
+@pytest.mark.parametrize(("named", "grants"), [("pandas[all]", ("pandas[all]",)), ("pyjwt[crypto]", ())])
+def test_an_extra_that_could_bring_any_package_is_a_grant(named, grants):
+    assert screen(tool("return 1", header=f'dependencies = ["{named}"]')).unlisted == grants

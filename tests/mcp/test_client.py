@@ -125,6 +125,7 @@ def test_failures_and_odd_content_are_runs(shop, name, url, monkeypatch):
     call = connect(shop, name, url)
     assert (call("refuse").failure, call("refuse").error) == ("exception", "Not that.")
     assert call("picture").result == ["A chart:", {"type": "image", "mime_type": "image/png", "omitted_bytes": 4}]
+    assert [(one.name, one.data) for one in call("picture").files] == [("image-1.png", bytes(4))]
     assert [call("echo", a=bad).failure for bad in (float("nan"), "\ud800", object())] == ["arguments"] * 3
     monkeypatch.setattr(limits, "RESULT_BYTES", 5_000)
     monkeypatch.setattr(over_http, "MESSAGE_BYTES", 20_000)

@@ -143,6 +143,17 @@ async def test_no_sequence_of_calls_publishes_or_reaches_a_host(shop, site, tmp_
     assert {one.kind for one in shop.approvals.list()} == {"workbench", "review", "publish", "agent"}
 
 
+async def test_a_hosts_name_is_not_looked_up_until_a_person_agrees(shop, monkeypatch):
+    looked_up = []
+    monkeypatch.setattr(type(shop.backend.egress), "is_internal", lambda _self, host: looked_up.append(host))
+    source = tool("return 1", header='hosts = ["data.example.com"]')
+    async with connected(shop) as call:
+        assert ("waiting" in await call("add_tool", source=source), looked_up) == (True, [])
+        await approve(shop)
+        await call("add_tool", source=source)
+    assert looked_up == ["data.example.com"]
+
+
 def test_it_is_off_where_grants_are_not_enforced(home, monkeypatch):
     monkeypatch.setenv("TOOLKILN_SANDBOX", "process")
     with Workshop(home) as shop, pytest.raises(ToolkilnError, match="The workbench is off"):

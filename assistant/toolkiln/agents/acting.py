@@ -2,7 +2,7 @@
 
 import json
 
-from toolkiln.agents import choosing, history
+from toolkiln.agents import choosing, files, history
 from toolkiln.agents.turn import AgentTurn
 from toolkiln.domain.agents import NeedsConsent
 from toolkiln.domain.base import show, storable
@@ -34,7 +34,8 @@ def _make(turn: AgentTurn, call: ToolCall) -> None:
         if call.tool == choosing.SEARCH.name and (found := choosing.answer(turn, call)):
             _report(turn, call, found)
             return
-        run = turn.services.toolbox.call(turn.agent, call.tool, call.input, turn.state_in, consent)
+        named = files.named_in(turn, call)
+        run = turn.services.toolbox.call(turn.agent, call.tool, call.input | named, turn.state_in, consent)
     except NeedsConsent as need:
         asked = need.consent
         if turn.can_ask:
@@ -48,7 +49,8 @@ def _make(turn: AgentTurn, call: ToolCall) -> None:
     except ToolkilnError as error:
         refuse(turn, call, storable(str(error)))
     else:
-        _report(turn, call, run)
+        # The transcript has each of those files already.
+        _report(turn, call, run.model_copy(update={"input": run.input | {name: call.input[name] for name in named}}))
 
 
 def _report(turn: AgentTurn, call: ToolCall, run: Run) -> None:
@@ -64,7 +66,7 @@ def _for_the_model(run: Run, longest: int) -> str:
     # A script's prints are its answer as often as its value is. A tool's are its author's notes.
     if run.output and run.is_of_a_script:
         text += f"\nIt printed:\n{_cut(run.output, longest // 2)}"
-    return storable("\n".join([text, *run.notes_for_a_model]))
+    return storable("\n".join([text, *run.notes_for_a_model, *[files.HOW_TO_PASS_ONE] * bool(run.files)]))
 
 
 def _cut(text: str, longest: int) -> str:

@@ -3,7 +3,8 @@
 It acts as an author who can agree to nothing. Whatever needs a person raises `Waiting`, and can be asked for again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from toolkiln.services.agents import check_name
 from toolkiln.services.backend import Backend
 from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
+from toolkiln_sandbox.hosts import HostGrant
 
 # No token can have this name.
 ACTOR = Actor(name="workbench~local", role="author")
@@ -74,6 +76,7 @@ class Workbench:
         source = authoring.with_header(source, language, None, [], agreed)
         if new := authoring.packages_to_grant(source, language, agreed):
             self._require(own, Grants(packages=tuple(new)), "add a tool", new)
+        self._require_leave_to_look_up(own, language.header(source)[0].options.hosts)
         saved = own.authoring.save(authoring.prepare(source, language, [Path.cwd()]))
         if review := own.clearance.open_review(saved):
             self._reviews[saved.digest] = review.id
@@ -115,6 +118,11 @@ class Workbench:
         question = f"A coding agent asks to attach {name} to {whom}. Attach it?"
         raise _ask(own, "agent", question, {"tool": name, "agent": agent}, Action(do="attach", tool=name, agent=agent))
 
+    def _require_leave_to_look_up(self, own: Services, hosts: Iterable[str]) -> None:
+        """Adding a tool looks its hosts up, and a name alone can carry data to whoever answers for it."""
+        names = [host for host in hosts if not _is_an_address(HostGrant.parse(host).name)]
+        self._require(own, Grants(hosts=tuple(names)), "add a tool")
+
     def _cleared(self, own: Services, name: str) -> Revision:
         """The head, once a person has let this client run it. Its results go to that client's model."""
         head = own.history.revision(name, own.tools.get(name).version)
@@ -141,6 +149,14 @@ class Workbench:
         waiting = _ask(own, "workbench", text, {"grants": new.model_dump(mode="json")})
         self._asked[waiting.approval.id] = new
         raise waiting
+
+
+def _is_an_address(name: str) -> bool:
+    try:
+        ip_address(name)
+    except ValueError:
+        return False
+    return True
 
 
 def _with_an_admins_reach(own: Services) -> Services:

@@ -164,6 +164,7 @@ def call(
 @message_options
 @click.option("--yes", is_flag=True, help="Agree to the model download. A call that needs approval still asks.")
 @user_option
+@save_option
 @record_options
 def chat(
     agent: str,
@@ -171,6 +172,7 @@ def chat(
     conversation: str | None,
     yes: bool,
     user: str | None,
+    save: Path | None,
     record: Path | None,
     overwrite: bool,
 ) -> None:
@@ -181,7 +183,7 @@ def chat(
     # Before anything is typed.
     name = shop.agents.get(agent).name
     check_recording(shop, record, overwrite, conversation)
-    Headless(shop, yes, (), record).converse(messages or stdin_messages(), conversation, name, user)
+    Headless(shop, yes, (), record, save).converse(messages or stdin_messages(), conversation, name, user)
 
 
 def _state(agent: "Agent") -> str:

@@ -15,11 +15,12 @@ from packaging.utils import canonicalize_name
 
 from toolkiln.cli.output import FAILED, WAITING, note, wants_json
 from toolkiln.cli.printer import EventPrinter
+from toolkiln.cli.tools import keep_files
 from toolkiln.disk import absolute
 from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.events import Done, Event
+from toolkiln.domain.events import Call, Done, Event
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.records import Approval
 from toolkiln.replay.recorder import Recorder
@@ -54,8 +55,10 @@ def stdin_messages() -> Iterator[str]:
 
 
 class Headless:
-    def __init__(self, shop: Workshop, yes: bool, allow: tuple[str, ...], record: Path | None = None) -> None:
-        self._shop, self._yes, self._allow = shop, yes, allow
+    def __init__(
+        self, shop: Workshop, yes: bool, allow: tuple[str, ...], record: Path | None = None, save: Path | None = None
+    ) -> None:
+        self._shop, self._yes, self._allow, self._save = shop, yes, allow, save
         self._recorder = Recorder(shop, record) if record else None
         self._printer = EventPrinter(as_json=wants_json())
         self._conversation = ""
@@ -102,6 +105,8 @@ class Headless:
             async for event in events:
                 self._conversation = event.conversation
                 self._printer.show(event)
+                if isinstance(event, Call):
+                    keep_files(event.run, self._save)
                 if self._recorder:
                     self._recorder.saw(event)
                 if isinstance(event, Done):

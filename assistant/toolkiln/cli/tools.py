@@ -232,16 +232,20 @@ def show_call(run: "Run", save: Path | None) -> None:
 
 
 def _finish(run: "Run", text: str, save: Path | None) -> None:
-    from toolkiln.services.calls.files import save_files
-
     if run.output:
         note(run.output.rstrip("\n"))
     result(run, text)
+    keep_files(run, save)
+    click.get_current_context().exit(0 if run.passed else WAITING if run.held else FAILED)
+
+
+def keep_files(run: "Run", save: Path | None) -> None:
+    from toolkiln.services.calls.files import save_files
+
     if run.files and save:
         note("\n".join(f"Saved {path}" for path in save_files(run.files, save)))
     elif run.files and not wants_json():
         note(f"Not saved: {run.files_in_words}. Add --save DIR to keep files.")
-    click.get_current_context().exit(0 if run.passed else WAITING if run.held else FAILED)
 
 
 def _expectation(options: dict[str, Any]) -> dict[str, Any]:

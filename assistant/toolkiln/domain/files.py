@@ -1,7 +1,7 @@
 """Files that go into a call, and that come out of one."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
@@ -60,3 +60,12 @@ def takes_a_file(schema: Mapping[str, Any]) -> bool:
 def takes_files(schema: Mapping[str, Any]) -> bool:
     items = (option.get("items") for option in schema.get("anyOf", [schema]))
     return any(isinstance(one, dict) and takes_a_file(one) for one in items)
+
+
+def with_files(value: Any, schema: Mapping[str, Any], fetch: Callable[[Any], Any]) -> Any:
+    """A parameter's value, with what `fetch` gives for each thing in it that should be a file."""
+    if isinstance(value, str) and any(option.get("type") == "string" for option in schema.get("anyOf", ())):
+        return value
+    if takes_files(schema) and isinstance(value, list | str):
+        return list(map(fetch, value if isinstance(value, list) else [value]))
+    return fetch(value) if takes_a_file(schema) else value

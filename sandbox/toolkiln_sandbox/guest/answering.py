@@ -72,7 +72,7 @@ def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> 
 
 def _send_files(result: Any, returned: Returned, folder: str) -> dict[str, Any]:
     try:
-        # Most runs write nothing, and a large result is slow to search.
+        # Most runs write nothing.
         result = returned.take_paths(result) if os.listdir(folder) else result
     except (Rejected, OSError) as error:
         return {"failure": getattr(error, "failure", "result"), "error": str(error), "value": None}

@@ -52,7 +52,8 @@ def resolve(requirements: Collection[str], commands: Commands, *options: str) ->
 
 def about(names: Collection[str], requirements: Collection[str], commands: Commands) -> dict[str, str]:
     lock = tomllib.loads(_uv(["compile", "-", "--format", "pylock.toml"], requirements, commands))
-    return {one["name"]: _in_words(one, commands) for one in lock["packages"] if one["name"] in names}
+    locked = {one["name"]: one for one in lock["packages"]}
+    return {name: _in_words(locked[name.partition("[")[0]], commands) for name in names}
 
 
 def _in_words(locked: dict[str, Any], commands: Commands) -> str:

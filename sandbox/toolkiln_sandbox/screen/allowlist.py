@@ -74,4 +74,6 @@ KNOWN = frozenset(PACKAGES.values()) | frozenset(
 
 # Names that load another package behind the scenes.
 IMPLIED = {"EmailStr": ["email-validator"], "read_excel": ["openpyxl", "xlrd"], "read_parquet": ["pyarrow"]}
+# Any other extra of a listed package could bring any package, and so is a grant.
+EXTRAS = {"pyjwt": {"crypto"}, "httpx": {"http2"}}
 PUBLIC_KEY_ALGORITHMS = frozenset({"EdDSA", *(f"{kind}S{bits}" for kind in "REP" for bits in (256, 384, 512))})

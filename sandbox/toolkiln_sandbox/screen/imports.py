@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen.allowlist import (
+    EXTRAS,
     IMPLIED,
     KNOWN,
     PACKAGES,
@@ -76,8 +77,16 @@ def check(tree: ast.Module, header: Header, allowed: dict[str, str]) -> Needs:
     for pin in pins:
         wanted.setdefault(pin.name, pin).specifier &= pin.specifier
         wanted[pin.name].extras |= pin.extras
-    unlisted = tuple(sorted(wanted.keys() - KNOWN - set(allowed.values())))
+    unlisted = tuple(sorted(_unlisted(wanted.values(), KNOWN.union(allowed.values()))))
     return Needs(tuple(sorted(modules)), tuple(sorted(map(str, wanted.values()))), unlisted, findings)
+
+
+def _unlisted(wanted: Iterable[Requirement], listed: frozenset[str]) -> Iterator[str]:
+    for one in wanted:
+        if one.name in listed:
+            yield from (f"{one.name}[{extra}]" for extra in one.extras - EXTRAS.get(one.name, set()))
+        else:
+            yield one.name
 
 
 def unprovided(tree: ast.Module, allowed: dict[str, str]) -> set[str]:

@@ -79,7 +79,7 @@ def of_description(out: Outline, document: Node, url: str, about: str) -> None:
         out.line(introduction, 3.5)
     ranked, chosen = _ranked(operations, about)
     if not chosen:
-        out.line("No operation matches the request's words. These are the first:")
+        out.line("No operation matches the request's words. " * bool(about.strip()) + "These are the first operations:")
     chosen = chosen or ranked[:3]
     if len(operations) <= _MOST_LISTED:
         # In a small API the rest is cheap, and a request may use none of its words.

@@ -6,6 +6,7 @@ from typing import NoReturn
 from toolkiln.chat.reading import commands, verdicts
 from toolkiln.chat.reading.examples import checking, extraction, literals
 from toolkiln.chat.reading.examples.given import Given, Written
+from toolkiln.chat.steps.files import read_typed_paths
 from toolkiln.chat.steps.reconciling import reconcile
 from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Paused, Turn
@@ -42,6 +43,11 @@ async def _get_input(turn: Turn) -> bool:
         _ask_about_the_trial(turn, tool, work.tried)
     work.looked_for_examples = True
     await _ask_in_place_of_masks(turn, tool)
+    try:
+        await turn.run(read_typed_paths, turn, tool)
+    except ToolkilnError as error:
+        work.given = []
+        _ask(turn, tool, f"{error} I kept none of those inputs.")
     saved = await turn.run(turn.services.proof.examples, tool.name)
     if not (saved or any(one.kind != "error" for one in work.given) or (work.only_test and work.given)):
         if work.looking.has_seen and not tool.parameters:

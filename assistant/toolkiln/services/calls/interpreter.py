@@ -81,10 +81,14 @@ class _Journal:
         self._call_tool, self._consent = call_tool, consent
         self._unused = list(consent.earlier) if consent else []
         self.made = list(self._unused)
-        self.files: list[ReturnedFile] = []
+        self.files = [ReturnedFile.model_validate(file) for entry in self.made for file in entry.get("files", ())]
         self.course = (consent and consent.course) or (Course(secrets.token_hex(16)) if may_pause else None)
 
     def call(self, tool: str, input: dict[str, Any]) -> dict[str, Any]:
+        """What the script is told. The files are kept only so that they outlast a pause."""
+        return {key: value for key, value in self._entry(tool, input).items() if key != "files"}
+
+    def _entry(self, tool: str, input: dict[str, Any]) -> dict[str, Any]:
         for entry in self._unused:
             if (entry["tool"], entry["input"]) == (tool, input):
                 self._unused.remove(entry)
@@ -116,4 +120,11 @@ class _Journal:
         if len(self.files) > limits.FILES or sum(len(file.data) for file in self.files) > limits.FILES_BYTES:
             raise RunFailed("limit", limits.TOO_MANY_FILES)
         has_effect = bool(run.hosts) or (run.ok and tool in self._lasting)
-        return {"result": run.result, "error": run.error, "has_effect": has_effect, "masked": run.masked}
+        files = [file.model_dump(mode="json") for file in run.files]
+        return {
+            "result": run.result,
+            "error": run.error,
+            "has_effect": has_effect,
+            "masked": run.masked,
+            "files": files,
+        }

@@ -79,11 +79,17 @@ class Returned:
 
     def take_paths(self, result: Any) -> Any:
         """A full path differs in every run, so the file's name takes its place."""
+        names = {part for file in _files_at(self._folder) for part in file.removeprefix(self._folder).split("/")[1:]}
+        return self._take_paths(result, names) if names else result
+
+    def _take_paths(self, result: Any, names: set[str]) -> Any:
+        """Only text that ends in one of `names` is looked for on the disk, since a result can hold a great deal."""
         if isinstance(result, list):
-            return list(map(self.take_paths, result))
+            return [self._take_paths(item, names) for item in result]
         if isinstance(result, dict):
-            return {key: self.take_paths(item) for key, item in result.items()}
-        if not (isinstance(result, str) and len(result) < _LONGEST_PATH and result.strip("./") and "\0" not in result):
+            return {key: self._take_paths(item, names) for key, item in result.items()}
+        is_path = isinstance(result, str) and len(result) < _LONGEST_PATH and "\0" not in result
+        if not (is_path and result.rstrip("/").rpartition("/")[2] in names):
             return result
         path = os.path.abspath(result)
         # A link leads elsewhere, and so is no file of the tool's.

@@ -156,7 +156,8 @@ class Live(Tape):
         if self._shown and (changes := listed(differences(held, self._shown))):
             yield f"This is not the request that was shown before: {changes}."
         if not self._may_read:
-            yield "This tool needs approval, so even its reads wait. Sending this also lets the test send its reads."
+            why = "This tool needs approval, so its first request waits, whatever it does."
+            yield f"{why} If you send it, the test's later reads are sent without asking."
         for exchange in self._exchanges:
             if not exchange.request.is_readable:
                 yield f"Sending it also repeats the connection to {exchange.request.url}, which cannot be recorded."

@@ -9,6 +9,7 @@ from typing import Any
 from toolkiln.domain.agents import Consent, NeedsConsent
 from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import NotFound, ToolkilnError, without_retry
+from toolkiln.domain.files import ReturnedFile
 from toolkiln.domain.runs import Run
 from toolkiln.domain.servers import RemoteTool, Server
 from toolkiln.masking.redaction import Redactor
@@ -75,11 +76,14 @@ class RemoteCalls(Service):
             entry.stop("refused", error=str(error))
             raise
         redactor = self._redactor(endpoint)
+        # A secret cannot be masked in a file, so such a file is left out.
+        secrets = {name: redactor.names_in(data.decode(errors="replace")) for name, data in outcome.files.items()}
         run = Run.outside(
             called,
             redactor.value(input),
             ok=outcome.failure is None,
             result=redactor.value(outcome.value),
+            files=tuple(ReturnedFile.of(name, data) for name, data in outcome.files.items() if not secrets[name]),
             error=outcome.error and _shown(outcome.error, redactor),
             failure=outcome.failure,
             duration_ms=round(outcome.seconds * 1000, 2),

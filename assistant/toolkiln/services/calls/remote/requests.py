@@ -1,7 +1,9 @@
 """The two things that toolkiln asks of a server, with their answers as plain values."""
 
+import base64
 import json
 from contextlib import suppress
+from mimetypes import guess_extension
 from typing import Any
 
 import anyio
@@ -9,7 +11,7 @@ from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from toolkiln.services.calls.remote.endpoint import Trouble
-from toolkiln_sandbox import limits
+from toolkiln_sandbox import limits, media
 from toolkiln_sandbox.outcome import Outcome
 from toolkiln_sandbox.values import problem_with
 
@@ -59,7 +61,22 @@ async def call_tool(name: str, arguments: dict[str, Any], client: Client) -> Out
         value = structured if _only_repeats(blocks, structured) else {"structured": structured, "content": content}
     if problem := problem_with(value, limits.RESULT_BYTES):
         return Outcome(failure="result", error=f"The result {problem}. Ask the tool for less.")
-    return Outcome(value)
+    return Outcome(value, files=_files_in(result.content))
+
+
+def _files_in(blocks: list[types.ContentBlock]) -> dict[str, bytes]:
+    """As many as a run can hold. The result describes them all."""
+    files: dict[str, bytes] = {}
+    for block in blocks:
+        inner = block.resource if isinstance(block, types.EmbeddedResource) else block
+        try:
+            data = base64.b64decode(getattr(inner, "data", None) or getattr(inner, "blob", ""))
+        except ValueError:
+            continue
+        if data and len(files) < limits.FILES and len(data) + sum(map(len, files.values())) <= limits.FILES_BYTES:
+            suffix = media.suffix_of(data) or guess_extension(getattr(inner, "mime_type", None) or "") or ".bin"
+            files[f"{block.type}-{len(files) + 1}{suffix}"] = data
+    return files
 
 
 def _only_repeats(blocks: list[str | dict[str, Any]], structured: Any) -> bool:

@@ -22,11 +22,19 @@ export class Returned {
 
   /** A full path differs in every run, so the file's name takes its place. */
   takePaths(result) {
-    if (Array.isArray(result)) return result.map((item) => this.takePaths(item));
+    const inside = (folder) => [...filesAt(folder)].flatMap((file) => file.slice(folder.length + 1).split("/"));
+    const names = new Set(this.folders.flatMap(inside));
+    return names.size ? this.#takePaths(result, names) : result;
+  }
+
+  /** Only text that ends in one of `names` is looked for on the disk, since a result can hold a great deal. */
+  #takePaths(result, names) {
+    if (Array.isArray(result)) return result.map((item) => this.#takePaths(item, names));
     if (result && Object.getPrototypeOf(result) === Object.prototype) {
-      return Object.fromEntries(Object.entries(result).map(([key, item]) => [key, this.takePaths(item)]));
+      return Object.fromEntries(Object.entries(result).map(([key, item]) => [key, this.#takePaths(item, names)]));
     }
-    if (typeof result !== "string" || result.length > LONGEST_PATH || !/[^./]/.test(result)) return result;
+    if (typeof result !== "string" || result.length > LONGEST_PATH) return result;
+    if (!names.has(result.split("/").findLast(Boolean))) return result;
     const path = process.getBuiltinModule("node:path").resolve(result);
     if (!this.folders.some((folder) => path.startsWith(`${folder}/`)) || !isOwn(path)) return result;
     for (const file of filesAt(path)) {

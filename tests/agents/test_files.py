@@ -1,0 +1,56 @@
+"""Files in an agent's chat."""
+
+import pytest
+from click.testing import CliRunner
+
+from tests.support.agents import Talk, of
+from tests.support.servers import calls
+from tests.support.tools import collect, published, tool
+from toolkiln.cli import main
+
+WRITE = tool("return io.BytesIO(text.encode())", parameters="text: str", above="import io", name="write")
+READ = tool(
+    "return file.read_text()",
+    parameters="file: File",
+    above="from toolkiln import File",
+    header="approval = true",
+    name="read",
+)
+
+
+@pytest.fixture(scope="module")
+def stage(stage):
+    published(stage[0], WRITE, {"text": "a"})
+    published(stage[0], READ, {"file": {"name": "a", "data": "YQ=="}})
+    return stage
+
+
+@pytest.fixture
+def talk(stage):
+    return Talk(*stage, tools=("write", "read", "refund", "run_python"))
+
+
+async def agree(talk, events):
+    return await collect(talk.shop.chat.decide(of(events, "pending")[0].id, approve=True))
+
+
+async def test_a_file_goes_to_another_tool_by_a_name_that_leaves_no_doubt(talk):
+    named = {"file": {"name": "file.bin", "data": ""}}
+    events = await talk.say("go", calls(("read", named), ("write", {"text": "one"}), ("read", named)), "Done.")
+    [call] = of(await agree(talk, events), "call")
+    assert ("no file named" in talk.told[0], call.input, call.run.result) == (True, named, "one")
+    wanted = calls(("write", {"text": "two"}), ("read", named), ("read", {"file": "file.bin#2"}))
+    await agree(talk, await talk.say("again", wanted, "Done."))
+    assert ('file.bin#1, from write(text="one")' in talk.told[-2], talk.told[-1]) == (True, '"two"')
+
+
+async def test_a_scripts_files_outlast_its_wait_for_approval(talk):
+    events = await talk.say("go", calls(("run_python", {"code": "write('one')\nrefund(1)"})), "Done.")
+    [call] = of(await agree(talk, events), "call")
+    assert [one.data for one in call.run.files] == [b"one"]
+
+
+def test_the_cli_saves_them(talk, tmp_path):
+    talk.server.will_say(calls(("write", {"text": "one"})), "Done.")
+    CliRunner().invoke(main, ["agents", "chat", talk.agent, "-m", "go", "--save", str(tmp_path)])
+    assert (tmp_path / "file.bin").read_text() == "one"
