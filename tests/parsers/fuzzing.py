@@ -6,6 +6,7 @@
 import copy
 import functools
 import os
+import re
 import time
 
 from hypothesis import given, settings
@@ -39,17 +40,19 @@ def for_any(examples=20, **strategies):
 def damaged(draw, samples, pieces=()):
     """A sample with a few stretches replaced by odd text, by the format's own `pieces` or by a part of a sample."""
     text = draw(st.sampled_from(samples))
-    words = [word for sample in samples for word in sample.split()]
-    lines = [line for sample in samples for line in sample.splitlines(keepends=True)]
     for _ in range(draw(st.integers(1, 4))):
-        # Hypothesis favours small numbers, which would leave the end of a sample alone.
-        start = draw(st.integers(0, 2**16)) * 7919 % (len(text) + 1)
-        source = draw(st.sampled_from([ODD, pieces or ODD, words, lines, [""]]))
-        if source is lines:
-            start = text.rfind("\n", 0, start) + 1
-        length = draw(st.sampled_from([0, 0, 0, 1, 2, 5, 20, len(text)]))
-        text = text[:start] + draw(st.sampled_from(source)) + text[start + length :]
+        # A whole part in place of another often leaves the syntax sound, and so gets further in.
+        part = draw(st.sampled_from([r".?", r".{0,9}", r"(?s).{0,200}", r"\w+", r"\w+", r'"[^"\n]*"', r".*\n"]))
+        start, end = _one_of(draw, [found.span() for found in re.finditer(part, text)] or [(0, 0)])
+        alike = re.findall(part, draw(st.sampled_from(samples))) or [""]
+        new = _one_of(draw, draw(st.sampled_from([alike, alike, ODD, pieces or ODD, [""]])))
+        text = text[:start] + new + text[draw(st.sampled_from([end, start])) :]
     return text
+
+
+def _one_of(draw, many):
+    """Hypothesis favours small numbers, which would leave the end of a sample alone."""
+    return many[draw(st.integers(0, 2**16)) * 7919 % len(many)]
 
 
 @st.composite
@@ -58,7 +61,7 @@ def reshaped(draw, samples, keys=("",)):
     data = copy.deepcopy(draw(st.sampled_from(samples)))
     for _ in range(draw(st.integers(1, 4))):
         places = list(_places(data))
-        (holder, key), (other, other_key) = (places[draw(st.integers(0, 2**16)) * 7919 % len(places)] for _ in "ab")
+        (holder, key), (other, other_key) = _one_of(draw, places), _one_of(draw, places)
         value = draw(st.sampled_from([copy.deepcopy(other[other_key]), [], {}, "", *ODD[-4:]]) | JSON)
         is_renamed = isinstance(holder, dict) and draw(st.booleans())
         holder[draw(st.sampled_from(keys)) if is_renamed else key] = value
