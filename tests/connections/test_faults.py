@@ -111,8 +111,10 @@ def test_a_write_whose_process_is_killed_is_undone(kiln, name, database, monkeyp
 
     with monkeypatch.context() as patch:
         patch.setattr(SqliteLink, "write", write_and_die)
-        assert "process ended" in kiln.tools.call(name, WRITE).error
-    assert kiln.tools.call(name, {"sql": "select * from notes"}).result == []
+        # More than SQLite's cache holds, so that it leaves a journal to roll back, as a full disk does too.
+        assert "process ended" in kiln.tools.call(name, WRITE | {"size": 4_000_000}).error
+    assert kiln.tools.call(name, WRITE).result == 1
+    assert kiln.tools.call(name, {"sql": "select * from notes"}).result == [{"text": "x"}]
 
 
 def test_an_oversize_query_is_refused_as_a_query(kiln, name, database):

@@ -108,6 +108,7 @@ def test_json_and_yaml_come_back_as_they_were_written(value):
 @for_any(document=reshaped([OPENAPI, SWAGGER], KEYS))
 @example(document=SWAGGER | {"host": "[yours].a.test", "consumes": [1]})
 @example(document=SWAGGER | {"paths": {"/a": {"get": {"parameters": [{"collectionFormat": []}]}}}})
+@example(document=SWAGGER | {"paths": {"/a": {"get": {"parameters": [{"in": "query", "properties": {"\0": {}}}]}}}})
 def test_any_api_description_gives_a_digest_and_tools_or_is_refused(folder, document):
     (file := folder / "api.json").write_text(json.dumps(document))
     with suppress(Unreadable):

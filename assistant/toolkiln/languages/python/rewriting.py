@@ -70,7 +70,7 @@ def with_docstring(source: str, function_name: str, docs: Docs) -> str:
         # The body shares the `def` line: give it one of its own first.
         lines[start : start + 1] = [before.rstrip(), "    " + lines[start][len(before) :]]
         return with_docstring("\n".join(lines), function_name, docs)
-    text = docstrings.render(docs).replace("\\", "\\\\").replace('"""', "'''")
+    text = docstrings.render(docs).replace("\\", "\\\\").replace('"""', "'''").replace("\0", "\\x00")
     block = textwrap.indent(f'"""{text}\n"""', before).split("\n")
     if ast.get_docstring(function) is not None:
         lines[start : first.end_lineno] = block

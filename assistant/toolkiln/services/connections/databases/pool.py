@@ -158,7 +158,7 @@ def _opened(target: Target, ca_bundle: Path | None) -> Link:
     if file := file_of(target.url):
         from toolkiln.services.connections.databases.sqlite import SqliteLink
 
-        return SqliteLink(file)
+        return SqliteLink(file, writable=target.writable)
     address = address_of(target.url)
     if address.engine == "postgresql":
         with _driver("PostgreSQL", "postgres"):

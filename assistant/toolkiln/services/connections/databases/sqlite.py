@@ -28,8 +28,8 @@ _FILE_FAULTS = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_C
 
 
 class SqliteLink:
-    def __init__(self, file: str) -> None:
-        self._file = Path(file)
+    def __init__(self, file: str, *, writable: bool) -> None:
+        self._file, self._writable = Path(file), writable
         try:
             self._child = subprocess.Popen(
                 [sys.executable, "-I", "-S", _CHILD, str(terms.MAX_BYTES)],
@@ -45,7 +45,8 @@ class SqliteLink:
         self._requests, self._replies = self._child.stdin, self._child.stdout
 
     def vet(self) -> str:
-        self.begin(write=False, seconds=terms.CONNECT_SECONDS)
+        # Only one who may write can roll back the journal that a full disk or a killed writer has left.
+        self._ask("begin", self._uri(write=self._writable), False, terms.CONNECT_SECONDS)
         try:
             _, (version, _) = self.read("SELECT sqlite_version(), count(*) FROM sqlite_master", {})
         except terms.QueryFailed as error:
@@ -54,8 +55,7 @@ class SqliteLink:
         return f"SQLite {version}"
 
     def begin(self, *, write: bool, seconds: float) -> None:
-        # Neither mode creates a file that has gone.
-        self._ask("begin", f"{self._file.as_uri()}?mode={'rw' if write else 'ro'}", write, seconds)
+        self._ask("begin", self._uri(write=write), write, seconds)
 
     def read(self, sql: str, parameters: Mapping[str, Any]) -> Generator[Sequence[Any], None, None]:
         yield self._ask("read", *_bound(sql, parameters, write=False))
@@ -89,6 +89,10 @@ class SqliteLink:
         except subprocess.TimeoutExpired:
             self._child.kill()
             self._child.wait()
+
+    def _uri(self, *, write: bool) -> str:
+        """Neither mode creates a file that has gone."""
+        return f"{self._file.as_uri()}?mode={'rw' if write else 'ro'}"
 
     def _ask(self, *request: Any) -> Any:
         message = marshal.dumps(request)
