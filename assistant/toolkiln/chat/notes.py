@@ -35,6 +35,14 @@ class Notes(BaseModel, extra="forbid"):
     def forget_results(self) -> None:
         self.runs, self.questions = [], {}
 
-    def adopt(self, tool: str | None = None, agent: str | None = None) -> None:
-        self.tools += [tool] if tool and tool not in self.tools else []
-        self.agents += [agent] if agent and agent not in self.agents else []
+    def adopt(
+        self,
+        tool: str | None = None,
+        agent: str | None = None,
+        connection: str | None = None,
+        credential: str | None = None,
+    ) -> None:
+        lists = (self.tools, self.agents, self.connections, self.credentials)
+        for names, name in zip(lists, (tool, agent, connection, credential), strict=True):
+            if name and name not in names:
+                names.append(name)

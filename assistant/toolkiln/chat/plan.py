@@ -212,11 +212,10 @@ class Work(Stored):
     @classmethod
     def on(cls, head: Revision, request: str, given: list[Given]) -> "Work":
         """An edit whose first attempt is the tool as it stands, so that only a failure calls for a model."""
-        stands = {"name": head.name, "base": head.source, "source": head.source, "head_digest": head.digest}
-        work = cls(
-            request=request, language=head.language, given=given, looked_for_examples=True, attempt=1, opinion=Opinion()
-        )
-        return work.model_copy(update=stands)
+        work = cls(request=request, given=given, looked_for_examples=True, attempt=1, opinion=Opinion())
+        work.name, work.language, work.head_digest = head.name, head.language, head.digest
+        work.base = work.source = head.source
+        return work
 
     @property
     def written_in(self) -> Language:

@@ -73,9 +73,9 @@ class Turn(turn.Turn):
         await self.run(change)
         return True
 
-    async def abandon(self, text: str, tool: str | None = None) -> str:
+    async def abandon(self, text: str) -> str:
         """After the user's no: strike off the action in hand and those that rest on it, and name them."""
-        sequel = self.plan.take_sequel(tool or (self.plan.work and self.plan.work.name) or self.plan.action.tool)
+        sequel = self.plan.take_sequel((self.plan.work and self.plan.work.name) or self.plan.action.tool)
         left = f" Not done: {in_words(sequel)}." if sequel else ""
         await self.tell(text + left)
         return self.plan.finish()

@@ -18,6 +18,7 @@ from toolkiln.domain.errors import Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.records import Approval, PendingKind
 from toolkiln.domain.runs import Case, Run
+from toolkiln.domain.text import bulleted
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.services import Services
 from toolkiln.services.agents import check_name
@@ -144,7 +145,7 @@ class Workbench:
         if not (new := wanted.beyond(self._agreed(own))):
             return
         about = {one.name: one.in_words() for one in own.connections.list()} | dict(packages or {})
-        listing = "".join(f"  - {wish}\n" for wish in new.in_words(about))
+        listing = bulleted(new.in_words(about))
         text = f"To {to}, a coding agent needs your leave to:\n{listing}Its model will see what comes back. Allow?"
         waiting = _ask(own, "workbench", text, {"grants": new.model_dump(mode="json")})
         self._asked[waiting.approval.id] = new

@@ -64,7 +64,7 @@ class Diff(Value):
 
     @property
     def changed(self) -> list[Comparison]:
-        return [one for one in self.comparisons if one.verdict == "changed"]
+        return self._with_verdict("changed")
 
     @property
     def conclusion(self) -> str:
@@ -91,15 +91,14 @@ class Diff(Value):
             ]
         )
 
+    def _with_verdict(self, verdict: Verdict) -> list[Comparison]:
+        return [one for one in self.comparisons if one.verdict == verdict]
+
     def _behaviour(self) -> list[str]:
-        by_verdict = {
-            verdict: [one for one in self.comparisons if one.verdict == verdict]
-            for verdict in ("same", "changed", "varies", "skipped")
-        }
+        same, varying = self._with_verdict("same"), self._with_verdict("varies")
         failing = [one for one in self.comparisons if one.fails and one.verdict != "changed"]
-        reasons = dict.fromkeys(one.reason for one in by_verdict["skipped"])
+        reasons = dict.fromkeys(one.reason for one in self._with_verdict("skipped"))
         skipped = [f"{_counted([one for one in self.comparisons if one.reason == why])}: {why}" for why in reasons]
-        same, varying = by_verdict["same"], by_verdict["varies"]
         return [
             *_section("Another result:", [one.in_words() for one in self.changed], _SHOWN),
             *_section("Failing on both:", [one.in_words() for one in failing], _SHOWN),

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from toolkiln.domain.actors import Role
 from toolkiln.domain.base import Value
+from toolkiln.domain.grants import Grants
 
 PendingKind = Literal[
     "publish",
@@ -48,6 +49,11 @@ class Approval(Value):
     role: Role
     user: str | None = None
     created_at: datetime
+
+    @property
+    def grants(self) -> Grants:
+        """What a yes would allow."""
+        return Grants.model_validate(self.subject.get("grants", {}))
 
 
 class AuditEntry(Value):

@@ -114,9 +114,9 @@ class Case(Value):
         asked = {"input": self.input, **self.setting}
         if not self.has_expect:
             return asked
-        return asked | (
-            {"expect": self.expect} if self.kind == "value" else {f"expect_{self.kind}": self.expect or True}
-        )
+        if self.kind == "value":
+            return asked | {"expect": self.expect}
+        return asked | {f"expect_{self.kind}": self.expect or True}
 
     @property
     def expectation(self) -> str:
@@ -209,9 +209,8 @@ class Run(Value):
     @property
     def notes_for_a_model(self) -> list[str]:
         """Beside the result. A file's data would only fill its context."""
-        return [f"Files, which go to the user: {self.files_in_words}"] * bool(self.files) + [self.masking] * bool(
-            self.masked
-        )
+        files = [f"Files, which go to the user: {self.files_in_words}"] if self.files else []
+        return [*files, self.masking] if self.masked else files
 
     @property
     def as_call(self) -> str:

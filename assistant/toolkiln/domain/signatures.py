@@ -52,6 +52,10 @@ def renames(old: Revision, new: Revision) -> dict[str, str]:
     return found
 
 
+def renames_in_words(renamed: dict[str, str]) -> str:
+    return ", ".join(f"{was} is now {now}" for was, now in renamed.items())
+
+
 def changes(old: Revision, new: Revision) -> list[SchemaChange]:
     found = _changes(old.input_schema, new.input_schema, renames(old, new))
     return [SchemaChange(parameter=name, text=text, breaks_callers=breaks) for name, text, breaks in found]

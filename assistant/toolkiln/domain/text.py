@@ -1,6 +1,7 @@
 """Text for people to read. Nothing in it may drive a terminal."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 # Control characters but for newline and tab, and the marks that reorder what a reader sees.
@@ -14,3 +15,8 @@ def printable(text: str) -> str:
 
 def when(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def bulleted(lines: Iterable[str]) -> str:
+    """The list inside a question. Each line has its own line end."""
+    return "".join(f"  - {line}\n" for line in lines)

@@ -137,6 +137,11 @@ class Tool(Value):
         return f"v{self.version}, {self.status}{live}"
 
 
+def title_from(name: str) -> str:
+    """For a tool whose header states none."""
+    return re.sub(r"[_-]+", " ", name).strip().capitalize()
+
+
 def with_pins(names: Iterable[str], pins: Mapping[str, int]) -> list[str]:
     return [f"{name} (pinned to v{pins[name]})" if name in pins else name for name in names]
 

@@ -36,5 +36,6 @@ def answer_in(params: types.CallToolRequestParams) -> object:
 
 
 def is_a_yes(answer: object) -> bool:
-    is_filled = isinstance(answer, types.ElicitResult) and answer.action == "accept"
-    return is_filled and (getattr(answer, "content", None) or {}).get("approve") is True
+    if not (isinstance(answer, types.ElicitResult) and answer.action == "accept"):
+        return False
+    return (answer.content or {}).get("approve") is True

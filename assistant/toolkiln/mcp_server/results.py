@@ -25,6 +25,9 @@ _KEPT_SECONDS = 3600
 _LARGEST_IN_JAVASCRIPT = 2**53 - 1
 
 
+Reply = types.CallToolResult | types.InputRequiredResult
+
+
 def of(run: Run, services: Services) -> types.CallToolResult:
     notes = [text(f"Printed:\n{run.output}")] if run.output else []
     notes += [text(run.masking)] if run.masked else []
@@ -40,6 +43,10 @@ def of(run: Run, services: Services) -> types.CallToolResult:
     # Some clients show their model nothing but the structured content, and so no picture.
     structured = None if files else _for_any_client(_structured(run))
     return types.CallToolResult(content=[text(whole), *files, *notes], structured_content=structured)
+
+
+def of_refusal(error: ToolkilnError) -> types.CallToolResult:
+    return types.CallToolResult(content=[text(str(error))], is_error=True)
 
 
 def handlers(services_of: Callable[[Context], Services]) -> dict[str, Any]:

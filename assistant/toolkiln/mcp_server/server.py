@@ -15,12 +15,11 @@ from toolkiln.mcp_server import changes, results, written
 from toolkiln.mcp_server.caller import Caller, Context
 from toolkiln.mcp_server.consent import Asker
 from toolkiln.mcp_server.progress import signs_of_life
+from toolkiln.mcp_server.results import Reply
 from toolkiln.model.portable import inlined
 from toolkiln.turns.threads import cancellable
 
 _MOST_LISTENERS = 256
-
-Reply = types.CallToolResult | types.InputRequiredResult
 
 
 def build(caller_of: Callable[[Context], Caller], instructions: str | None = None) -> Server[Any]:
@@ -38,7 +37,7 @@ def build(caller_of: Callable[[Context], Caller], instructions: str | None = Non
         except NotFound as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         except ToolkilnError as error:
-            return types.CallToolResult(content=[results.text(str(error))], is_error=True)
+            return results.of_refusal(error)
 
     async def listen(
         context: Context, params: types.SubscriptionsListenRequestParams

@@ -114,16 +114,16 @@ class Agents(Service):
         self._actor.require("author", "detach tools")
         with self._store.transaction():
             before = self.get(agent)
+            interpreters = before.interpreters
             if tool in before.tools:
                 self._store.agents.link(agent, tool, is_offered=False, version=None)
                 self._audit("detach", self._live(tool), agent=agent)
-            elif len(others := [one for one in before.interpreters if one.name != tool]) < len(before.interpreters):
-                self._store.agents.set_interpreters(before, others)
+            elif any(one.name == tool for one in interpreters):
+                self._store.agents.set_interpreters(before, [one for one in interpreters if one.name != tool])
                 self._audit("detach", tool=tool, agent=agent, detail={"builtin": True})
-            elif any(tool in one.functions for one in before.interpreters):
+            elif any(tool in one.functions for one in interpreters):
                 less = [
-                    one.model_copy(update={"functions": tuple(set(one.functions) - {tool})})
-                    for one in before.interpreters
+                    one.model_copy(update={"functions": tuple(set(one.functions) - {tool})}) for one in interpreters
                 ]
                 self._store.agents.set_interpreters(before, less)
                 self._audit("detach", self._live(tool), agent=agent)

@@ -9,6 +9,7 @@ from toolkiln.domain.connections import Connection, ConnectionOptions
 from toolkiln.domain.errors import CheckFailed, ToolkilnError
 from toolkiln.domain.events import Message
 from toolkiln.domain.grants import Grants
+from toolkiln.domain.text import bulleted
 from toolkiln.services.connections.urls import hosts_of
 
 if TYPE_CHECKING:
@@ -38,14 +39,15 @@ async def connect(turn: Turn) -> None:
     await _ask_for_secrets(turn, wanted)
     if is_change:
         await turn.run(connections.add, **wanted.model_dump())
-        turn.notes.connections += [wanted.name] * (action.is_agreed and wanted.name not in turn.notes.connections)
+        if action.is_agreed:
+            turn.notes.adopt(connection=wanted.name)
     await _log_in(turn, wanted)
     await _check(turn, wanted)
 
 
 def _question(turn: Turn, wanted: ConnectionOptions, known: Connection | None, said: str) -> Paused:
     stored = {credential.name for credential in turn.services.credentials.list()}
-    facts = "".join(f"  - {label}: {text}\n" for label, text in wanted.facts())
+    facts = bulleted(f"{label}: {text}" for label, text in wanted.facts())
     users = f"It is now {known.in_words()}, and these use it: {known.users}. " if known and known.users else ""
     shown = turn.model_will_see("samples of what is there, and the replies to a test that fails")
     hosts = hosts_of(wanted.url, wanted.token_url, wanted.test_url, wanted.test_token_url)
@@ -69,7 +71,7 @@ async def _ask_for_secrets(turn: Turn, wanted: ConnectionOptions) -> None:
 
 
 def _secret_question(turn: Turn, wanted: ConnectionOptions, name: str, needs: str) -> Paused:
-    turn.notes.credentials += [name] * (name not in turn.notes.credentials)
+    turn.notes.adopt(credential=name)
     side = wanted if name == wanted.credential else wanted.for_tests()
     need = f"The {wanted.name} connection {needs} its secret for {side.url}, which is kept as {name}."
     return Paused(

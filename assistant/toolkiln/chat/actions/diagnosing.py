@@ -35,9 +35,8 @@ async def diagnose(turn: Turn) -> None:
             await turn.say(f"{tool.name} stays as it is.")
             return
         subject = answer.approval.subject
-        await _start_repair(
-            turn, tool, Case.of(subject["input"], user=subject.get("user")), may_show=subject.get("shows_model", False)
-        )
+        failed = Case.of(subject["input"], user=subject.get("user"))
+        await _start_repair(turn, tool, failed, may_show=subject.get("shows_model", False))
         return
     failures = await turn.run(turn.services.tools.failures, tool.name, _READ)
     if not (failures and tool.live_version):
@@ -113,10 +112,8 @@ async def _reproduced(turn: Turn, live: Revision, failures: list[RecentCall]) ->
 
 
 async def _start_repair(turn: Turn, tool: Tool, case: Case, *, may_show: bool) -> None:
-    head, given = (
-        await turn.run(turn.services.history.revision, tool.name, tool.version),
-        Given.of(case.input | case.setting),
-    )
+    head = await turn.run(turn.services.history.revision, tool.name, tool.version)
+    given = Given.of(case.input | case.setting)
     is_saved = any(example.key == case.key for example in await turn.run(turn.services.proof.examples, tool.name))
     # That it must be handled is the user's own word. Its result counts only once they have confirmed it.
     if turn.plan.action.keep and not is_saved:

@@ -1,10 +1,11 @@
 """Saved examples. None is changed or dropped without the user's word."""
 
 from toolkiln.chat.reading import commands
-from toolkiln.chat.steps.reconciling import carry_question, renames_in_words
+from toolkiln.chat.steps.reconciling import carry_question
 from toolkiln.chat.targets import target
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import NotFound, ToolkilnError
+from toolkiln.domain.signatures import renames_in_words
 
 
 async def list_examples(turn: Turn) -> None:

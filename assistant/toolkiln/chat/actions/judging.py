@@ -21,10 +21,9 @@ async def judge(turn: Turn) -> None:
     if not found:
         none = "There is no result to keep yet. Run one with /test."
         raise commands.wrong_use("keep") if notes.runs or notes.questions else ToolkilnError(none)
-    name = (await turn.run(turn.services.tools.get, found[0].run.tool)).name
-    head = await turn.run(turn.services.authoring.head, name)
-    assert head is not None
-    turn.turn_to(name)
+    tool = await turn.run(turn.services.tools.get, found[0].run.tool)
+    head = await turn.run(turn.services.history.revision, tool.name, tool.version)
+    turn.turn_to(tool.name)
     if not answer:
         await _ask_if_it_changes_anything(turn, head, found)
     for verdict in found:
@@ -39,13 +38,14 @@ async def judge(turn: Turn) -> None:
 async def _ask_if_it_changes_anything(turn: Turn, head: Revision, found: list[Verdict]) -> None:
     corrections = [verdict.instead for verdict in found if verdict.instead]
     lines = [f"{one.doubt} My reading: {one.as_call(head.name)}" for one in corrections if one.doubt]
-    is_real = any(one.bind(head).key == turn.notes.failure for one in corrections)
-    lines += filter(None, [turn.model_will_see("the input of that real call").strip() * is_real])
+    if any(one.bind(head).key == turn.notes.failure for one in corrections):
+        lines.append(turn.model_will_see("the input of that real call").strip())
     if not turn.plan.action.direct:
         right = [verdict.run for verdict in found if verdict.is_right and not _is_settled(verdict)]
         cases = [run.as_case(run.result) if run.ok else run.as_case(expect_error=True) for run in right]
-        lines += filter(None, [await changes_to(turn, head.name, [*cases, *(one.bind(head) for one in corrections)])])
-    if lines:
+        cases += [one.bind(head) for one in corrections]
+        lines.append(await changes_to(turn, head.name, cases))
+    if lines := list(filter(None, lines)):
         raise Paused("example", "\n".join([*lines, "Is that what you want?"]), tool=head.name)
 
 

@@ -92,12 +92,10 @@ def _tool(turn: Turn, tool: Tool) -> str:
     signature = f"{tool.name}({', '.join(tool.input_schema['properties'])})"
     if turn.model.is_small:
         return signature
-    state = [
-        tool.state_in_words(),
-        *["held back"] * (tool.name in turn.notes.held),
-        *["approval"] * bool(tool.approval),
-    ]
-    return _clipped(f"{signature} [{'; '.join(state)}]: {tool.summary}", 100)
+    state = tool.state_in_words()
+    state += "; held back" if tool.name in turn.notes.held else ""
+    state += "; approval" if tool.approval else ""
+    return _clipped(f"{signature} [{state}]: {tool.summary}", 100)
 
 
 def _agents(turn: Turn, message: str, earlier: str, room: _Room) -> list[str]:

@@ -4,6 +4,7 @@ from toolkiln.chat.steps.saving import keep_untested
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.grants import Grants
+from toolkiln.domain.text import bulleted
 from toolkiln.domain.tools import Revision
 
 
@@ -15,7 +16,7 @@ async def consent(turn: Turn) -> str:
                 return await turn.abandon(f"Stopped. This draft of {draft.name} was not run or saved.")
             subject = answer.approval.subject
             work.head_digest = subject.get("digest", work.head_digest)
-            work.granted |= Grants.model_validate(subject.get("grants", {}))
+            work.granted |= answer.approval.grants
             work.may_show_model |= subject.get("shows_model", False)
             work.drops_approval |= subject.get("drops_approval", False)
     await _ask_about_the_name(turn, draft)
@@ -63,10 +64,9 @@ async def _ask_about_grants(turn: Turn, draft: Revision) -> None:
         wishes = new.in_words(linked) + ([drops_approval] if drops_approval else [])
         shows_model = bool(new.read or new.systems)
         shown = turn.model_will_see("the result or error of a test that fails, and its replies") * shows_model
-        listing = "".join(f"  - {wish}\n" for wish in wishes)
         raise Paused(
             "grant",
-            f"Before it runs, {draft.name} needs your leave to:\n{listing}{f'{shown} Allow?'.strip()}",
+            f"Before it runs, {draft.name} needs your leave to:\n{bulleted(wishes)}{f'{shown} Allow?'.strip()}",
             tool=draft.name,
             grants=new.model_dump(mode="json"),
             drops_approval=bool(drops_approval),
@@ -86,7 +86,7 @@ async def _ask_for_credentials(turn: Turn, draft: Revision) -> str:
 
 async def ask_for_credential(turn: Turn, grants: Grants, needed_by: str) -> None:
     if missing := await turn.run(turn.services.calls.missing_credentials, grants):
-        turn.notes.credentials += missing[:1] * (missing[0] not in turn.notes.credentials)
+        turn.notes.adopt(credential=missing[0])
         raise Paused(
             "credential",
             f"{needed_by} needs the credential {missing[0]}, which is not set. "

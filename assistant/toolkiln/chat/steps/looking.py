@@ -15,6 +15,7 @@ from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import StageState
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.looks import Sight, Target
+from toolkiln.domain.text import bulleted
 from toolkiln.services.looks import ROOM
 
 _SMALL_ROOM = 1600
@@ -45,12 +46,11 @@ async def _take_answer(turn: Turn) -> None:
     work, looking = turn.work, turn.work.looking
     if not (answer := turn.answer_to("grant") or turn.answer_to("credential")):
         return
-    subject = answer.approval.subject
     if await turn.settle(answer):
-        work.granted |= Grants.model_validate(subject.get("grants", {}))
+        work.granted |= answer.approval.grants
         looking.is_agreed = work.may_show_model = True
         return
-    name = subject.get("credential", "")
+    name = answer.approval.subject.get("credential", "")
     refused = [wish for wish in looking.wishes if name in wish.text]
     for wish in refused:
         await _show(turn, Sight(target=wish.label, text="The user did not allow this look.", ok=False))
@@ -121,10 +121,9 @@ def _question(turn: Turn, targets: list[Target], new: Grants) -> Paused:
         for target in targets
         if services.looks.needs_a_connection(target)
     ]
-    listing = "".join(f"  - {wish}\n" for wish in wishes)
     return Paused(
         "grant",
-        f"{opening} {', '.join(labels)}. The look and the tool need your leave to:\n{listing}"
+        f"{opening} {', '.join(labels)}. The look and the tool need your leave to:\n{bulleted(wishes)}"
         f"A look only reads, and the model may look there again while it works."
         f"{turn.model_will_see('a sample of what is there, and the requests and replies of a test that fails')} Allow?",
         tool=work.name,

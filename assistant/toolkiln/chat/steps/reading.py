@@ -118,11 +118,10 @@ def _add_what_was_explained(turn: Turn, actions: list[Action]) -> None:
     authored = [action for action in actions if action.authors]
     for action in (one for one in authored if not one.direct and pasted_code(one.text)[1]):
         action.text = "\n\n".join([*notes.explained, action.text])
-    if authored or (
-        _asked_for_a_detail(turn.plan) and not any(one.do in ("listen", "ask", "reply") for one in actions)
-    ):
+    explains = any(action.do in ("listen", "ask", "reply") for action in actions)
+    if authored or (_asked_for_a_detail(turn.plan) and not explains):
         notes.explained = []
-    elif any(action.do in ("listen", "ask", "reply") for action in actions):
+    elif explains:
         notes.explained.append(message)
 
 

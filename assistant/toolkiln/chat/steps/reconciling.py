@@ -4,6 +4,7 @@ from toolkiln.chat.reading import naming
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.base import count
 from toolkiln.domain.runs import Case
+from toolkiln.domain.signatures import renames_in_words
 from toolkiln.domain.tools import Revision
 
 
@@ -60,10 +61,6 @@ async def carry_question(turn: Turn, name: str, renames: dict[str, str]) -> Paus
     affected = count(sum(bool(renames.keys() & example.input.keys()) for example in saved), "example")
     question = f"In {name}, {renames_in_words(renames)}. Carry its {affected} over? The expected results stay the same."
     return Paused("carry", question, tool=name, renames=renames)
-
-
-def renames_in_words(renames: dict[str, str]) -> str:
-    return ", ".join(f"{was} is now {now}" for was, now in renames.items())
 
 
 async def cases_for(turn: Turn, draft: Revision) -> list[Case]:

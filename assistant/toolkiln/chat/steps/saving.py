@@ -61,19 +61,15 @@ async def give_up(turn: Turn) -> NoReturn:
     revision = await _save(turn, closest, [case for case in cases if case not in unfit], passed=False)
     name = revision.name
     saved = await turn.run(turn.services.proof.examples, name)
-    await turn.say(
-        "\n".join(
-            [
-                f"This draft came closest. It is saved as {name} v{revision.version}, and is not published.",
-                *(f"- {problem}" for problem in work.closest.problems),
-                *(f"Not kept, since {name} takes other arguments: {show(case.input)}" for case in unfit),
-                f"If an example is what is wrong, correct it with /test {name} INPUT gives VALUE.",
-                *(f"/drop {name} {example.id} drops {example.in_words()}" for example in saved),
-                f"Otherwise say what to change: /edit {name} ...",
-            ]
-        ),
-        source=revision.source,
-    )
+    lines = [
+        f"This draft came closest. It is saved as {name} v{revision.version}, and is not published.",
+        *(f"- {problem}" for problem in work.closest.problems),
+        *(f"Not kept, since {name} takes other arguments: {show(case.input)}" for case in unfit),
+        f"If an example is what is wrong, correct it with /test {name} INPUT gives VALUE.",
+        *(f"/drop {name} {example.id} drops {example.in_words()}" for example in saved),
+        f"Otherwise say what to change: /edit {name} ...",
+    ]
+    await turn.say("\n".join(lines), source=revision.source)
     raise ToolkilnError(f"No draft passed your examples in {tried}.")
 
 

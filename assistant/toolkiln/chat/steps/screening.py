@@ -6,6 +6,7 @@ from toolkiln.chat.plan import Work
 from toolkiln.chat.turn import Paused, Turn
 from toolkiln.domain.errors import Refused
 from toolkiln.domain.grants import Grants
+from toolkiln.domain.text import bulleted
 from toolkiln.domain.tools import Revision
 from toolkiln.languages.language import Language
 from toolkiln.services.looks.aiming import is_known_host
@@ -17,7 +18,7 @@ async def screen(turn: Turn) -> str:
     if work.uninstalled and (answer := turn.answer_to("grant")):
         if not await turn.settle(answer):
             return await turn.abandon("Stopped. Nothing was installed, run or saved.")
-        work.granted |= Grants.model_validate(answer.approval.subject["grants"])
+        work.granted |= answer.approval.grants
     turn.unscreened, work.uninstalled = turn.unscreened or work.uninstalled, None
     if turn.unscreened is None:
         # The turn was interrupted here, and code that has not passed the screen is never stored.
@@ -25,11 +26,8 @@ async def screen(turn: Turn) -> str:
         return "refused"
     await turn.stage("screen", "started", work.name)
     try:
-        authoring, earlier, language = (
-            turn.services.authoring,
-            work.base or work.pasted,
-            work.language_of(turn.unscreened),
-        )
+        authoring, language = turn.services.authoring, work.language_of(turn.unscreened)
+        earlier = work.base or work.pasted
         texts = [written.value for given in work.given for written in given.values if isinstance(written.value, str)]
         source = await turn.run(
             authoring.with_header, turn.unscreened, language, earlier, texts, work.granted, approval=work.approval
@@ -58,7 +56,7 @@ async def _ask_about_packages(turn: Turn, source: str, language: Language) -> No
         turn.work.uninstalled = source
         await turn.stage("screen", "passed", turn.work.name, source=source, findings=[])
         grants = Grants(packages=tuple(new))
-        listing = "".join(f"  - {wish}\n" for wish in grants.in_words(new))
+        listing = bulleted(grants.in_words(new))
         raise Paused(
             "grant",
             f"This draft needs your leave to:\n{listing}Check the name, since anyone can publish a package. "

@@ -16,11 +16,10 @@ from toolkiln.domain.records import Approval
 from toolkiln.mcp_server import eliciting, results, written
 from toolkiln.mcp_server.caller import Context
 from toolkiln.mcp_server.progress import signs_of_life
+from toolkiln.mcp_server.results import Reply
 from toolkiln.mcp_server.workbench import tools
 from toolkiln.turns.threads import cancellable
 from toolkiln_prompts import render
-
-Reply = types.CallToolResult | types.InputRequiredResult
 
 
 def build(desk: Desk) -> Server[Any]:
@@ -37,7 +36,7 @@ def build(desk: Desk) -> Server[Any]:
         try:
             return await _call(bench, person, context, params)
         except ToolkilnError as error:
-            return types.CallToolResult(content=[results.text(str(error))], is_error=True)
+            return results.of_refusal(error)
 
     return Server(
         "toolkiln-workbench",

@@ -43,9 +43,8 @@ class _Tools:
     def add_tool(self, source: str) -> dict[str, Any]:
         """Screen a tool's whole file, and keep it as a draft. A known name gets a new version; the live one stays."""
         tool = self._bench.add(self._own, source)
-        return tool.model_dump(mode="json", include={"name", "version", "status", "input_schema"}) | {
-            "facts": tool.facts()
-        }
+        shown = tool.model_dump(mode="json", include={"name", "version", "status", "input_schema"})
+        return shown | {"facts": tool.facts()}
 
     def test_tool(
         self,

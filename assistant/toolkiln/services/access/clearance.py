@@ -10,6 +10,7 @@ from toolkiln.domain.diffs import wider_grants
 from toolkiln.domain.errors import Forbidden
 from toolkiln.domain.events import Message
 from toolkiln.domain.records import Approval
+from toolkiln.domain.text import bulleted
 from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
 from toolkiln.services.conversations.approvals import Questions
@@ -44,13 +45,10 @@ class Clearance(Service):
         wishes = revision.grants.in_words({one.name: one.in_words() for one in self._store.connections.all()})
         if lost := self._drops_approval(revision):
             wishes.append(lost)
-        lines = [
-            f"{_named(revision)} needs an admin's review. This code asks to:",
-            *(f"  - {wish}" for wish in wishes),
-            "Admin: read the source first. Allow?",
-        ]
+        text = f"{_named(revision)} needs an admin's review. This code asks to:\n{bulleted(wishes)}"
+        text += "Admin: read the source first. Allow?"
         about = {"tool": revision.name, "version": revision.version, "digest": revision.digest}
-        return "\n".join(lines), about | {"read": revision.grants.read, "source": revision.source, "in_chat": in_chat}
+        return text, about | {"read": revision.grants.read, "source": revision.source, "in_chat": in_chat}
 
     def open_review(self, revision: Revision) -> Approval | None:
         return next((one for one in self._reviews(revision.name) if one.subject["digest"] == revision.digest), None)

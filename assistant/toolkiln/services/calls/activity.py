@@ -70,11 +70,8 @@ class Activity(Service):
 
     def _content(self, revision: Revision, run: Run, case: Case, agent: str | None) -> dict[str, Any]:
         kept = [_within(run.input, _LARGEST_INPUT, {}), _within(run.result, _LARGEST_RESULT, _TOO_LARGE), run.error]
-        if (
-            run.input
-            and run.input != case.input
-            and (passwords := hide_passwords(revision.input_schema, case.input)[1])
-        ):
+        is_masked = run.input and run.input != case.input
+        if is_masked and (passwords := hide_passwords(revision.input_schema, case.input)[1]):
             kept = passwords.value(kept)
         secrets = self._use(Secrets)
         try:

@@ -55,15 +55,8 @@ class Attempts(Service):
             with self._backend.sandboxed() as sandbox:
                 outcome = sandbox.call(program, case.input, policy, self._job.cancel, replace(around, bulk=bulk))
             redactor = tape.scrubber.redactor if tape else self._use(Secrets).redactor_for_run(access.credentials)
-            if secrets := redactor.names_in([*outcome.files, *map(_as_text, outcome.files.values())]):
-                # Masking would break most formats.
-                error = (
-                    f"A returned file cannot hold a secret, and one holds {', '.join(secrets)}. Keep it out of there."
-                )
-                outcome = replace(outcome, value=None, files={}, failure="result", error=error)
-            elif outcome.state and (secrets := redactor.names_in(outcome.state)):
-                error = f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
-                outcome = replace(outcome, value=None, files={}, failure="result", error=error)
+            if leak := _leak_in(outcome, redactor):
+                outcome = replace(outcome, value=None, files={}, failure="result", error=leak)
             elif outcome.state:
                 around.state.update(outcome.state)
             return _with_hint(self._report(revision, case, outcome, redactor), access)
@@ -132,8 +125,14 @@ class Attempts(Service):
         )
 
 
-def _as_text(data: bytes) -> str:
-    return data.decode(errors="replace")
+def _leak_in(outcome: Outcome, redactor: Redactor) -> str | None:
+    """Files and state are refused, and not masked, since masking would break most formats."""
+    contents = [data.decode(errors="replace") for data in outcome.files.values()]
+    if secrets := redactor.names_in([*outcome.files, *contents]):
+        return f"A returned file cannot hold a secret, and one holds {', '.join(secrets)}. Keep it out of there."
+    if outcome.state and (secrets := redactor.names_in(outcome.state)):
+        return f"State cannot hold a secret, and this holds {', '.join(secrets)}. Keep it out of there."
+    return None
 
 
 def _with_hint(run: Run, access: Access) -> Run:

@@ -78,18 +78,16 @@ class Mediator(traffic.Mediator):
         if query.writes and not connection.writable:
             raise _read_only(link, "`execute`", " To read, use `query`.")
         send = partial(queries.send, self._backend, query, connection, link.secret, outlet)
-        return queries.answer_in(
-            self._answer(queries.as_request(query, connection), send, is_write=query.writes), query
-        )
+        response = self._answer(queries.as_request(query, connection), send, is_write=query.writes)
+        return queries.answer_in(response, query)
 
     def _answer(self, request: Request, send: Callable[[], Response], *, is_write: bool) -> Response:
         if self._tape:
             return self._tape.answer(request, send, is_write=is_write)
         # A tool that needs approval may act through any request.
         if (around := self._backend.around_real_writes) and (is_write or self._needs_approval):
-            return around(
-                ShownRequest(method=request.method, url=request.origin + request.target.partition("?")[0]), send
-            )
+            url = request.origin + request.target.partition("?")[0]
+            return around(ShownRequest(method=request.method, url=url), send)
         return send()
 
     def unreadable(self, endpoint: str) -> Withheld:

@@ -93,11 +93,8 @@ class Calls(Service):
             entry.stop("failed", failure="cancelled")
             raise
         except ToolkilnError as error:
-            entry.stop(
-                "refused",
-                activity.refusal(revision, case, agent, error) if action == "call" else None,
-                error=str(error),
-            )
+            keep = activity.refusal(revision, case, agent, error) if action == "call" else None
+            entry.stop("refused", keep, error=str(error))
             raise
         entry.end(run, activity.keeping(revision, run, case, agent) if action == "call" else None)
         return run

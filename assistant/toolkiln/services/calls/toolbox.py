@@ -114,9 +114,8 @@ class Toolbox(Service):
         if tool in remote or tool in agent.remote_tools:
             path = remote[tool].path if tool in remote else tool
             listed = next((one for one in remote.values() if one.path == path), None)
-            with telemetry.operation(
-                "execute_tool", path, {"gen_ai.tool.name": path, "gen_ai.agent.name": name}
-            ) as span:
+            about: telemetry.Attributes = {"gen_ai.tool.name": path, "gen_ai.agent.name": name}
+            with telemetry.operation("execute_tool", path, about) as span:
                 if not (run := self._use(RemoteCalls).run(name, path, tool, case.input, listed, consent)).ok:
                     span.fail(run.failure or "exception")
                 return run

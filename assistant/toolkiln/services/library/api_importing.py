@@ -26,8 +26,8 @@ class ApiImporting(Service):
         found = self._use(Looks).operations_of(connection.name, only, _MOST_UNASKED)
         listed = found["operations"]
         known = {one[key] for one in listed for key in ("id", "name")}
-        for wanted in (one for one in only or () if one not in known):
-            raise NotFound.among("operation", wanted, known, "With no --only, they are listed.")
+        if unknown := [one for one in only or () if one not in known]:
+            raise NotFound.among("operation", unknown[0], known, "With no --only, they are listed.")
         if not (chosen := [one for one in listed if "method" in one]):
             heading = (
                 f"Nothing was imported, since {connection.name} has {len(listed):,} operations. Choose with --only:"

@@ -13,6 +13,7 @@ from toolkiln.services.library.example_files import Row
 from toolkiln.services.library.proof import Proof
 
 Source = Path | str | bytes
+_ENDINGS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 
 
 class ExampleSets(Service):
@@ -63,11 +64,7 @@ def _label(source: Source) -> str:
 
 
 def _contents(source: Source) -> str | bytes:
-    if (
-        isinstance(source, str)
-        and "\n" not in source
-        and source.lower().endswith((".csv", ".tsv", ".xlsx", ".json", ".jsonl"))
-    ):
+    if isinstance(source, str) and "\n" not in source and source.lower().endswith(_ENDINGS):
         raise ToolkilnError(f"{source[:100]!r} was taken as the examples' own text. Pass a file as a pathlib.Path.")
     if not isinstance(source, Path):
         return source

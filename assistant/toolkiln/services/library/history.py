@@ -65,9 +65,8 @@ class History(Service):
         )
 
     def live_before(self, name: str) -> int:
-        if earlier := [
-            (one.published_at, one.version) for one in self.versions(name) if one.published_at and not one.is_live
-        ]:
+        versions = self.versions(name)
+        if earlier := [(one.published_at, one.version) for one in versions if one.published_at and not one.is_live]:
             return max(earlier)[1]
         raise ToolkilnError(f"No other version of {name} was ever published, so there is none to go back to.")
 

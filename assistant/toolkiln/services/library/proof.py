@@ -6,6 +6,7 @@ from contextlib import suppress
 from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
+from toolkiln.domain.signatures import renames_in_words
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
 from toolkiln.services.access.clearance import Clearance
@@ -169,7 +170,7 @@ class Proof(Service):
     def _way_out(self, head: Revision, example: Example, run: Run) -> str:
         command = f"toolkiln tools examples {head.name}"
         if (renames := self._use(Examples).renames(head)).keys() & example.input.keys():
-            renamed = ", ".join(f"{was} is now {now}" for was, now in renames.items())
+            renamed = renames_in_words(renames)
             return f"It seems that {renamed}. If so, `{command} --carry-over` renames that in every example."
         live = f"If the newest live test of this input failed only by chance, run `{command_to_test(run)}`. "
         return live * any(asked.how == "replayed" for asked in run.requests) + (

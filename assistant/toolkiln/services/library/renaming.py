@@ -5,7 +5,7 @@ import re
 from toolkiln import languages
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Conflict, ToolkilnError
-from toolkiln.domain.tools import Revision, Tool
+from toolkiln.domain.tools import Revision, Tool, title_from
 from toolkiln.languages.headers import with_name
 from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.backend import Service
@@ -61,7 +61,7 @@ def _renamed(revision: Revision, name: str) -> Revision:
     stated_title = language.header(revision.source)[0].options.title
     changes = {
         "name": name,
-        "title": stated_title or re.sub(r"[_-]+", " ", name).strip().capitalize(),
+        "title": stated_title or title_from(name),
         "source": with_name(language, revision.source, name),
         # So that an error's line number is that of the source.
         "code": with_name(language, revision.code, name),

@@ -65,13 +65,11 @@ class Tools(Service):
         `packages` agrees to those that are not on the allowlist. With a `connection` in place of the path, the tools
         are written from its OpenAPI description.
         """
-        chosen = None if only is None else [only] if isinstance(only, str) else [*only]
+        chosen = None if only is None else _listed(only)
         if connection is not None and path is None:
             names, refused = self._use(ApiImporting).run(connection, chosen)
         elif path is not None and connection is None:
-            names, refused = self._use(Importing).run(
-                Path(path), chosen, [packages] if isinstance(packages, str) else [*packages]
-            )
+            names, refused = self._use(Importing).run(Path(path), chosen, _listed(packages))
         else:
             raise ToolkilnError("Give one thing to import from: a file, a folder or a connection.")
         return Imported(tools=tuple(map(self.get, names)), refused=refused)
@@ -282,3 +280,7 @@ class Tools(Service):
         former = {now: was for was, now in self.renames(head.name).items()}
         saved = [one for like in (case, case.renamed(former)) for one in self._store.examples.of(head.name, like=like)]
         return saved[0].model_copy(update={"input": case.input}) if saved else case
+
+
+def _listed(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -91,10 +91,9 @@ class Given(BaseModel):
             return Case(input=arguments, expect=expect, has_expect=True, kind=self.kind)
         if self.expect is None:
             return Case(input=arguments)
-        as_typed = self.expect.is_dressed and languages.named(revision.language).results(revision) == [
-            {"type": "string"}
-        ]
-        return Case(input=arguments, expect=self.expect.text if as_typed else expect, has_expect=True)
+        if self.expect.is_dressed and languages.named(revision.language).results(revision) == [{"type": "string"}]:
+            expect = self.expect.text
+        return Case(input=arguments, expect=expect, has_expect=True)
 
     def has_input_of(self, other: "Given") -> bool:
         """With or without the parameters' names."""

@@ -11,6 +11,7 @@ from toolkiln.domain.base import Value, storable
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Exchange, Recording
+from toolkiln.masking.known_secrets import KnownSecrets
 from toolkiln.services.backend import Service
 from toolkiln.services.calls.recordings import Recordings
 from toolkiln.services.connections.urls import base_of
@@ -52,32 +53,28 @@ class Entry(Value):
 class RecordingFiles(Service):
     def lines(self, name: str, renames: Mapping[str, str]) -> list[str]:
         """Each example's best recording, as JSON."""
-        from toolkiln.services.calls.recordings.scrubbing import Scrubber
-
         lines, room, known = [], _LARGEST_FILE - limits.MB, self._backend.vault.known()
         for example in self._store.examples.of(name):
             if recording := self._store.recordings.best(name, example.key):
-                scrubber = Scrubber({}, json.dumps([example.input, example.expect], ensure_ascii=False), known)
-                exchanges = [exchange.model_dump() for exchange in scrubber.for_export(recording.exchanges)]
-                seed = (
-                    ""
-                    if any(one.is_write for one in recording.exchanges)
-                    else self._use(Recordings).unsealed(recording.seed)
-                )
-                own = {"input": example.renamed(renames).input, "exchanges": exchanges, "seed": seed}
-                entry = Entry.model_validate(recording.model_dump() | own | example.setting)
-                line = storable(
-                    json.dumps(
-                        {key: part for key, part in entry.model_dump().items() if part or key in _ALWAYS},
-                        ensure_ascii=False,
-                    )
-                )
+                line = self._line(recording, example.renamed(renames), known)
                 if (size := len(line.encode())) > room:
                     self._job.report(f"The recording of example {example.id} was left out: the file is full.")
                     continue
                 lines.append(line)
                 room -= size
         return lines
+
+    def _line(self, recording: Recording, example: Case, known: KnownSecrets) -> str:
+        from toolkiln.services.calls.recordings.scrubbing import Scrubber
+
+        scrubber = Scrubber({}, json.dumps([example.input, example.expect], ensure_ascii=False), known)
+        exchanges = [exchange.model_dump() for exchange in scrubber.for_export(recording.exchanges)]
+        has_written = any(one.is_write for one in recording.exchanges)
+        seed = "" if has_written else self._use(Recordings).unsealed(recording.seed)
+        own = {"input": example.input, "exchanges": exchanges, "seed": seed}
+        entry = Entry.model_validate(recording.model_dump() | own | example.setting)
+        stated = {key: part for key, part in entry.model_dump().items() if part or key in _ALWAYS}
+        return storable(json.dumps(stated, ensure_ascii=False))
 
     def keep(self, revision: Revision, entries: list[Entry], keys: Collection[str]) -> None:
         """Only for the inputs in `keys`, and never in place of what this home recorded itself."""
