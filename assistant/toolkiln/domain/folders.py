@@ -45,16 +45,24 @@ class Lock(Value):
     """It is passed over once the tool asks for others."""
     packages: tuple[Annotated[str, Field(pattern=f"^{_PIN}$")], ...]
 
+    def beyond(self, needed: Iterable[str]) -> list[str]:
+        """The names of the packages that it has, and that the pins in `needed` do not."""
+        return sorted(set(map(_name, self.packages)) - set(map(_name, needed)))
+
+    def pins_of(self, names: Iterable[str]) -> list[str]:
+        without_extras = {name.partition("[")[0] for name in names}
+        return [pin for pin in self.packages if _name(pin) in without_extras]
+
     def refuse_beyond(self, needed: Iterable[str]) -> None:
-        if extra := _names(self.packages) - _names(needed):
+        if extra := self.beyond(needed):
             raise Forbidden(
-                f"It locks {', '.join(sorted(extra))}, which its dependencies do not need today. "
+                f"It locks {', '.join(extra)}, which its dependencies do not need today. "
                 "Remove its packages file, or have an admin push it."
             )
 
 
-def _names(pins: Iterable[str]) -> set[str]:
-    return {re.sub(f"^{_PIN}$", r"\1", pin) for pin in pins}
+def _name(pin: str) -> str:
+    return re.sub(f"^{_PIN}$", r"\1", pin)
 
 
 class Plan(Value):

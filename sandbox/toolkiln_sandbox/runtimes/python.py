@@ -11,6 +11,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from toolkiln_sandbox.guest import wire
@@ -53,7 +54,7 @@ def resolve(requirements: Collection[str], commands: Commands, *options: str) ->
 def about(names: Collection[str], requirements: Collection[str], commands: Commands) -> dict[str, str]:
     lock = tomllib.loads(_uv(["compile", "-", "--format", "pylock.toml"], requirements, commands))
     locked = {one["name"]: one for one in lock["packages"]}
-    return {name: _in_words(locked[name.partition("[")[0]], commands) for name in names}
+    return {name: _in_words(locked[canonicalize_name(name.partition("[")[0])], commands) for name in names}
 
 
 def _in_words(locked: dict[str, Any], commands: Commands) -> str:

@@ -1,7 +1,6 @@
 """From source text to a stored revision."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +12,7 @@ from toolkiln.domain.base import digest_of, storable
 from toolkiln.domain.errors import Conflict, Refused, ToolkilnError
 from toolkiln.domain.folders import Lock
 from toolkiln.domain.grants import Grants
-from toolkiln.domain.tools import Revision
+from toolkiln.domain.tools import Revision, title_from
 from toolkiln.languages import docs, needs
 from toolkiln.languages.headers import with_options
 from toolkiln.languages.language import Language
@@ -73,12 +72,21 @@ class Authoring(Service):
             except InstallFailed as failure:
                 raise Refused([Finding(screened.header.line_of(new[0]), *str(failure).partition("\n")[::2])]) from None
 
-    def announce_packages(self, draft: Revision) -> None:
-        """Whoever names a package has agreed to it. They see what it is before it first runs with the tool's grants."""
-        new = draft.grants.packages and draft.grants.beyond(self.granted(draft.name)).packages
+    def announce_packages(self, draft: Revision, lock: Lock | None = None) -> dict[str, str]:
+        """Whoever names a package has agreed to it. They see what it is before it first runs with the tool's grants.
+
+        A `lock` chooses the versions, and may name packages that no dependency does. Returns what was said of each.
+        """
+        language, head = languages.named(draft.language), self.head(draft.name)
+        new, requirements = [*draft.grants.beyond(self.granted(draft.name)).packages], [*draft.requirements]
         with self._backend.sandboxed():
-            for name, about in self._about(new, draft.requirements, languages.named(draft.language)).items():
-                self._job.report(f"{draft.name} uses the package {name} ({about})")
+            if lock and lock.packages == draft.packages and not (head and head.packages == lock.packages):
+                new += lock.beyond(self._resolve(language.runtime, draft.requirements))
+                requirements += lock.pins_of(new)
+            facts = self._about(new, requirements, language)
+        for name, about in facts.items():
+            self._job.report(f"{draft.name} uses the package {name} ({about})")
+        return facts
 
     def with_header(
         self,
@@ -190,7 +198,7 @@ class Authoring(Service):
             timeout=options.timeout,
             memory_mb=options.memory_mb,
             approval=options.approval,
-            title=options.title or re.sub(r"[_-]+", " ", entry.name).strip().capitalize(),
+            title=options.title or title_from(entry.name),
             category=options.category or _DEFAULT_CATEGORY,
             description=storable(written.description),
             input_schema=schema,
@@ -242,9 +250,12 @@ class Authoring(Service):
         return [Finding(1, f"The package {name} is not on the allowlist.", fix) for name in new]
 
     def _about(self, names: Sequence[str], requirements: Sequence[str], language: Language) -> dict[str, str]:
-        return (
-            self._backend.environments.about(language.runtime, names, requirements, self._job.cancel) if names else {}
-        )
+        if not names:
+            return {}
+        return self._backend.environments.about(language.runtime, names, requirements, self._job.cancel)
+
+    def _resolve(self, runtime: RuntimeName, requirements: Sequence[str]) -> tuple[str, ...]:
+        return self._backend.environments.resolve(runtime, requirements, self._job.report, self._job.cancel)
 
     def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:
         header, before = screened.header, self.granted(screened.entry.name)
@@ -285,21 +296,20 @@ class Authoring(Service):
         return None, "it is not a full path on the server"
 
     def _packages(self, screened: Screened, runtime: RuntimeName, lock: Lock | None) -> tuple[str, ...]:
-        environments, head = self._backend.environments, self.head(screened.entry.name)
+        requirements, head = screened.requirements, self.head(screened.entry.name)
         with self._backend.sandboxed():
-            if lock and lock.requirements == screened.requirements and not (head and head.packages == lock.packages):
+            if lock and lock.requirements == requirements and not (head and head.packages == lock.packages):
                 # A package is installed before any review, so an author's lock may choose versions and add no package.
                 if not self._actor.has("admin"):
-                    lock.refuse_beyond(
-                        environments.resolve(runtime, lock.requirements, self._job.report, self._job.cancel)
-                    )
-                environments.install(runtime, lock.packages, self._job.report, self._job.cancel)
-                return lock.packages
-            # An edit keeps its tool's versions until its requirements change.
-            if head and (languages.named(head.language).runtime, head.requirements) == (runtime, screened.requirements):
-                environments.install(runtime, head.packages, self._job.report, self._job.cancel)
-                return head.packages
-            return environments.resolve(runtime, screened.requirements, self._job.report, self._job.cancel)
+                    lock.refuse_beyond(self._resolve(runtime, requirements))
+                pins = lock.packages
+            elif head and (languages.named(head.language).runtime, head.requirements) == (runtime, requirements):
+                # An edit keeps its tool's versions until its requirements change.
+                pins = head.packages
+            else:
+                return self._resolve(runtime, requirements)
+            self._backend.environments.install(runtime, pins, self._job.report, self._job.cancel)
+        return pins
 
     def _describe(self, program: Program, screened: Screened) -> dict[str, Any]:
         options = screened.header.options

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import Conflict, ToolkilnError, Unavailable
 from toolkiln.domain.folders import Files, Plan, Seen, Verdict, fingerprint, items_in
+from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
 from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.agents import Agents
@@ -23,6 +25,13 @@ from toolkiln.services.library.proof import Proof
 
 class _DryRun(Exception):
     pass
+
+
+class _Tested(NamedTuple):
+    tool: ToolFolder
+    verdicts: list[Verdict]
+    new_packages: dict[str, str]
+    """Each with what its index says of it."""
 
 
 class Push(Service):
@@ -55,11 +64,12 @@ class Push(Service):
         agreed |= {item: Seen(folder="", library=after[item]) for item in self._unfinished}
         return Plan(changes=tuple(self._changes), notes=tuple(self._notes), seen=dict(seen) | agreed)
 
-    def _tested(self, items: Mapping[str, Files], places: Sequence[Path]) -> list[tuple[ToolFolder, list[Verdict]]]:
+    def _tested(self, items: Mapping[str, Files], places: Sequence[Path]) -> list[_Tested]:
         folders, tested, problems = self._use(ToolFolders), [], []
         for item, own in items.items():
             try:
                 tool = folders.read(item, own, places)
+                new_packages = self._use(Authoring).announce_packages(tool.draft, tool.lock)
             except Unavailable:
                 raise
             except ToolkilnError as error:
@@ -68,14 +78,12 @@ class Push(Service):
             head = self._store.tools.head(tool.draft.name)
             verdicts = folders.verdicts(tool, head if head and head.digest == tool.draft.digest else tool.draft)
             problems += [f"{one.file}: {one.text}" for one in verdicts if one.outcome == "failed"]
-            tested.append((tool, verdicts))
+            tested.append(_Tested(tool, verdicts, new_packages))
         if problems:
             raise ToolkilnError("\n".join(["Nothing was pushed.", *problems]))
         return tested
 
-    def _apply(
-        self, items: Mapping[str, Files], tools: list[tuple[ToolFolder, list[Verdict]]], *, publish: bool
-    ) -> None:
+    def _apply(self, items: Mapping[str, Files], tools: list[_Tested], *, publish: bool) -> None:
         def each(kind: str) -> Iterator[tuple[str, str, str]]:
             for item, own in items.items():
                 if item.startswith(kind):
@@ -85,9 +93,9 @@ class Push(Service):
             wanted = settings.read(path, text, ConnectionFile, name=name)
             with _naming(path):
                 self._connection(wanted)
-        for tool, verdicts in tools:
-            with _naming(tool.file):
-                self._tool(tool, verdicts, publish=publish)
+        for tested in tools:
+            with _naming(tested.tool.file):
+                self._tool(tested, publish=publish)
         for name, path, text in each("agents/"):
             described = settings.read(path, text, AgentFile)
             with _naming(path):
@@ -101,9 +109,11 @@ class Push(Service):
                 added = connections.add(**wanted.model_dump())
                 self._changes.append(f"connection {wanted.name}: {'now' if old else 'new,'} {added.in_words()}")
 
-    def _tool(self, tool: ToolFolder, verdicts: list[Verdict], *, publish: bool) -> None:
+    def _tool(self, tested: _Tested, *, publish: bool) -> None:
+        tool, verdicts, new_packages = tested
         authoring, name = self._use(Authoring), tool.draft.name
-        head, granted = self._store.tools.head(name), tool.draft.grants.beyond(authoring.granted(name)).in_words()
+        new = tool.draft.grants.beyond(authoring.granted(name)) | Grants(packages=tuple(new_packages))
+        head, granted = self._store.tools.head(name), new.in_words(new_packages)
         revision = authoring.save(tool.draft)
         changes = [] if head and head.version == revision.version else [f"v{revision.version} is added"]
         changes += [f"it asks to {grant}" for grant in granted] + self._use(ToolFolders).keep(tool, revision)
@@ -137,9 +147,8 @@ class Push(Service):
             agents.create(name)
             changes.append("it is created")
         now = AgentFile.of(agents.get(name))
-        if edited := {
-            key: getattr(wanted, key) for key in ("instructions", "model") if getattr(wanted, key) != getattr(now, key)
-        }:
+        texts = {"instructions": wanted.instructions, "model": wanted.model}
+        if edited := {key: text for key, text in texts.items() if text != getattr(now, key)}:
             agents.update(name, **edited)
             changes.append(f"new {' and '.join(edited)}")
         has, keeps = ({*one.tools, *(interpreter.name for interpreter in one.interpreters)} for one in (now, wanted))

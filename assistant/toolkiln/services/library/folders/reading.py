@@ -32,6 +32,7 @@ class ToolFolder:
     draft: Revision
     cases: list[Case]
     recordings: list[Entry]
+    lock: Lock | None
 
 
 class ToolFolders(Service):
@@ -53,6 +54,7 @@ class ToolFolders(Service):
         file = exports.tool_file(str(folder), [path.name for path in folder.glob("*")])
         files = {name: text_of_file(folder / name) for name in _beside(file) if (folder / name).exists()}
         tool = self._read(file, files | {file: sources.text_of(folder / file, ())}, [folder, Path.cwd()])
+        self._use(Authoring).announce_packages(tool.draft, tool.lock)
         examples, listed = self._use(Examples), _beside(file)[0]
         with self._store.transaction():
             if contradicted := examples.contradicted_by(tool.draft.name, tool.cases):
@@ -82,7 +84,7 @@ class ToolFolders(Service):
         sets = self._use(ExampleSets)
         rows = sets.read(draft, files[examples].encode(), verbatim=True, label=examples) if examples in files else []
         recorded = recordings_in(files[recordings].encode(), recordings) if recordings in files else []
-        return ToolFolder(file, draft, [row.case for row in rows if row.case.has_expect], recorded)
+        return ToolFolder(file, draft, [row.case for row in rows if row.case.has_expect], recorded, lock)
 
     def verdicts(self, tool: ToolFolder, revision: Revision) -> list[Verdict]:
         """No request is sent: an example that uses the network replays its recording, or is not run."""
