@@ -54,3 +54,22 @@ def test_the_cli_saves_them(talk, tmp_path):
     talk.server.will_say(calls(("write", {"text": "one"})), "Done.")
     CliRunner().invoke(main, ["agents", "chat", talk.agent, "-m", "go", "--save", str(tmp_path)])
     assert (tmp_path / "file.bin").read_text() == "one"
+
+
+@pytest.mark.parametrize("answer", ["approve", "decline"])
+def test_the_cli_saves_those_that_follow_an_approval(talk, tmp_path, answer):
+    talk.server.will_say(calls(("refund", {"amount": 1})), calls(("write", {"text": "one"})), "Done.")
+    told = CliRunner().invoke(main, ["agents", "chat", talk.agent, "-m", "go", "--save", str(tmp_path)]).output
+    command = told.partition("Or: toolkiln ")[2].partition(" (or decline)")[0]
+    assert CliRunner().invoke(main, command.replace("approve", answer, 1)).exit_code == 0
+    assert (tmp_path / "file.bin").read_text() == "one"
+
+
+def test_the_cli_sends_a_file_as_the_live_version_takes_it(talk, tmp_path):
+    (file := tmp_path / "a.txt").write_text("a")
+    one = tool("return file.name", parameters="file: File", above="from toolkiln import File", name="named")
+    published(talk.shop, one, {"file": {"name": "a", "data": "YQ=="}})
+    talk.shop.agents.attach(talk.agent, "named")
+    talk.shop.tools.add(one.replace("file: File", "file: list[File]"))
+    for command in (["tools", "call"], ["agents", "call", talk.agent]):
+        assert CliRunner().invoke(main, [*command, "named", "--file", f"file={file}"]).stdout == '"a.txt"\n'

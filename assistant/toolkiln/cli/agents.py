@@ -5,10 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolkiln.cli.chat import check_recording, message_options, record_options
-from toolkiln.cli.history import version_number
-from toolkiln.cli.output import Group, confirm, open_shop, result, table, yes_option
-from toolkiln.cli.tools import (
+from toolkiln.cli.calling import (
     file_option,
     input_option,
     read_arguments,
@@ -17,6 +14,9 @@ from toolkiln.cli.tools import (
     show_call,
     user_option,
 )
+from toolkiln.cli.chat import check_recording, message_options, record_options
+from toolkiln.cli.history import version_number
+from toolkiln.cli.output import Group, confirm, open_shop, result, table, yes_option
 
 if TYPE_CHECKING:
     from toolkiln.domain.agents import Agent
@@ -155,7 +155,11 @@ def call(
     The result is printed as JSON.
     """
     given, shop = read_arguments(arguments), open_shop(runs_tools=True)
-    given |= read_files(given_files, lambda: shop.tools.get(tool).input_schema)
+
+    def offered_schema() -> dict[str, Any]:
+        return next((offer.input_schema for offer in shop.agents.tools(agent) if offer.name == tool), {})
+
+    given |= read_files(given_files, offered_schema)
     show_call(shop.agents.call(agent, tool, given, conversation, user=user), save)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from toolkiln.cli.calling import save_option
 from toolkiln.cli.output import Command, Group, open_shop, result, table
 
 if TYPE_CHECKING:
@@ -15,14 +16,13 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., None])
 
 _ALLOWED = "host=H|credential=C|connection=N|read=P|read_post=URL|package=P|delete"
+_GRANTS = [form.partition("=")[0] for form in _ALLOWED.split("|") if "=" in form]
 
 
 def _check_allow(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     for value in values:
         kind, _, what = value.partition("=")
-        if value != "delete" and not (
-            kind in ("host", "credential", "connection", "read", "read_post", "package") and what
-        ):
+        if value != "delete" and not (kind in _GRANTS and what):
             raise click.BadParameter(f"{value!r} is not one of {_ALLOWED.replace('|', ', ')}.")
     return values
 
@@ -112,18 +112,20 @@ def list_() -> None:
 @approvals.command()
 @click.argument("id")
 @consent_options
-def approve(id: str, yes: bool, allow: tuple[str, ...]) -> None:
+@save_option
+def approve(id: str, yes: bool, allow: tuple[str, ...], save: Path | None) -> None:
     """Say yes, and carry on with the chat."""
     from toolkiln.cli.headless import Headless
 
-    Headless(open_shop(runs_tools=True), yes, allow).decide(id, approve=True)
+    Headless(open_shop(runs_tools=True), yes, allow, save=save).decide(id, approve=True)
 
 
 @approvals.command()
 @click.argument("id")
 @consent_options
-def decline(id: str, yes: bool, allow: tuple[str, ...]) -> None:
+@save_option
+def decline(id: str, yes: bool, allow: tuple[str, ...], save: Path | None) -> None:
     """Say no."""
     from toolkiln.cli.headless import Headless
 
-    Headless(open_shop(), yes, allow).decide(id, approve=False)
+    Headless(open_shop(), yes, allow, save=save).decide(id, approve=False)

@@ -84,14 +84,8 @@ def list_() -> None:
 def delete(name: str, yes: bool) -> None:
     """Delete a credential."""
     shop = open_shop()
-    if not yes and (
-        needing := [
-            user
-            for one in shop.credentials.list()
-            if one.name == name
-            for user in one.tools + one.connections + one.servers
-        ]
-    ):
+    stored = next((one for one in shop.credentials.list() if one.name == name), None)
+    if stored and not yes and (needing := stored.tools + stored.connections + stored.servers):
         confirm(f"These use {name}: {', '.join(needing)}. Delete it?")
     deleted = shop.credentials.delete(name)
     users = f" These tools cannot run until it is set again: {', '.join(deleted.tools)}." if deleted.tools else ""

@@ -69,9 +69,8 @@ def export(name: str, folder: Path, version: int | None, overwrite: bool, record
     That file needs no toolkiln. `tools add DIR` brings it all back.
     """
     shop = open_shop()
-    written = list(
-        map(str, shop.tools.export(name, folder, version=version, overwrite=overwrite, recordings=recordings))
-    )
+    paths = shop.tools.export(name, folder, version=version, overwrite=overwrite, recordings=recordings)
+    written = list(map(str, paths))
     tool = shop.tools.get(name)
     if version is None and tool.status == "draft" and tool.live_version:
         note(f"This is the draft, v{tool.version}. For the live one, add --version {tool.live_version}.")

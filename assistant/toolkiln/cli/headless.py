@@ -13,15 +13,14 @@ from typing import NoReturn
 import click
 from packaging.utils import canonicalize_name
 
+from toolkiln.cli.calling import keep_files
 from toolkiln.cli.output import FAILED, WAITING, note, wants_json
 from toolkiln.cli.printer import EventPrinter
-from toolkiln.cli.tools import keep_files
 from toolkiln.disk import absolute
 from toolkiln.domain.answers import NO_SECRET
 from toolkiln.domain.conversations import new_conversation
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln.domain.events import Call, Done, Event
-from toolkiln.domain.grants import Grants
 from toolkiln.domain.records import Approval
 from toolkiln.replay.recorder import Recorder
 from toolkiln.turns.runner import LONGEST_MESSAGE
@@ -122,12 +121,12 @@ class Headless:
         if approval.kind == "connection":
             subject = approval.subject
             is_named = f"connection={subject['connection']}" in self._allow and not subject["unsure"]
-            has_parts = bool(subject["grants"]["hosts"]) and not self._missing_flags(approval)
+            has_parts = bool(approval.grants.hosts) and not self._missing_flags(approval)
             return not subject["replaces"] and (is_named or has_parts)
         return "delete" in self._allow if approval.kind == "delete" else self._yes and is_covered_by_yes(approval)
 
     def _missing_flags(self, approval: Approval) -> list[str]:
-        grants = Grants.model_validate(approval.subject.get("grants", {}))
+        grants = approval.grants
         needed = [f"host={host}" for host in grants.hosts] + [f"credential={name}" for name in grants.credentials]
         needed += [f"connection={name}" for name in grants.connections]
         needed += [f"read={real}" for real in grants.read.values()]
@@ -137,21 +136,27 @@ class Headless:
 
     def _exit(self) -> NoReturn:
         if waiting := self._waiting():
-            answer = {"input": "INPUT", "detail": "ANSWER"}.get(waiting.kind, "yes")
-            agent = self._shop.chat.get(self._conversation).agent
-            command = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
-            command += f" --user {shlex.quote(waiting.user)}" if waiting.user else ""
-            if is_for_an_admin := bool(waiting.user and waiting.subject.get("needs_admin")):
-                note(f"Waiting for an admin: toolkiln approvals approve {waiting.id} (or decline)")
-            else:
-                note(f"Waiting for your answer. To go on: {command} --conversation {self._conversation} -m {answer}")
-            if waiting.kind != "detail" and not is_for_an_admin:
-                note(f"Or: toolkiln approvals approve {waiting.id} (or decline)")
-            if waiting.kind == "secret":
-                note(f"If it is none: {command} --conversation {self._conversation} -m '{NO_SECRET}'")
-            if not waiting.subject.get("replaces") and (flags := self._missing_flags(waiting)):
-                note(f"To agree in advance: {' '.join(f'--allow {flag}' for flag in flags)}")
+            self._say_how_to_answer(waiting)
         click.get_current_context().exit(WAITING if waiting else FAILED if self._failed else 0)
+
+    def _say_how_to_answer(self, waiting: Approval) -> None:
+        agent = self._shop.chat.get(self._conversation).agent
+        saving = f" --save {shlex.quote(str(self._save))}" if agent and self._save else ""
+        chat = f"toolkiln agents chat {agent}" if agent else "toolkiln chat"
+        chat += f" --user {shlex.quote(waiting.user)}" if waiting.user else ""
+        chat += f"{saving} --conversation {self._conversation}"
+        approve = f"toolkiln approvals approve {waiting.id}{saving} (or decline)"
+        if waiting.user and waiting.subject.get("needs_admin"):
+            note(f"Waiting for an admin: {approve}")
+        else:
+            answer = {"input": "INPUT", "detail": "ANSWER"}.get(waiting.kind, "yes")
+            note(f"Waiting for your answer. To go on: {chat} -m {answer}")
+            if waiting.kind != "detail":
+                note(f"Or: {approve}")
+        if waiting.kind == "secret":
+            note(f"If it is none: {chat} -m '{NO_SECRET}'")
+        if not waiting.subject.get("replaces") and (flags := self._missing_flags(waiting)):
+            note(f"To agree in advance: {' '.join(f'--allow {flag}' for flag in flags)}")
 
 
 def _covers(given: str, needed: str) -> bool:

@@ -4,8 +4,8 @@ import signal
 
 import click
 
+from toolkiln.cli.calling import user_option
 from toolkiln.cli.output import note, open_shop
-from toolkiln.cli.tools import user_option
 
 
 @click.command()

@@ -1,36 +1,23 @@
 """`toolkiln tools ...`"""
 
-import json
-import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from toolkiln.cli import files, history
-from toolkiln.cli.output import FAILED, WAITING, Group, confirm, note, open_shop, result, table, wants_json, yes_option
-from toolkiln.disk import absolute
-from toolkiln.domain.errors import ToolkilnError
-from toolkiln_sandbox import limits, numerals
-
-if TYPE_CHECKING:
-    from toolkiln.domain.runs import Run
-
-input_option = click.option(
-    "--input",
-    "arguments",
-    default="{}",
-    metavar="JSON",
-    help="The arguments, as a JSON object; - reads stdin.",
+from toolkiln.cli.calling import (
+    file_option,
+    input_option,
+    read_arguments,
+    read_files,
+    read_json,
+    save_option,
+    show_call,
+    show_run,
+    user_option,
 )
-save_option = click.option(
-    "--save", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Save the returned files here."
-)
-file_option = click.option(
-    "--file", "given_files", multiple=True, metavar="PARAM=PATH", help="Send a file to a `File` parameter."
-)
-user_option = click.option("--user", metavar="ID", help="The end user, whom a tool knows as `context.user`.")
+from toolkiln.cli.output import Group, confirm, note, open_shop, result, table, yes_option
 
 
 @click.group(
@@ -118,15 +105,17 @@ def test(
     send: bool,
     reply: str | None,
     offline: bool,
+    examples: Path | None,
+    user: str | None,
+    state: str | None,
     **expected: Any,
 ) -> None:
     """Run the newest version in the sandbox.
 
     Given only its name, a tool that needs arguments runs its saved examples.
     """
-    if file := expected.pop("examples"):
-        files.test_file(name, file)
-    user, state = expected.pop("user"), expected.pop("state")
+    if examples:
+        files.test_file(name, examples)
     given, expected = read_arguments(arguments), _expectation(expected)
     if send + (reply is not None) + offline > 1:
         raise click.UsageError("Give only one of --send, --reply and --offline.")
@@ -140,10 +129,10 @@ def test(
         reply=reply,
         offline=offline,
         user=user,
-        state=state and _json(state, "--state"),
+        state=None if state is None else read_json(state, "--state"),
         **expected,
     )
-    _finish(run, f"{'Passed' if run.passed else 'Waiting' if run.held else 'Failed'}: {run.in_words()}", save)
+    show_run(run, f"{'Passed' if run.passed else 'Waiting' if run.held else 'Failed'}: {run.in_words()}", save)
 
 
 @tools.command()
@@ -154,9 +143,13 @@ def test(
 @user_option
 def call(name: str, arguments: str, given_files: tuple[str, ...], save: Path | None, user: str | None) -> None:
     """Run the live version, and print its result as JSON."""
-    given, library = read_arguments(arguments), open_shop(runs_tools=True).tools
-    given |= read_files(given_files, lambda: library.get(name).input_schema)
-    show_call(library.call(name, given, user=user), save)
+    given, shop = read_arguments(arguments), open_shop(runs_tools=True)
+
+    def live_schema() -> dict[str, Any]:
+        tool = shop.tools.get(name)
+        return shop.services.history.revision(name, tool.live_version or tool.version).input_schema
+
+    show_call(shop.tools.call(name, given | read_files(given_files, live_schema), user=user), save)
 
 
 @tools.command()
@@ -223,72 +216,10 @@ def prune() -> None:
     result({"removed": removed}, f"Unused environments removed: {removed}.")
 
 
-def show_call(run: "Run", save: Path | None) -> None:
-    if run.error:
-        note(f"Error: {run.error}")
-    if run.masked:
-        note(run.masking)
-    _finish(run, json.dumps(run.result, ensure_ascii=False) if run.ok else "", save)
-
-
-def _finish(run: "Run", text: str, save: Path | None) -> None:
-    if run.output:
-        note(run.output.rstrip("\n"))
-    result(run, text)
-    keep_files(run, save)
-    click.get_current_context().exit(0 if run.passed else WAITING if run.held else FAILED)
-
-
-def keep_files(run: "Run", save: Path | None) -> None:
-    from toolkiln.services.calls.files import save_files
-
-    if run.files and save:
-        note("\n".join(f"Saved {path}" for path in save_files(run.files, save)))
-    elif run.files and not wants_json():
-        note(f"Not saved: {run.files_in_words}. Add --save DIR to keep files.")
-
-
 def _expectation(options: dict[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in options.items() if value not in (None, False)}
     if len(given) > 1:
         raise click.UsageError("Give only one of --expect, --expect-fields, --expect-error and --expect-runs.")
     for key in given.keys() & {"expect", "expect_fields"}:
-        given[key] = _json(given[key], f"--{key.replace('_', '-')}")
+        given[key] = read_json(given[key], f"--{key.replace('_', '-')}")
     return given
-
-
-def read_arguments(text: str) -> dict[str, Any]:
-    data = sys.stdin.buffer.read(limits.INPUT_BYTES + 1) if text == "-" else text
-    if len(data) > limits.INPUT_BYTES:
-        raise ToolkilnError(f"The input is past the size limit of {limits.INPUT_BYTES // limits.MB} MB.")
-    if not isinstance(arguments := _json(data, "--input"), dict):
-        raise click.BadParameter("""give an object of arguments, like '{"a": 1}'.""", param_hint="--input")
-    return arguments
-
-
-def read_files(pairs: tuple[str, ...], schema: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """A parameter that takes several gets a list."""
-    from toolkiln.domain.files import takes_files
-    from toolkiln.services.calls.files import file_argument
-
-    given: dict[str, Any] = {}
-    for name, _, path in (pair.partition("=") for pair in pairs):
-        if not path:
-            raise click.BadParameter("write it as PARAM=PATH, like invoice=march.pdf.", param_hint="--file")
-        if takes_files(schema()["properties"].get(name, {})):
-            given.setdefault(name, []).append(file_argument(absolute(path)))
-        elif name in given:
-            raise click.BadParameter(f"{name} takes only one file.", param_hint="--file")
-        else:
-            given[name] = file_argument(absolute(path))
-    return given
-
-
-def _json(text: str | bytes, option: str) -> Any:
-    try:
-        return numerals.loads(text)
-    except RecursionError:
-        raise ToolkilnError(f"{option} is nested past the limit of {limits.NESTING} levels.") from None
-    except ValueError as error:
-        advice = """Text needs double quotes, inside the shell's single ones: '{"name": "Ada"}' or '"Ada"'."""
-        raise click.BadParameter(f"this is not JSON ({error}). {advice}", param_hint=option) from None
