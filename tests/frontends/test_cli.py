@@ -155,7 +155,7 @@ def test_plain_commands_load_no_model_graph_web_or_ui_library(home, arguments, a
 
 
 def test_the_export_list():
-    assert toolkiln.__all__ == ["QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
+    assert toolkiln.__all__ == ["File", "QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
     assert all(getattr(toolkiln, name).__name__ == name for name in toolkiln.__all__)
     assert (Path(toolkiln.__file__).parent / "py.typed").exists()
 
