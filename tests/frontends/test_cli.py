@@ -156,7 +156,8 @@ def test_plain_commands_load_no_model_graph_web_or_ui_library(home, arguments, a
 
 def test_the_export_list():
     assert toolkiln.__all__ == ["File", "QueryError", "Refused", "ToolContext", "ToolkilnError", "Workshop"]
-    assert all(getattr(toolkiln, name).__name__ == name for name in toolkiln.__all__)
+    assert all(getattr(toolkiln, name).__name__ == name for name in toolkiln.__all__ if name != "File")
+    assert toolkiln.File.__origin__ is Path
     assert (Path(toolkiln.__file__).parent / "py.typed").exists()
 
 
