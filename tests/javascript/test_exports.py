@@ -11,6 +11,8 @@ from toolkiln_sandbox.runtimes import deno
 def check(folder):
     command = [deno.program(), "test", "--allow-all", "--no-check"]
     environment = os.environ | {"DENO_DIR": str(folder.parent / "deno"), "NO_COLOR": "1"}
+    # A test that searched the machine's temporary folder would fail on this.
+    environment["TMPDIR"] = str(folder.parent / "missing")
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
