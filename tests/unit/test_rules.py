@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 
 from toolkiln.chat.author import cheating
@@ -6,7 +8,7 @@ from toolkiln.domain.matching import matches
 from toolkiln.domain.runs import Case
 from toolkiln.domain.text import printable
 from toolkiln.languages import snippets
-from toolkiln.languages.python import docstrings, rewriting
+from toolkiln.languages.python import docstrings, results, rewriting
 from toolkiln.model.replies import without_thoughts
 
 
@@ -102,3 +104,8 @@ def test_only_a_plain_yes_is_consent(text, answer):
 
 def test_terminal_escapes_are_shown_and_not_obeyed():
     assert printable("a\x1b]0;x\x07\r\x9b\u202e\tb\n") == "a\\u001b]0;x\\u0007\\u000d\\u009b\\u202e\tb\n"
+
+
+@pytest.mark.parametrize(("choices", "read"), [("-1, 0, 1", {"enum": [-1, 0, 1]}), ("Size.BIG, 'none'", {})])
+def test_no_choice_of_a_declared_result_is_dropped(choices, read):
+    assert results.of_annotation(ast.parse(f"Literal[{choices}]", mode="eval").body) == [read]

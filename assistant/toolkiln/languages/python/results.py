@@ -42,10 +42,12 @@ def of_annotation(node: ast.expr | None) -> Options:
 def _of_generic(name: str, members: list[ast.expr]) -> Options:
     match name:
         case "Optional" | "Union":
-            nothing: Options = [{"type": "null"}] * (name == "Optional")
+            nothing: Options = [{"type": "null"}] if name == "Optional" else []
             return [option for member in members for option in of_annotation(member)] + nothing
         case "Annotated":
             return of_annotation(members[0])
         case "Literal":
-            return [{"enum": [member.value for member in members if isinstance(member, ast.Constant)]}]
+            # An Enum's member has no value that can be read here.
+            with suppress(ValueError, TypeError):
+                return [{"enum": list(map(ast.literal_eval, members))}]
     return [_BY_NAME.get(name, {})]
