@@ -118,6 +118,7 @@ class Environments:
 
     @contextmanager
     def _lock(self, folder: Path, kind: int, suffix: str = ".lock") -> Iterator[int]:
+        # Not filelock: runs share a lock, and an installer is handed the descriptor of another.
         self._root.mkdir(parents=True, exist_ok=True)
         with folder.with_suffix(suffix).open("a") as file:
             fcntl.flock(file, kind)

@@ -17,6 +17,13 @@ class Finding:
         return f"line {self.line}: {self.reason} {self.fix}"
 
 
+class NotAllowed(Exception):
+    """Holds a reason and a way out. Whoever catches it knows the line."""
+
+    def at(self, line: int) -> Finding:
+        return Finding(line, *self.args)
+
+
 class Unacceptable(Exception):
     """Raised by the screen, with everything that it found."""
 

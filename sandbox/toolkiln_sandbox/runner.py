@@ -117,7 +117,9 @@ class Sandbox:
 
 def _time_zone() -> dict[str, str]:
     """By name where this machine's has one, since the tool may run on another."""
-    zone = os.environ.get("TZ")
+    if "TZ" in os.environ:
+        return {"TZ": os.environ["TZ"]}
     with suppress(OSError):
-        zone = os.readlink("/etc/localtime").partition("zoneinfo/")[2] or None if zone is None else zone  # noqa: PTH115
-    return {} if zone is None else {"TZ": zone}
+        if zone := os.readlink("/etc/localtime").partition("zoneinfo/")[2]:  # noqa: PTH115
+            return {"TZ": zone}
+    return {}

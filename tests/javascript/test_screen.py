@@ -6,7 +6,7 @@ from tests.javascript.test_forms import AI_SDK, FUNCTIONS, INKEEP, MCP, picking
 from tests.support.languages import ts_tool
 from toolkiln.domain.grants import Grants
 from toolkiln.languages import needs
-from toolkiln.languages.javascript import TYPESCRIPT, screening, uses
+from toolkiln.languages.javascript import TYPESCRIPT, inspecting, screening
 from toolkiln_sandbox.findings import Unacceptable
 
 
@@ -120,4 +120,4 @@ def test_grants_are_worked_out_from_the_code():
 )
 def test_a_placeholder_will_not_do_for_code_that_looks_into_a_secret(line, needs_it):
     code = f"const key = process.env.KEY ?? ''; {line}; fetch(url, {{ headers: {{ sent }} }})"
-    assert uses.needs_the_value(code, (), "KEY") == needs_it
+    assert inspecting.needs_the_value(code, (), "KEY") == needs_it

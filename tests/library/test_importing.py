@@ -150,6 +150,11 @@ def test_a_file_borrows_from_the_rest_of_its_project_and_no_further(shop, tmp_pa
     assert (versions(shop.tools.add_all(folder / "kit.py")), shop.tools.test("f", {"n": 4}).result) == ({"f": 1}, 8)
 
 
+def test_borrowed_statements_that_share_a_line_run_once(shop, bring):
+    bring("from fees import FEES\ndef f():\n    return FEES", fees="FEES = []\nFEES.append(1); FEES.append(2)\n")
+    assert shop.tools.test("f", {}).result == [1, 2]
+
+
 def test_an_address_that_is_only_shown_is_no_host(bring):
     [tool] = bring("""
         import urllib.request

@@ -45,11 +45,8 @@ def of_text(text: str, likeliest: Language = DEFAULT) -> Language:
 def by_its_looks(text: str) -> Language:
     """With no parsing, so that it is quick enough for each frame of a draft that is being written."""
     signs = r"(?m)^(?:// |/\*\*|import .*[\"'];?$)"
-    return (
-        TYPESCRIPT
-        if not PYTHON.defines.search(text) and (TYPESCRIPT.defines.search(text) or re.search(signs, text))
-        else PYTHON
-    )
+    looks_like_script = TYPESCRIPT.defines.search(text) or re.search(signs, text)
+    return TYPESCRIPT if looks_like_script and not PYTHON.defines.search(text) else PYTHON
 
 
 def asked_for(words: str) -> LanguageName | None:

@@ -51,9 +51,8 @@ class Watchdog:
     def peak_memory(self) -> int | None:
         """For a run that cannot report its own."""
         with contextlib.suppress(OSError):
-            if peak := re.search(
-                r"(?m)^VmHWM:\s*(\d+) kB", Path(f"/proc/{self._pid}/status").read_text(errors="replace")
-            ):
+            status = Path(f"/proc/{self._pid}/status").read_text(errors="replace")
+            if peak := re.search(r"(?m)^VmHWM:\s*(\d+) kB", status):
                 return int(peak[1]) * limits.KB
         return None
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen.names import Names, attribute_step
+from toolkiln_sandbox.screen.source import nodes_in
 
 
 class Danger(NamedTuple):
@@ -111,8 +112,7 @@ def _is_plain_logging(config: ast.expr, names: Names) -> bool:
 def _names_only_logging(literal: ast.expr) -> bool:
     factories = [
         getattr(value, "value", None)
-        for table in ast.walk(literal)
-        if isinstance(table, ast.Dict)
+        for table in nodes_in(literal, ast.Dict)
         for key, value in zip(table.keys, table.values, strict=True)
         if getattr(key, "value", None) in ("()", "class")
     ]

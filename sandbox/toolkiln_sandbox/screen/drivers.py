@@ -4,7 +4,7 @@ import ast
 import re
 
 from toolkiln_sandbox.screen.names import Names, bound_by
-from toolkiln_sandbox.screen.source import Function
+from toolkiln_sandbox.screen.source import Function, nodes_in, parameter_names
 
 _COMMAND_LINE = re.compile(r"(argparse|sys\.argv|builtins\.input)(\..*)?")
 _DRIVER_NAME = re.compile(r"(run_)?(cli|demo|examples?|tests?)")
@@ -60,8 +60,7 @@ def _is_driver(node: ast.stmt, names: Names, started: set[str]) -> bool:
         return False
     if _is_test(node):
         return True
-    parameters = {inner.arg for inner in ast.walk(node.args) if isinstance(inner, ast.arg)}
-    if not parameters <= {"argv", "args"}:
+    if not set(parameter_names(node)) <= {"argv", "args"}:
         return False
     if _DRIVER_NAME.fullmatch(node.name) or (node.name.strip("_") == "main" and node.name in started):
         return True
@@ -75,13 +74,12 @@ def _is_test(node: ast.stmt) -> bool:
 
 
 def _only_prints(function: Function) -> bool:
-    prints = any(isinstance(node, ast.Name) and node.id == "print" for node in ast.walk(function))
-    takes_input = any(isinstance(node, ast.arg) for node in ast.walk(function.args))
-    return prints and takes_input and not function.decorator_list and not _returns_a_value(function)
+    prints = any(name.id == "print" for name in nodes_in(function, ast.Name))
+    return prints and bool(parameter_names(function)) and not (function.decorator_list or _returns_a_value(function))
 
 
 def _returns_a_value(function: Function) -> bool:
-    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+    return any(node.value for node in nodes_in(function, ast.Return))
 
 
 def _imports_test_modules(node: ast.stmt) -> bool:

@@ -42,7 +42,7 @@ def find(tree: ast.Module, header: Header, script: Sequence[ast.stmt] = ()) -> E
         fix = 'Start helpers\' names with an underscore, or set entry = "..." under [tool.toolkiln].'
         raise Unacceptable(Finding(functions[candidates[1]].lineno, reason, fix))
     [chosen] = candidates
-    if not (named or decorators) and (rival := _rival_class(tree, names, chosen, names_used(list(script)))):
+    if not (named or decorators) and (rival := _rival_class(tree, names, chosen, names_used(script))):
         reason = f"The class {rival.name} may hold the tools, and {chosen} be only a helper. A method cannot be a tool."
         fix = (
             'Call the method from a top-level function, and name that with entry = "..." under [tool.toolkiln]. '

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from toolkiln_sandbox.screen.allowlist import STAND_INS
 from toolkiln_sandbox.screen.drivers import is_main_block
-from toolkiln_sandbox.screen.names import Names, bound_by
-from toolkiln_sandbox.screen.source import Function, first_line
+from toolkiln_sandbox.screen.names import Names, bound_by, run_at_once
+from toolkiln_sandbox.screen.source import Function, Import, first_line, functions_in, lines_inside_strings, nodes_in
 
 # A script changes these to set up its own process, and a tool has another.
 _OF_THE_PROCESS = {"os", "sys"}
@@ -17,7 +17,7 @@ _NAME_IN_A_TYPE = re.compile(r"(?:^|[\[|,]) ?(\w+)")
 def of_function(text: str, name: str, line: int) -> str:
     """Raises LookupError when no such function starts at `line`."""
     tree, lines = ast.parse(text), text.split("\n")
-    defined = {(node.name, first_line(node)): node for node in ast.walk(tree) if isinstance(node, Function)}
+    defined = {(node.name, first_line(node)): node for node in functions_in(tree)}
     function = defined[name, line]
     file = _File(tree)
     needed = file.needed_by(function)
@@ -47,10 +47,8 @@ class _File:
         self._names = Names(tree)
         self._statements = [node for node in tree.body if not is_main_block(node)]
         self._functions = {node.name: node for node in tree.body if isinstance(node, Function)}
-        imports = (node for statement in tree.body for node in run_at_once(statement))
-        self._imported = {
-            name for node in imports if isinstance(node, ast.Import | ast.ImportFrom) for name in bound_by(node)
-        }
+        at_the_top = (node for statement in tree.body for node in run_at_once(statement))
+        self._imported = {name for node in at_the_top if isinstance(node, Import) for name in bound_by(node)}
 
     def needed_by(self, function: Function) -> set[ast.stmt]:
         needed: set[ast.stmt] = {
@@ -85,7 +83,7 @@ class _File:
 
     def _used_by(self, statement: ast.stmt) -> set[str]:
         annotations = filter(None, (getattr(node, "annotation", None) for node in ast.walk(statement)))
-        quoted = (node.value for each in annotations for node in ast.walk(each) if isinstance(node, ast.Constant))
+        quoted = (node.value for each in annotations for node in nodes_in(each, ast.Constant))
         in_quotes = {name for text in quoted if isinstance(text, str) for name in _NAME_IN_A_TYPE.findall(text)}
         uses = [node for node in ast.walk(statement) if self._names.dotted(node) in ("os.environ", "os.getenv")]
         variables = {name for node in uses for name in (self._variable(node) or "$ any read", "$ any set")}
@@ -131,15 +129,6 @@ class _File:
                 yield root.id
 
 
-def run_at_once(statement: ast.stmt) -> Iterator[ast.AST]:
-    """The statement's nodes, but not those in a scope of their own."""
-    waiting: list[ast.AST] = [statement]
-    while waiting:
-        yield (node := waiting.pop())
-        if not isinstance(node, Function | ast.ClassDef | ast.Lambda | ast.comprehension):
-            waiting += ast.iter_child_nodes(node)
-
-
 def _calls_for_effect(node: ast.AST) -> list[ast.expr]:
     """What is called by a bare call, or as a decorator."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
@@ -156,8 +145,7 @@ def _root_of(node: ast.expr) -> ast.expr:
 def dedented(function: Function, lines: list[str]) -> str:
     """The inner lines of a string are its content, and stay as they are."""
     docstring = getattr(function.body[0], "value", None) if ast.get_docstring(function) else None
-    strings = [n for n in ast.walk(function) if isinstance(n, ast.Constant | ast.JoinedStr) and n is not docstring]
-    content = {number for node in strings for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
+    content = lines_inside_strings(node for node in ast.walk(function) if node is not docstring)
     indent = lines[function.lineno - 1][: function.col_offset]
     return "\n".join(
         lines[number - 1] if number in content else lines[number - 1].removeprefix(indent)

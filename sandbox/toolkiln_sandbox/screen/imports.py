@@ -10,7 +10,7 @@ from importlib.metadata import version
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from toolkiln_sandbox.findings import Finding
+from toolkiln_sandbox.findings import Finding, NotAllowed
 from toolkiln_sandbox.screen.allowlist import (
     EXTRAS,
     IMPLIED,
@@ -23,6 +23,7 @@ from toolkiln_sandbox.screen.allowlist import (
 )
 from toolkiln_sandbox.screen.dangers import FORBIDDEN_MODULES
 from toolkiln_sandbox.screen.header import Header
+from toolkiln_sandbox.screen.source import nodes_in
 
 _STAND_IN_ROOTS = {module.partition(".")[0] for module in STAND_INS}
 
@@ -36,11 +37,7 @@ class Needs:
     findings: list[Finding]
 
 
-class _NotAllowed(Exception):
-    """Holds a reason and a way out."""
-
-
-class _OffTheList(_NotAllowed):
+class _OffTheList(NotAllowed):
     pass
 
 
@@ -62,17 +59,15 @@ def check(tree: ast.Module, header: Header, allowed: dict[str, str]) -> Needs:
     for node in ast.walk(tree):
         try:
             modules.update(_imported(node, allowed, takes_any=takes_any))
-        except _NotAllowed as refusal:
+        except NotAllowed as refusal:
             if not (node in never_run and isinstance(refusal, _OffTheList)):
-                findings.append(Finding(getattr(node, "lineno", 1), *refusal.args))
+                findings.append(refusal.at(getattr(node, "lineno", 1)))
         for implied in IMPLIED.get(getattr(node, "attr", None) or getattr(node, "id", ""), ()):
             wanted[implied] = Requirement(implied)
     for module in modules:
         if name := allowed.get(module.partition(".")[0]):
             wanted[name] = Requirement(name)
-    if "pyjwt" in wanted and PUBLIC_KEY_ALGORITHMS & {
-        node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)
-    }:
+    if "pyjwt" in wanted and PUBLIC_KEY_ALGORITHMS & {node.value for node in nodes_in(tree, ast.Constant)}:
         wanted["pyjwt"].extras.add("crypto")
     for pin in pins:
         wanted.setdefault(pin.name, pin).specifier &= pin.specifier
@@ -93,7 +88,7 @@ def unprovided(tree: ast.Module, allowed: dict[str, str]) -> set[str]:
     """The top-level modules that only a package off the allowlist could provide."""
     roots = set()
     for node in set(ast.walk(tree)) - _for_type_checkers(tree):
-        with suppress(_NotAllowed):
+        with suppress(NotAllowed):
             roots |= {module.partition(".")[0] for module in _imported(node, allowed, takes_any=True)}
     return roots - STANDARD_LIBRARY - SUPPLIED - _STAND_IN_ROOTS - allowed.keys()
 
@@ -103,8 +98,8 @@ def _dependencies(header: Header) -> tuple[list[Requirement], list[Finding]]:
     for text in header.dependencies:
         try:
             pins += filter(None, [_dependency(text)])
-        except _NotAllowed as refusal:
-            findings.append(Finding(header.line_of(text), *refusal.args))
+        except NotAllowed as refusal:
+            findings.append(refusal.at(header.line_of(text)))
     return pins, findings
 
 
@@ -123,10 +118,10 @@ def _imported(node: ast.AST, allowed: dict[str, str], *, takes_any: bool) -> lis
     if not isinstance(node, ast.ImportFrom):
         return []
     if node.level or not node.module:
-        raise _NotAllowed("A tool is one file, so a relative import has nothing to find.", "Copy that code in.")
+        raise NotAllowed("A tool is one file, so a relative import has nothing to find.", "Copy that code in.")
     names = [alias.name for alias in node.names]
     if "*" in names:
-        raise _NotAllowed(
+        raise NotAllowed(
             f"The wildcard import from {node.module} hides which names are used.", "Import each name that you need."
         )
     return [_allowed_module(node.module, names, allowed, takes_any)]
@@ -139,14 +134,14 @@ def _allowed_module(module: str, names: list[str], allowed: dict[str, str], take
     if module in STAND_INS and set(names) <= set(STAND_INS[module]):
         return module
     if root in _STAND_IN_ROOTS:
-        raise _NotAllowed(
+        raise NotAllowed(
             f"The sandbox supplies only part of {root}.",
             "Import only `ToolContext`, `QueryError` or `File` from toolkiln, or `tool` from langchain_core.tools.",
         )
     if danger := FORBIDDEN_MODULES.get(root):
-        raise _NotAllowed(f"{root} {danger.does}.", danger.fix)
+        raise NotAllowed(f"{root} {danger.does}.", danger.fix)
     if root in sys.stdlib_module_names:
-        raise _NotAllowed(f"The module {root} is not on the allowlist.", "Do it with an everyday module instead.")
+        raise NotAllowed(f"The module {root} is not on the allowlist.", "Do it with an everyday module instead.")
     if takes_any:
         return module
     # A package of the module's name may be a stranger's.
@@ -164,18 +159,18 @@ def _dependency(text: str) -> Requirement | None:
     except (InvalidRequirement, RecursionError):
         requirement = None
     if requirement is None or requirement.url:
-        raise _NotAllowed(
+        raise NotAllowed(
             f"The dependency {text[:100]!r} is not a name and a version specifier.",
             'Write it like "requests>=2.32", with no URL or path.',
         )
     name = canonicalize_name(requirement.name)
     module = name.replace("-", "_")
     if module in SUPPLIED and version(name) not in requirement.specifier:
-        raise _NotAllowed(f"The sandbox supplies {name} {version(name)}, and no other.", "Remove this pin.")
+        raise NotAllowed(f"The sandbox supplies {name} {version(name)}, and no other.", "Remove this pin.")
     if module in SUPPLIED or module in _STAND_IN_ROOTS:
         return None
     try:
         applies = requirement.marker is None or requirement.marker.evaluate()
         return Requirement(f"{name}[{','.join(requirement.extras)}]{requirement.specifier}") if applies else None
     except (ValueError, KeyError) as error:
-        raise _NotAllowed(f"The marker in {text[:100]!r} is not valid ({error}).", "Remove it.") from None
+        raise NotAllowed(f"The marker in {text[:100]!r} is not valid ({error}).", "Remove it.") from None

@@ -71,7 +71,6 @@ def _inside_strings(text: str) -> set[int]:
     """A string's lines are data. The file's docstring is left out, since people do put a header there."""
     with suppress(Unacceptable):
         tree = source.parse(text)
-        nodes = (node for statement in tree.body[bool(ast.get_docstring(tree)) :] for node in ast.walk(statement))
-        strings = (node for node in nodes if isinstance(node, ast.Constant | ast.JoinedStr))
-        return {number for node in strings for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
+        statements = tree.body[1:] if ast.get_docstring(tree) else tree.body
+        return source.lines_inside_strings(node for statement in statements for node in ast.walk(statement))
     return set()

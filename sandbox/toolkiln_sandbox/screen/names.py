@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from toolkiln_sandbox.screen.source import Function, nodes_in
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LONGEST_CHAIN = 12
@@ -60,9 +62,17 @@ class Names:
     def is_in_class_body(self, node: ast.AST) -> bool:
         return self._scopes[node].is_class
 
+    def around(self, node: ast.AST) -> Iterator[ast.AST]:
+        """From its parent to the module."""
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def function_around(self, node: ast.AST) -> Function | None:
+        return next((one for one in self.around(node) if isinstance(one, Function)), None)
+
     def globals_used(self, nodes: Iterable[ast.AST]) -> set[str]:
         """The module-level names that `nodes` read. A local of the same name is another variable."""
-        found = (inner for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name))
+        found = (name for node in nodes for name in nodes_in(node, ast.Name))
         return {name.id for name in found if isinstance(name.ctx, ast.Load) and self.is_module_level(name)}
 
     def _home(self, name: ast.Name) -> _Scope:
@@ -114,7 +124,7 @@ class Names:
             case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for alias in aliases:
-                    name = alias.asname or alias.name.partition(".")[0]
+                    name = name_here(alias)
                     self._alias(scope, name, [prefix + (alias.name if alias.asname else name)])
             case ast.Name(id=name, ctx=ast.Del()):
                 scope.elsewhere.get(name, scope).deleted.add(name)
@@ -133,7 +143,7 @@ def bound_by(node: ast.AST) -> list[str]:
     """The names that this one node binds, in whichever scope it stands."""
     match node:
         case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-            return [alias.asname or alias.name.partition(".")[0] for alias in aliases]
+            return list(map(name_here, aliases))
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
             return [name]
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
@@ -141,6 +151,20 @@ def bound_by(node: ast.AST) -> list[str]:
         case ast.ExceptHandler(name=str(name)) | ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
             return [name]
     return []
+
+
+def name_here(alias: ast.alias) -> str:
+    """`import a.b` binds `a`."""
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def run_at_once(statement: ast.stmt) -> Iterator[ast.AST]:
+    """The statement's nodes, but not those in a scope of their own."""
+    waiting: list[ast.AST] = [statement]
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, Function | ast.ClassDef | ast.Lambda | ast.comprehension):
+            waiting += ast.iter_child_nodes(node)
 
 
 def attribute_step(node: ast.AST) -> tuple[ast.expr, str] | None:

@@ -3,13 +3,17 @@
 import ast
 import threading
 import warnings
+from collections.abc import Iterable
 from importlib.util import decode_source
 from pathlib import Path
+from typing import TypeVar
 
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.findings import Finding, Unacceptable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Import = ast.Import | ast.ImportFrom
+Node = TypeVar("Node", bound=ast.AST)
 
 _TOO_LARGE = Finding(
     1, f"The source is past the size limit of {limits.SOURCE_BYTES // limits.KB} KB.", "Move data into a file."
@@ -57,9 +61,31 @@ def parse(text: str) -> ast.Module:
     raise Unacceptable(finding)
 
 
-def names_used(nodes: list[ast.stmt]) -> set[str]:
-    found = (inner for node in nodes for inner in ast.walk(node))
-    return {node.id for node in found if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+def nodes_in(top: ast.AST, kind: type[Node]) -> list[Node]:
+    return [node for node in ast.walk(top) if isinstance(node, kind)]
+
+
+def functions_in(top: ast.AST) -> list[Function]:
+    """At any depth, in the order of their lines."""
+    return sorted((node for node in ast.walk(top) if isinstance(node, Function)), key=lambda node: node.lineno)
+
+
+def names_used(nodes: Iterable[ast.AST]) -> set[str]:
+    return {name.id for node in nodes for name in nodes_in(node, ast.Name) if isinstance(name.ctx, ast.Load)}
+
+
+def names_assigned(node: ast.AST) -> set[str]:
+    return {name.id for name in nodes_in(node, ast.Name) if isinstance(name.ctx, ast.Store)}
+
+
+def parameter_names(function: Function) -> list[str]:
+    return [parameter.arg for parameter in nodes_in(function.args, ast.arg)]
+
+
+def lines_inside_strings(nodes: Iterable[ast.AST]) -> set[int]:
+    """The lines, after the first, of each string among `nodes`."""
+    strings = (node for node in nodes if isinstance(node, ast.Constant | ast.JoinedStr))
+    return {number for node in strings for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
 
 
 def first_line(statement: ast.stmt) -> int:

@@ -14,6 +14,8 @@ from toolkiln.languages import headers
 from toolkiln.languages.docs import Docs, Style
 from toolkiln.languages.javascript import (
     exporting,
+    inputs,
+    inspecting,
     jsdoc,
     packages,
     rewriting,
@@ -101,16 +103,16 @@ class JavaScript(Language):
         return uses.fetches_once(draft.code)
 
     def needs_the_value(self, draft: Revision, credential: str) -> bool:
-        return uses.needs_the_value(draft.code, draft.imports, credential)
+        return inspecting.needs_the_value(draft.code, draft.imports, credential)
 
     def constants_if_it_ignores_input(self, draft: Revision) -> tuple[int, Iterable[Any]]:
         entry = screening.read(draft.source).entry
-        is_deaf = entry.function and uses.ignores_its_parameters(entry.function)
-        return entry.node.line, uses.literals_in(syntax.parse(draft.source)) if is_deaf else ()
+        is_deaf = entry.function and inputs.ignores_its_parameters(entry.function)
+        return entry.node.line, inputs.literals_in(syntax.parse(draft.source)) if is_deaf else ()
 
     def thresholds(self, draft: Revision) -> dict[str, list[float]]:
         tree = syntax.parse(draft.source)
-        return uses.thresholds(tree, Module(tree).values, draft.parameters)
+        return inputs.thresholds(tree, Module(tree).values, draft.parameters)
 
     def results(self, draft: Revision) -> list[Schema]:
         reading = screening.read(draft.source)

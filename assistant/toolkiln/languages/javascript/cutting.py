@@ -13,7 +13,7 @@ from toolkiln.languages.javascript.entries import Entry
 from toolkiln.languages.javascript.keeping import Keeping
 from toolkiln.languages.javascript.modules import DEFAULT, WHOLE, Module, Statement, loaded_by, source_of
 from toolkiln.languages.javascript.syntax import Node
-from toolkiln_sandbox.findings import Finding
+from toolkiln_sandbox.findings import NotAllowed
 
 _QUOTED = 200
 
@@ -93,7 +93,7 @@ class Cut:
             elif argument := loaded_by(node):
                 with self._refusing(node):
                     if argument.string is None:
-                        raise packages.NotAllowed("The name of this import is worked out in the run.", "Write it out.")
+                        raise NotAllowed("The name of this import is worked out in the run.", "Write it out.")
                     if node["function"].text == "import":
                         self.edits.append(Edit(node.start, node.end, self._importing(argument.string)))
                     else:
@@ -112,5 +112,5 @@ class Cut:
     def _refusing(self, node: Node) -> Iterator[None]:
         try:
             yield
-        except packages.NotAllowed as refusal:
-            self.findings.append(Finding(node.line, *refusal.args))
+        except NotAllowed as refusal:
+            self.findings.append(refusal.at(node.line))

@@ -56,4 +56,4 @@ def is_for_later(use: Node) -> bool:
 
 
 def _last_name(callee: Node) -> str:
-    return callee.fields.get("property", callee).text[:40]
+    return callee.inner("property").text[:40]

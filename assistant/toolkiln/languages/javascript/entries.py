@@ -16,6 +16,7 @@ Form = Literal["function", "execute", "mcp", "mcp-positional"]
 
 UNNAMED = "main"
 _MAKERS = {("@inkeep/agents-sdk", "functionTool"), ("ai", "tool"), ("ai", "dynamicTool")}
+_DEMOS = ("main", "cli", "demo", "example")
 _MCP = "@modelcontextprotocol/"
 
 
@@ -50,7 +51,8 @@ def find(module: Module, header: Header, wanted: str | None) -> Entry:
     else:
         has_exports = any(_exports_a_value(statement) for statement in module.statements)
         public = exported if has_exports else [one for one in functions if not one.name.startswith("_")]
-        found = defined or _uncalled(list({one.node: one for one in reversed(public)}.values())[::-1], module)
+        first_names = {one.node: one for one in reversed(public)}
+        found = defined or _uncalled(list(reversed(first_names.values())), module)
     if not found:
         advice = "Export a function that no call wraps, or call functionTool, tool or registerTool."
         raise Unacceptable(Finding(1, "The file defines no tool.", advice))
@@ -73,7 +75,7 @@ def defined_in(module: Module) -> Iterator[Entry]:
         callee, arguments = call["function"], list(map(module.value_of, call["arguments"].children))
         if not arguments or call["arguments"].type != "arguments":
             continue
-        method, imported = callee.fields.get("property"), module.imported(callee)
+        method, imported = callee.get("property"), module.imported(callee)
         if imported and (package_of(imported.module), imported.member) in _MAKERS:
             options = {name: module.value_of(value) for name, value in properties(arguments[0]).items()}
             name = _stated(options["name"]) if "name" in options else _held_as(call)
@@ -113,8 +115,9 @@ def _exported_by(statement: Statement, module: Module) -> Iterator[Entry]:
     for name, variable, value in named:
         if (function := module.value_of(value)).type in FUNCTIONS:
             variable = variable if function is value else value.text
-            is_named = name != "default" or function is not value
-            yield _function((variable if name == "default" else name) if is_named else UNNAMED, variable, function)
+            if name == "default":
+                name = UNNAMED if function is value else variable
+            yield _function(name, variable, function)
 
 
 def _function(name: str, variable: str, function: Node) -> Entry:
@@ -127,11 +130,7 @@ def _uncalled(entries: list[Entry], module: Module) -> list[Entry]:
     members = (use.parent for statement in own for use in scopes.free(statement.node) if use.parent)
     called |= {one.text for one in members if one.parent and one.parent.get("function") is one}
     # A `main` with no parameters that calls the others only tries them out.
-    real = [
-        one
-        for one in entries
-        if one.name not in ("main", "cli", "demo", "example") or one.node.fields.get("parameters", one.node).children
-    ]
+    real = [one for one in entries if one.name not in _DEMOS or one.node.inner("parameters").children]
     if real and len(real) < len(entries):
         return _uncalled(real, module)
     return [one for one in entries if one.variable not in called] or entries

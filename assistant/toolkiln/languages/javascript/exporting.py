@@ -31,10 +31,11 @@ def companions(revision: Revision, stem: str, suffix: str) -> dict[str, str]:
     }
     template = files(__package__).joinpath("test_file.js.tmpl").read_text(encoding="utf-8")
     test = re.sub(r"\$([A-Z_]+)\b", lambda name: json.dumps(values[name[1]]), template)
-    about = {"private": True, "dependencies": dependencies(revision.packages)}
-    return {f"{stem}.test.mjs": test} | (
-        {"package.json": json.dumps(about, indent=2) + "\n"} if revision.packages else {}
-    )
+    written = {f"{stem}.test.mjs": test}
+    if revision.packages:
+        about = {"private": True, "dependencies": dependencies(revision.packages)}
+        written["package.json"] = json.dumps(about, indent=2) + "\n"
+    return written
 
 
 def _findable(edit: Edit, source: bytes) -> tuple[str, str, str]:

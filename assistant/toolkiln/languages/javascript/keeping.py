@@ -37,7 +37,7 @@ class Keeping:
         self._followed: set[tuple[Statement, Effect]] = set()
         is_a_function = entry.form == "function"
         uses = [] if is_a_function else self._uses_in_call()
-        own = ["module" if self._own.commonjs_export else entry.variable] * is_a_function
+        own = ["module" if self._own.commonjs_export else entry.variable] if is_a_function else []
         self.statements |= set(filter(_is_a_bare_import, module.statements))
         self._keep([_WORLD, *also_needs, *own, *(use.text for use in uses)])
         self._check([*uses, *(use for statement in self.statements for use in statement.uses)])
@@ -45,7 +45,8 @@ class Keeping:
     def _note_uses(self, in_definitions: set[Node]) -> None:
         for statement in self._module.statements:
             for use in (use for use in statement.uses if use not in in_definitions):
-                effect = None if (is_for_later := effects.is_for_later(use)) else effects.of(use, self._module)
+                is_for_later = effects.is_for_later(use)
+                effect = None if is_for_later else effects.of(use, self._module)
                 if use.text not in self._module.declaring:
                     self._changers[_WORLD, "certain"] |= {statement} if effect == "certain" else set()
                 elif effect:
@@ -83,7 +84,8 @@ class Keeping:
             for statement in self._leading_to(self._holder_of(name), effect):
                 if statement not in self._dropped:
                     is_a_demo = effect != "certain" and statement in self._demos
-                    yield from [statement] * (not is_a_demo and not _is_for_a_script(statement))
+                    if not (is_a_demo or _is_for_a_script(statement)):
+                        yield statement
                 elif effect != "possible" and name != _WORLD:
                     self._refuse_to_drop(statement, name)
 
@@ -109,7 +111,7 @@ class Keeping:
                 yield statement
 
     def _only_defines(self, statement: Statement) -> bool:
-        node, values = statement.node.fields.get("declaration", statement.node), self._module.values
+        node, values = statement.node.inner("declaration"), self._module.values
         if node.type in _CLASSES:
             return not any(member.type == "class_static_block" for member in node["body"].children)
         if node.type in (*FUNCTIONS, "export_statement") or statement.commonjs_export:

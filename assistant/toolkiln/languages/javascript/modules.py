@@ -128,6 +128,4 @@ def _of_require(declarator: Node) -> dict[str, Imported]:
     if declarator["name"].type != "object_pattern":
         return {declarator["name"].text: Imported(module, WHOLE)}
     parts = declarator["name"].children
-    return {
-        name: Imported(module, part.fields.get("key", part).key) for part in parts for name in scopes.bound_by(part)
-    }
+    return {name: Imported(module, part.inner("key").key) for part in parts for name in scopes.bound_by(part)}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from toolkiln.languages.javascript.modules import Imported
+from toolkiln_sandbox.findings import NotAllowed
 from toolkiln_sandbox.runtimes.deno import split
 
 ALLOWED = (
@@ -40,10 +41,6 @@ _REFUSED = {
 _NAME = re.compile(r"(@[a-z0-9][\w.-]{0,100}/)?[A-Za-z0-9][\w.-]{0,100}", re.ASCII)
 _RANGE = re.compile(r"(?!\.)[\w.+*^~<>=| -]{1,100}(?<!\.tgz)(?<!\.gz)", re.ASCII)
 _EXACT = re.compile(r"\d+\.\d+\.\d+([-+][\w.+-]{1,60})?", re.ASCII)
-
-
-class NotAllowed(Exception):
-    """Holds a reason and a way out."""
 
 
 def package_of(specifier: str) -> str:
@@ -102,9 +99,8 @@ def installed_beside(file: Path, wanted: Mapping[str, str]) -> dict[str, str]:
         for folder in reversed(file.resolve().parents):
             with suppress(OSError, ValueError, LookupError, TypeError):
                 about = json.loads((folder / "node_modules" / name / "package.json").read_bytes())
-                found |= (
-                    {name: about["version"]} if about["name"] == name and _EXACT.fullmatch(about["version"]) else {}
-                )
+                if about["name"] == name and _EXACT.fullmatch(about["version"]):
+                    found[name] = about["version"]
     return found
 
 

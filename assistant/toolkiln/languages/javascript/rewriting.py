@@ -19,11 +19,12 @@ def with_docs(function: Node, docs: Docs) -> str:
         tags.append(replace(tag, text=docs.returns if tag.kind == "returns" else fresh.pop(name, tag.text)))
     last = max((at for at, tag in enumerate(tags, 1) if tag.kind == "param"), default=0)
     tags[last:last] = [Tag("param", "", name, False, text) for name, text in fresh.items()]
-    tags += [Tag("returns", "", "", False, docs.returns)] * bool(docs.returns and not written.all("returns"))
+    if docs.returns and not written.all("returns"):
+        tags.append(Tag("returns", "", "", False, docs.returns))
     source, holder, block = function.source, jsdoc.holder_of(function), jsdoc.block_before(function)
     line = source[source.rfind(b"\n", 0, holder.start) + 1 : holder.start].decode()
     indent = line[: len(line) - len(line.lstrip())]
-    text = jsdoc.render(Comment(docs.description, tags), indent) + f"\n{indent}" * (not block)
+    text = jsdoc.render(Comment(docs.description, tags), indent) + ("" if block else f"\n{indent}")
     start, end = (block.start, block.end) if block else (holder.start, holder.start)
     return source[:start].decode() + text + source[end:].decode()
 
@@ -31,14 +32,11 @@ def with_docs(function: Node, docs: Docs) -> str:
 def without_defaults(function: Node, is_unwanted: Callable[[int, str, Any], bool]) -> str:
     """`is_unwanted` gets the position, name and constant default of each parameter."""
     parameters, source = scopes.parameters_of(function), function.source
-    pairs = [
-        (one["pattern"], one.get("type") or one["pattern"], one.get("value"))
-        for one in parameters
-        if one.get("pattern")
-    ]
+    with_patterns = (one for one in parameters if one.get("pattern"))
+    pairs = [(one["pattern"], one.get("type") or one["pattern"], one.get("value")) for one in with_patterns]
     if len(pairs) == 1 and pairs[0][0].type == "object_pattern":
         members = pairs[0][0].children
-        pairs = [(one.fields.get("left", one), one.fields.get("left", one), one.get("right")) for one in members]
+        pairs = [(one.inner("left"), one.inner("left"), one.get("right")) for one in members]
     for position, (name, before, default) in reversed(list(enumerate(pairs))):
         with suppress(ValueError):
             if default and is_unwanted(position, name.text, syntax.literal(default)):

@@ -45,7 +45,7 @@ def bound_by(pattern: Node) -> Iterator[str]:
 
 def parameters_of(function: Node) -> list[Node]:
     listed = function["parameters"].children if function.get("parameters") else [function["parameter"]]
-    return [one for one in listed if one.fields.get("pattern", one).type != "this"]
+    return [one for one in listed if one.inner("pattern").type != "this"]
 
 
 def outside_functions(node: Node) -> Iterator[Node]:

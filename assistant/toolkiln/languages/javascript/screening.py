@@ -10,7 +10,7 @@ from toolkiln.languages.javascript import entries, jsdoc, packages, signatures, 
 from toolkiln.languages.javascript.cutting import Cut
 from toolkiln.languages.javascript.modules import Module
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.findings import Finding, Unacceptable
+from toolkiln_sandbox.findings import Finding, NotAllowed, Unacceptable
 from toolkiln_sandbox.screen import Screened, header
 from toolkiln_sandbox.screen.entry import Entry
 from toolkiln_sandbox.screen.header import Header
@@ -39,8 +39,8 @@ def read(text: str, name: str | None = None) -> Reading:
         settings = replace(settings, options=settings.options.model_copy(update={"approval": True}))
     cut = Cut(module, entry, filter(None, [signature.zod]))
     about = json.dumps({"form": entry.form, "layout": signature.layout, "schema": signature.schema})
-    parts = [entry.variable, *[f"{{ inputSchema: {signature.zod} }}"] * bool(signature.zod)]
-    tail = f";__define__(() => [{', '.join(parts)}]);\n" * (entry.form == "function")
+    parts = f"{entry.variable}, {{ inputSchema: {signature.zod} }}" if signature.zod else entry.variable
+    tail = f";__define__(() => [{parts}]);\n" if entry.form == "function" else ""
     tail += f";__signature__ = {json.dumps(about)};\n"
     return Reading(module, settings, entry, cut, tail, [*findings, *cut.findings])
 
@@ -58,7 +58,7 @@ def screen(text: str, allowed: Collection[str], file: Path | None) -> tuple[Scre
     code, options = cut.code(reading.tail), reading.header.options
     # An SDK's tool is always given the context, so there it is the code that tells.
     may_have_it = entry.form != "function" or signatures.CONTEXT in reading.tail
-    uses_context = re.search(r"\b[gs]etState\b" + r"|\b(user|callId)\b" * may_have_it, code)
+    uses_context = re.search(r"\b([gs]etState|user|callId)\b" if may_have_it else r"\b[gs]etState\b", code)
     imports = cut.imports | converter.keys() | ({"toolkiln"} if uses_context else set())
     code += f"//# lines={json.dumps(cut.lines_as_written(code))}\n"
     comment = jsdoc.block_before(entry.node)
@@ -76,9 +76,8 @@ def screen(text: str, allowed: Collection[str], file: Path | None) -> tuple[Scre
 
 def header_of(text: str) -> tuple[Header, list[Finding]]:
     """Python's header, with `//` for `#`."""
-    templates = (
-        (node for node in tree.walk() if node.type == "template_string") if (tree := syntax.tree_of(text)) else ()
-    )
+    tree = syntax.tree_of(text)
+    templates = [node for node in tree.walk() if node.type == "template_string"] if tree else []
     data = {node.line + offset for node in templates for offset in range(1, node.text.count("\n") + 1)}
     lines = ("code" if number in data else _as_python(line) for number, line in enumerate(text.split("\n"), 1))
     found, findings = header.read("\n".join(lines))
@@ -111,6 +110,6 @@ def _pins(reading: Reading, findings: list[Finding]) -> list[str]:
     for text, line in [*listed, *((text, reading.header.line_of(text)) for text in reading.header.dependencies)]:
         try:
             pins += [] if packages.is_sdk(text) or text.startswith("@types/") else [packages.requirement(text)]
-        except packages.NotAllowed as refusal:
-            findings.append(Finding(line, *refusal.args))
+        except NotAllowed as refusal:
+            findings.append(refusal.at(line))
     return pins

@@ -67,9 +67,9 @@ class _Reader:
         """Inkeep passes one object, and does not check it."""
 
     def signature(self) -> Signature:
-        inputs = (
-            self._parameters[:1] if self._is_lenient else [one for one in self._parameters if not self._is_context(one)]
-        )
+        inputs = [one for one in self._parameters if not self._is_context(one)]
+        if self._is_lenient:
+            inputs = self._parameters[:1]
         layout = [_INPUT if one in inputs else CONTEXT for one in self._parameters]
         if len(inputs) == 1:
             if zod := _OF_ZOD.fullmatch(self._type_text(inputs[0])):
@@ -79,31 +79,33 @@ class _Reader:
                 return Signature(whole, layout)
         schema = types.an_object({}, [])
         for parameter in inputs:
-            pattern, self.line = parameter.fields.get("pattern", parameter), parameter.line
-            is_rest, name = pattern.type == "rest_pattern", pattern.text.removeprefix("...")
-            if pattern.type == "object_pattern" and (
-                part := self._as_one_object(parameter, at := self._parameters.index(parameter))
-            ):
-                tag = next(iter(self._whole_tags[at : at + 1]), None)
-                layout[at] = name = tag.name if tag else "options"
-                schema["required"] += [name]
-                self._add(schema, name, part, tag, parameter.get("value"))
-                continue
-            if not re.fullmatch(r"[\w$]+", name):
-                reason = "An agent passes arguments by name, and this parameter has none."
-                raise Unacceptable(Finding(parameter.line, reason, "Take one object, or plain parameters."))
-            tag = self._by_name.get(name)
-            part = self._type_of(parameter, tag) or ({"type": "array"} if is_rest else {})
-            is_optional = is_rest or parameter.type == "optional_parameter" or types.may_be_undefined(part)
-            schema["required"] += [name] * (not is_optional)
-            self._add(schema, name, types.defined(part), tag, parameter.get("value"))
-            layout[self._parameters.index(parameter)] = pattern.text
+            position = self._parameters.index(parameter)
+            layout[position] = self._add_parameter(schema, parameter, position)
         return Signature(schema, layout)
 
+    def _add_parameter(self, schema: Schema, parameter: Node, position: int) -> str:
+        """Gives its part of the layout."""
+        pattern, self.line = parameter.inner("pattern"), parameter.line
+        if pattern.type == "object_pattern" and (part := self._as_one_object(parameter, position)):
+            tag = self._whole_tags[position] if position < len(self._whole_tags) else None
+            schema["required"].append(name := tag.name if tag else "options")
+            self._add(schema, name, part, tag, parameter.get("value"))
+            return name
+        is_rest, name = pattern.type == "rest_pattern", pattern.text.removeprefix("...")
+        if not re.fullmatch(r"[\w$]+", name):
+            reason = "An agent passes arguments by name, and this parameter has none."
+            raise Unacceptable(Finding(parameter.line, reason, "Take one object, or plain parameters."))
+        tag = self._by_name.get(name)
+        part = self._type_of(parameter, tag) or ({"type": "array"} if is_rest else {})
+        if not (is_rest or parameter.type == "optional_parameter" or types.may_be_undefined(part)):
+            schema["required"].append(name)
+        self._add(schema, name, types.defined(part), tag, parameter.get("value"))
+        return pattern.text
+
     def _as_one_object(self, parameter: Node, position: int = 0) -> Schema | None:
-        pattern, self.line = parameter.fields.get("pattern", parameter), parameter.line
+        pattern, self.line = parameter.inner("pattern"), parameter.line
         members = pattern.children if pattern.type == "object_pattern" else []
-        names = {_key_of(member) for member in members}
+        names = {member.member_key for member in members}
         own = self._by_name.get(pattern.text) or next(
             (one for one in self._whole_tags[position : position + 1] if members and one.name not in names), None
         )
@@ -119,13 +121,14 @@ class _Reader:
             schema = types.an_object({}, []) | {"additionalProperties": is_open and bool(members or self._is_lenient)}
         else:
             return None
-        defaults = {_key_of(member): _default_of(member) for member in members if member.type != "rest_pattern"}
+        defaults = {member.member_key: _default_of(member) for member in members if member.type != "rest_pattern"}
         tags = {tag.name.rpartition(".")[2]: tag for tag in self._tags if tag is not own and tag.name.count(".") < 2}
         for name in [*schema["properties"], *(name for name in defaults if name not in schema["properties"])]:
             tag = tags.get(name)
             if (part := schema["properties"].get(name)) is None:
                 part = self.types.of_tags(tag.name, self._tags, tag.type) if tag and tag.type else others
-                schema["required"] += [name] * (not self._is_lenient and not parameter.get("value"))
+                if not (self._is_lenient or parameter.get("value")):
+                    schema["required"].append(name)
             self._add(schema, name, part, tag, defaults.get(name))
         return schema
 
@@ -148,7 +151,7 @@ class _Reader:
         return self.types.of_tags(tag.name, self._tags, tag.type) if tag else {}
 
     def _type_text(self, parameter: Node) -> str:
-        tag = self._by_name.get(parameter.fields.get("pattern", parameter).text)
+        tag = self._by_name.get(parameter.inner("pattern").text)
         text = parameter["type"].children[0].text if parameter.get("type") else tag.type if tag else ""
         alias = self._module.types.get(text, [parameter])[0]
         return alias["value"].text if alias.type == "type_alias_declaration" else text
@@ -169,12 +172,8 @@ def _declared_types(module: Module, function: Node, parameters: list[Node]) -> d
     return {own: one["type"] for own, one in zip(parameters, listed, strict=False) if one.get("type")}
 
 
-def _key_of(member: Node) -> str:
-    return (member.get("key") or member.get("left") or member).key
-
-
 def _default_of(member: Node) -> Node | None:
-    return member.fields.get("value", member).get("right")
+    return member.inner("value").get("right")
 
 
 def _referred(signature: Signature, reader: Types) -> set[str]:

@@ -18,6 +18,7 @@ TYPE_SYNTAX = {
 }
 
 _DEEPEST = 250
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 _WRAPPERS = {"parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression"}
 
 
@@ -46,6 +47,10 @@ class Node:
 
     def get(self, name: str) -> "Node | None":
         return self.fields.get(name)
+
+    def inner(self, name: str) -> "Node":
+        """That field, or the node itself if it has none."""
+        return self.fields.get(name, self)
 
     def walk(self) -> Iterator["Node"]:
         waiting = [self]
@@ -91,6 +96,11 @@ class Node:
     def key(self) -> str:
         """As the name of a property."""
         return self.text if (text := self.string) is None else text
+
+    @property
+    def member_key(self) -> str:
+        """The property that a member of an object pattern takes."""
+        return (self.get("key") or self.inner("left")).key
 
 
 @lru_cache(maxsize=4)
@@ -149,7 +159,7 @@ def properties(node: Node) -> dict[str, Node]:
         if member.type == "pair":
             found[member["key"].key] = member["value"].bare
         elif member.type in ("method_definition", "shorthand_property_identifier"):
-            found[member.fields.get("name", member).key] = member
+            found[member.inner("name").key] = member
     return found
 
 
@@ -174,6 +184,4 @@ def literal(node: Node) -> object:
 def _unescaped(escape: str) -> str:
     if digits := re.fullmatch(r"\\[ux]\{?([\da-fA-F]+)\}?", escape):
         return chr(min(int(digits[1], 16), 0x10FFFF))
-    return {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}.get(
-        escape[1:], escape[1:]
-    )
+    return _ESCAPES.get(escape[1:], escape[1:])

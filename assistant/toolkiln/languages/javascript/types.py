@@ -70,7 +70,8 @@ class Types:
         for tag in tags:
             if field := re.fullmatch(r"(?:\[\])?\.([\w$]+)", tag.name.removeprefix(name)):
                 fields[field[1]] = described(self.of_tags(tag.name, tags, tag.type), tag.text)
-                required += [field[1]] * (not tag.is_optional)
+                if not tag.is_optional:
+                    required.append(field[1])
         if not fields:
             return self.of_jsdoc(type) if type else {}
         whole = an_object(fields, required)
@@ -153,7 +154,8 @@ class Types:
                 others = defined(part) or True
             elif member.type == "property_signature":
                 fields[member["name"].key] = described(defined(part), jsdoc.of(member).description or _beside(member))
-                required += [member["name"].key] * ("?" not in member.marks and not may_be_undefined(part))
+                if "?" not in member.marks and not may_be_undefined(part):
+                    required.append(member["name"].key)
             else:
                 raise NotJson(member.text)
         return an_object(fields, required) | ({"additionalProperties": others} if others else {})
@@ -171,7 +173,7 @@ class Types:
         return an_object(fields, required) | {"additionalProperties": others}
 
     def _tuple(self, node: Node) -> Schema:
-        members = [one.fields.get("type", one) for one in node.children if one.type != "rest_type"]
+        members = [one.inner("type") for one in node.children if one.type != "rest_type"]
         least = sum(one.type not in ("optional_type", "optional_parameter", "rest_type") for one in node.children)
         schema = {"type": "array", "prefixItems": [defined(self.of(one)) for one in members], "minItems": least}
         if len(members) == len(node.children):
@@ -206,13 +208,8 @@ class Types:
             value = self._module.value_of(inner.children[0])
             members = syntax.properties(value)
             if node.type == "index_type_query" and members and len(members) == len(value.children):
-                keys = (member.fields.get("key", member) for member in value.children)
-                return _among(
-                    [
-                        syntax.literal(key) if key.type == "number" else name
-                        for key, name in zip(keys, members, strict=True)
-                    ]
-                )
+                keys = zip((member.inner("key") for member in value.children), members, strict=True)
+                return _among([syntax.literal(key) if key.type == "number" else name for key, name in keys])
             if node.type == "lookup_type" and node.children[1].text.startswith(("number", "keyof")):
                 return _among(self._values(list(members.values()) or value.children, node))
         elif inner is not node and (fields := self.resolved(self.of(inner)).get("properties")):
@@ -245,11 +242,9 @@ def may_be_undefined(schema: Schema) -> bool:
 
 
 def defined(schema: Schema) -> Schema:
-    return (
-        _union(one for one in schema.get("anyOf", [schema]) if one != _UNDEFINED)
-        if may_be_undefined(schema)
-        else schema
-    )
+    if not may_be_undefined(schema):
+        return schema
+    return _union(one for one in schema.get("anyOf", [schema]) if one != _UNDEFINED)
 
 
 def _among(values: list[Any]) -> Schema:
@@ -258,10 +253,14 @@ def _among(values: list[Any]) -> Schema:
 
 
 def _union(parts: Iterable[Schema]) -> Schema:
-    options = [option for part in parts for option in part.get("anyOf", [part])]
+    options: list[Schema] = [option for part in parts for option in part.get("anyOf", [part])]
     values = [value for option in options for value in option.get("enum", ())]
-    options = [*[_among(values)] * bool(values), *(option for option in options if "enum" not in option)]
-    return {"anyOf": options} if len(options) > 1 and all(options) else options[0] if len(options) == 1 else {}
+    options = [option for option in options if "enum" not in option]
+    if values:
+        options.insert(0, _among(values))
+    if len(options) == 1:
+        return options[0]
+    return {"anyOf": options} if options and all(options) else {}
 
 
 def _beside(member: Node) -> str:

@@ -18,7 +18,7 @@ from toolkiln.languages.python import PYTHON
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, excerpt, header, imports
 from toolkiln_sandbox.screen.names import Names, bound_by
-from toolkiln_sandbox.screen.source import function_named
+from toolkiln_sandbox.screen.source import function_named, nodes_in
 
 _WRITE_A_FUNCTION = "Write a function with `def` that makes this call, and add that."
 
@@ -108,8 +108,8 @@ def _refuse_later_wrappers(layers: list[Any], tree: ast.Module, file: ast.Module
 def _refuse_changed_constants(function: FunctionType, tree: ast.Module) -> None:
     """A constant that the program has set to something else, such as in its `__main__` block."""
     names = Names(tree)
-    own_changes = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
-    variables = (node for node in ast.walk(tree) if isinstance(node, ast.Name) and names.is_module_level(node))
+    own_changes = {name for node in nodes_in(tree, ast.Global) for name in node.names}
+    variables = filter(names.is_module_level, nodes_in(tree, ast.Name))
     stores = [node.id for node in variables if isinstance(node.ctx, ast.Store)]
     for statement in tree.body:
         match statement:
@@ -131,7 +131,8 @@ def _refuse_other_descriptions(tool: Any, written: entry.Entry, text: str) -> No
     is_inferred = schema is None or getattr(schema, "__module__", "").startswith(("langchain", "pydantic"))
     is_in_source = isinstance(schema, type) and re.search(rf"args_schema\s*=\s*{schema.__name__}\b", text)
     is_described = " ".join(tool.description.split()) in " ".join(f"{written.docstring} {text}".split())
-    if lost := ["args_schema"] * (not (is_inferred or is_in_source)) + ["description"] * (not is_described):
+    is_kept = {"args_schema": is_inferred or is_in_source, "description": is_described}
+    if lost := [option for option in is_kept if not is_kept[option]]:
         raise ToolkilnError(
             f"The {' and '.join(lost)} of {tool.name} would be lost, since a tool is only source text. "
             f"Put @tool({lost[0]}=...) above `def {written.function}`, and add that."

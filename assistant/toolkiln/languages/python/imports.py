@@ -29,16 +29,14 @@ def completed(source: str) -> str:
     if (tree := syntax_tree(source)) is None:
         return source
     names, lines = Names(tree), set()
-    for node in ast.walk(tree):
-        if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
-            continue
-        if names.meanings(node) == [f"builtins.{node.id}"]:
+    for node in reader.nodes_in(tree, ast.Name):
+        if isinstance(node.ctx, ast.Load) and names.meanings(node) == [f"builtins.{node.id}"]:
             parent = names.parents[node]
             lines.add(_import_of(node.id, parent.attr if isinstance(parent, ast.Attribute) else None))
     if not (missing := sorted(filter(None, lines), reverse=True)):
         return source
     first = next(node for node in tree.body if not _must_come_first(node))
-    gap = [] if isinstance(first, ast.Import | ast.ImportFrom) else ["", ""]
+    gap = [] if isinstance(first, reader.Import) else ["", ""]
     text, at = source.split("\n"), reader.first_line(first) - 1
     return "\n".join([*text[:at], *missing, *gap, *text[at:]])
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from toolkiln.languages.python.syntax import syntax_tree
 from toolkiln_sandbox.screen.names import Names
+from toolkiln_sandbox.screen.source import Function, nodes_in
 
 _PASS_ON = ("strip", "lstrip", "rstrip", "encode", "decode")
 _READERS = re.compile(
     r"builtins\.(len|int|float|list|tuple)|json\.loads|re\.\w+|urllib\.parse\.(url(split|parse)|parse_qsl?)|.*b64decode"
 )
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def looks_into(code: str, credential: str) -> bool:
@@ -55,23 +55,16 @@ def _next_holders(parent: ast.AST, holder: ast.AST, tree: ast.Module, names: Nam
         case ast.BoolOp() | ast.IfExp():
             yield parent
         case ast.Assign(targets=[ast.Name(id=name), *_]) | ast.AnnAssign(target=ast.Name(id=name)):
-            yield from _uses(name, _scope_of(parent, names))
+            yield from _uses(name, names.function_around(parent) or tree)
         case ast.NamedExpr(target=ast.Name(id=name)):
-            yield from (parent, *_uses(name, _scope_of(parent, names)))
-        case ast.Return() if isinstance(function := _scope_of(parent, names), _FUNCTIONS):
+            yield from (parent, *_uses(name, names.function_around(parent) or tree))
+        case ast.Return() if function := names.function_around(parent):
             yield from (names.parents[use] for use in _uses(function.name, tree))
         case ast.Call(func=ast.Name(id=called), args=arguments):
-            for function in (node for node in tree.body if isinstance(node, _FUNCTIONS) and node.name == called):
+            for function in (node for node in tree.body if isinstance(node, Function) and node.name == called):
                 for parameter, argument in zip(function.args.args, arguments, strict=False):
                     yield from _uses(parameter.arg, function) if argument is holder else ()
 
 
-def _scope_of(node: ast.AST, names: Names) -> ast.AST:
-    while not isinstance(node, (*_FUNCTIONS, ast.Module)):
-        node = names.parents[node]
-    return node
-
-
 def _uses(name: str, scope: ast.AST) -> list[ast.Name]:
-    found = (node for node in ast.walk(scope) if isinstance(node, ast.Name))
-    return [node for node in found if node.id == name and isinstance(node.ctx, ast.Load)]
+    return [node for node in nodes_in(scope, ast.Name) if node.id == name and isinstance(node.ctx, ast.Load)]

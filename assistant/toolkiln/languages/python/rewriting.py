@@ -30,8 +30,8 @@ def without_demo(source: str) -> str:
     public = {function.name for function in functions if not function.name.startswith("_")}
     kept = [node for node in tree.body if node.lineno <= last.lineno]
     for node in tree.body[len(kept) :]:
-        defines = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)} - reader.names_used([node])
-        is_needed = isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom) or defines & _globals_used(functions)
+        defines = {name.id for name in reader.nodes_in(node, ast.Name)} - reader.names_used([node])
+        is_needed = isinstance(node, ast.ClassDef | reader.Import) or defines & _globals_used(functions)
         if is_needed and not reader.names_used([node]) & public:
             kept.append(node)
     return "\n".join(source.split("\n")[: kept[-1].end_lineno]) + "\n"
@@ -40,9 +40,7 @@ def without_demo(source: str) -> str:
 def _globals_used(functions: Iterable[reader.Function]) -> set[str]:
     used: set[str] = set()
     for function in functions:
-        inside = list(ast.walk(function))
-        own = {node.arg for node in inside if isinstance(node, ast.arg)}
-        own |= {node.id for node in inside if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        own = {node.arg for node in reader.nodes_in(function, ast.arg)} | reader.names_assigned(function)
         used |= reader.names_used([function]) - own
     return used
 
@@ -54,7 +52,7 @@ def renamed(source: str, old: str, new: str) -> str:
     lines = [line.encode() for line in source.split("\n")]
     definitions = [node for node in tree.body if isinstance(node, reader.Function) and node.name == old]
     places = [(node.lineno, lines[node.lineno - 1].index(b"def ") + 4) for node in definitions]
-    places += [(node.lineno, node.col_offset) for node in ast.walk(tree) if getattr(node, "id", None) == old]  # type: ignore[attr-defined]
+    places += [(node.lineno, node.col_offset) for node in reader.nodes_in(tree, ast.Name) if node.id == old]
     for line, column in sorted(places, reverse=True):
         text = lines[line - 1]
         lines[line - 1] = text[:column] + text[column:].replace(old.encode(), new.encode(), 1)
@@ -103,10 +101,9 @@ def without_defaults(source: str, is_unwanted: Callable[[int, str, Any], bool]) 
     parameters, lines, cuts = [*signature.posonlyargs, *signature.args], source.encode().split(b"\n"), []
     for position, default in enumerate(signature.defaults, len(parameters) - len(signature.defaults)):
         parameter = parameters[position]
+        is_on_one_line = parameter.lineno == default.end_lineno
         with suppress(ValueError):
-            if parameter.lineno == default.end_lineno and is_unwanted(
-                position, parameter.arg, ast.literal_eval(default)
-            ):
+            if is_on_one_line and is_unwanted(position, parameter.arg, ast.literal_eval(default)):
                 cuts.append((parameter.lineno - 1, parameter.end_col_offset, default.end_col_offset, parameter.arg))
                 continue
         # Every parameter after one with a default needs its own.
@@ -118,8 +115,7 @@ def without_defaults(source: str, is_unwanted: Callable[[int, str, Any], bool]) 
 
 def _without_claimed_defaults(source: str, function: reader.Function, required: list[str]) -> str:
     """An agent that is told of a default would leave the argument out."""
-    names = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
-    docs = docstrings.parse(ast.get_docstring(function) or "", names)
+    docs = docstrings.parse(ast.get_docstring(function) or "", reader.parameter_names(function))
     mended = {name: _A_DEFAULT.sub("", text) if name in required else text for name, text in docs.parameters.items()}
     if mended == docs.parameters:
         return source

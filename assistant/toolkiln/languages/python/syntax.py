@@ -8,11 +8,9 @@ from toolkiln_sandbox.screen import source as reader
 
 def signature(code: str, entry: str) -> str:
     """The function's first line, with nothing of its docstring or its body."""
-    for node in ast.walk(syntax_tree(code) or ast.Pass()):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == entry:
-            returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-            return f"{entry}({ast.unparse(node.args)}){returns}"
-    return entry
+    function = reader.function_named(reader.parse(code), entry)
+    returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
+    return f"{entry}({ast.unparse(function.args)}){returns}"
 
 
 def syntax_tree(text: str) -> ast.Module | None:

@@ -14,7 +14,7 @@ def of(code: str, parameters: Iterable[str]) -> dict[str, list[float]]:
     constants: dict[str, float] = {}
 
     def origin(node: ast.AST) -> str | None:
-        used = {origins[name.id] for name in ast.walk(node) if isinstance(name, ast.Name) and name.id in origins}
+        used = {origins[name.id] for name in reader.nodes_in(node, ast.Name) if name.id in origins}
         return used.pop() if len(used) == 1 else None
 
     for node in nodes:

@@ -8,7 +8,7 @@ from toolkiln.languages.needs import Uses
 from toolkiln.languages.python.syntax import syntax_tree
 from toolkiln_sandbox.screen import allowlist, drivers
 from toolkiln_sandbox.screen.names import Names
-from toolkiln_sandbox.screen.source import Function
+from toolkiln_sandbox.screen.source import functions_in, nodes_in
 
 _CLIENTS = re.compile(r"(requests|httpx|urllib3|boto3|urllib\.request|http\.client|pandas\.read_\w+)(\.|$)")
 _OPENS = re.compile(
@@ -39,7 +39,7 @@ def of(source: str) -> Uses | None:
         # A package that is not known here may be a client too.
         connects=any(map(_CLIENTS.match, used)) or not _are_known(used),
         opens=any(map(_OPENS.fullmatch, used)),
-        queries=any(map(_is_query, ast.walk(tree))),
+        queries=any(node.attr in ("query", "execute") for node in nodes_in(tree, ast.Attribute)),
     )
 
 
@@ -49,10 +49,8 @@ def strings_in(tree: ast.Module) -> Iterator[tuple[int, str]]:
 
 
 def _strings(tree: ast.Module) -> Iterator[ast.Constant]:
-    unused = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in unused:
-            yield node
+    unused = {node.value for node in nodes_in(tree, ast.Expr)}
+    return (node for node in nodes_in(tree, ast.Constant) if isinstance(node.value, str) and node not in unused)
 
 
 def _is_a_shown_url(text: ast.Constant, tree: ast.Module, names: Names) -> bool:
@@ -76,7 +74,7 @@ def _is_only_shown(node: ast.AST, tree: ast.Module, names: Names, followed: set[
             return True
         case ast.Assign([ast.Name(name)]):
             return wherever_used(name, if_unused=False)
-        case ast.Return() if function := _function_around(parent, names):
+        case ast.Return() if function := names.function_around(parent):
             return wherever_used(function.name, if_unused=not function.name.startswith("_"))
         case ast.Call(callee) if _SHOWS.fullmatch(_name_read(callee) or ""):
             return True
@@ -101,8 +99,8 @@ def fetches_once(code: str) -> bool:
     def fetches(node: ast.AST) -> bool:
         return any(_CLIENTS.match(names.dotted(inner) or "") for inner in ast.walk(node))
 
-    helpers = sum(isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) for node in ast.walk(tree)) - 1
-    loops = any(isinstance(node, ast.While) or (isinstance(node, ast.For) and fetches(node)) for node in ast.walk(tree))
+    helpers = len(functions_in(tree)) - 1
+    loops = nodes_in(tree, ast.While) or any(map(fetches, nodes_in(tree, ast.For)))
     return fetches(tree) and not (loops or helpers)
 
 
@@ -119,10 +117,6 @@ def computes_with_secrets(code: str) -> bool:
 
 def _are_known(used: set[str]) -> bool:
     return {dotted.partition(".")[0] for dotted in used} <= _KNOWN_MODULES
-
-
-def _is_query(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and node.attr in ("query", "execute")
 
 
 def _variables(tree: ast.Module, names: Names) -> Iterator[str]:
@@ -143,14 +137,8 @@ def _variables(tree: ast.Module, names: Names) -> Iterator[str]:
 
 def _passed_as(parameter: ast.Name, tree: ast.Module, names: Names) -> list[ast.expr]:
     """What its function is called with, as in `required("API_KEY")`. A second argument may be a default."""
-    function = _function_around(parameter, names)
+    function = names.function_around(parameter)
     if not function or parameter.id not in (one.arg for one in function.args.args):
         return []
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and _name_read(node.func) == function.name)
+    calls = (call for call in nodes_in(tree, ast.Call) if _name_read(call.func) == function.name)
     return [call.args[0] for call in calls if len(call.args) == 1 and not call.keywords]
-
-
-def _function_around(node: ast.AST, names: Names) -> Function | None:
-    while node in names.parents and not isinstance(node, Function):
-        node = names.parents[node]
-    return node if isinstance(node, Function) else None

@@ -12,16 +12,7 @@ from toolkiln_sandbox.guest.walls.confinement import Confinement
 
 _MAIN = os.path.join(os.path.dirname(__file__), "main.js")
 FLAGS = ("--quiet", "--no-prompt", "--no-lock", "--no-remote", "--cached-only", "--no-code-cache")
-_LIMITS = (
-    "NESTING",
-    "CLOCK_READINGS",
-    "SCRATCH_FULL",
-    "SCRATCH_BYTES",
-    "SCRATCH_FILES",
-    "FILES",
-    "FILES_BYTES",
-    "TOO_MANY_FILES",
-)
+_LIMITS = ("CLOCK_READINGS", "SCRATCH_FULL", "SCRATCH_BYTES", "SCRATCH_FILES", "FILES", "FILES_BYTES", "TOO_MANY_FILES")
 
 
 class Guest:

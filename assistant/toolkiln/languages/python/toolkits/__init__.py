@@ -2,6 +2,7 @@
 
 import ast
 import re
+from contextlib import suppress
 from dataclasses import replace
 from keyword import iskeyword
 from pathlib import Path
@@ -11,14 +12,22 @@ from toolkiln.languages.pieces import Piece, Toolkit, tool_name
 from toolkiln.languages.python import docstrings, rewriting
 from toolkiln.languages.python.toolkits import data, entries, finding, frameworks, losses
 from toolkiln.languages.python.toolkits.finding import Found
-from toolkiln.languages.python.toolkits.parsed import Import, Parsed, module_of
+from toolkiln.languages.python.toolkits.parsed import Parsed, module_of
 from toolkiln.languages.python.toolkits.siblings import Siblings
 from toolkiln.languages.python.toolkits.stripping import stripped
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import excerpt, header
 from toolkiln_sandbox.screen.drivers import is_main_block
 from toolkiln_sandbox.screen.names import bound_by
-from toolkiln_sandbox.screen.source import Function, first_line, function_named
+from toolkiln_sandbox.screen.source import (
+    Function,
+    Import,
+    first_line,
+    function_named,
+    functions_in,
+    nodes_in,
+    parameter_names,
+)
 
 _NEVER_NEEDED = (*frameworks.MODULES, *frameworks.DISTRIBUTIONS)
 _KNOWN_OPTIONS = {
@@ -37,7 +46,7 @@ def cut(text: str, path: Path, root: Path) -> Toolkit:
     file = Parsed(siblings.joined(text))
     cutter = _Cutter(file, path.resolve(), root.resolve(), siblings, header.read(text)[0])
     written = Parsed(text)
-    own = {_qualified(written, node) for node in _functions(written)}
+    own = {_qualified(written, node) for node in functions_in(written.tree)}
     # A function that it imports is its tool only if a framework is told so.
     found = [one for one in finding.tools_in(file) if one.is_marked or _qualified(file, one.function) in own]
     others = [Piece(name, name, file.text, findings=[problem]) for name, problem in finding.unreadable_in(file)]
@@ -45,7 +54,7 @@ def cut(text: str, path: Path, root: Path) -> Toolkit:
 
 
 def _qualified(file: Parsed, function: Function) -> tuple[str, ...]:
-    return (function.name, *(getattr(one, "name", "") for one in file.around(function)))
+    return (function.name, *(getattr(one, "name", "") for one in file.names.around(function)))
 
 
 class _Cutter:
@@ -58,9 +67,9 @@ class _Cutter:
         self._file, self._path, self._root, self._siblings = file, path, root, siblings
         self._plain = Parsed(stripped(file.text))
         # Stripping moves lines, but keeps the order of those functions that the file had.
-        had = {_qualified(file, node) for node in ast.walk(file.tree) if isinstance(node, Function)}
-        kept = (node for node in _functions(self._plain) if _qualified(self._plain, node) in had)
-        self._moved = dict(zip(_functions(file), kept, strict=False))
+        had = {_qualified(file, node) for node in functions_in(file.tree)}
+        kept = (node for node in functions_in(self._plain.tree) if _qualified(self._plain, node) in had)
+        self._moved = dict(zip(functions_in(file.tree), kept, strict=False))
 
     def piece(self, found: Found, tools: list[Found]) -> Piece:
         function = found.function
@@ -68,8 +77,7 @@ class _Cutter:
         try:
             name = tool_name(self._stated(found, frameworks.NAME_OPTIONS) or name)
             entry, source = self._source(found, name)
-            losses.refuse_values_set_elsewhere(self._file, tools, found, code := Parsed(source))
-            losses.refuse_files_that_remember(self._file, code)
+            losses.refuse_any(self._file, tools, found, Parsed(source))
             files = data.DataFiles(source, self._siblings.files, self._path.parent, self._root)
         except Unacceptable as problem:
             return Piece(name, function.name, self._file.text, findings=problem.findings, is_marked=found.is_marked)
@@ -110,7 +118,9 @@ class _Cutter:
         text = excerpt.of_names(text, [entry])
         self._refuse_what_stayed(text, function)
         description = self._stated(found, frameworks.DESCRIPTION_OPTIONS)
-        return entry, _documented(text, entry, function, description, inputs) if description or front else text
+        if description or front:
+            text = _documented(text, entry, function, description, inputs)
+        return entry, text
 
     def _free_name(self, name: str, function: Function) -> str:
         entry = re.sub(r"\W|^(?=\d)", "_", name)
@@ -120,26 +130,12 @@ class _Cutter:
     def _with_function(self, function: Function) -> str:
         """The stripped file. A function that lies inside another is repeated at its end."""
         plain, moved = self._plain, self._moved[function]
-        if any(isinstance(one, ast.If) and not is_main_block(one) for one in plain.around(moved)):
+        if any(isinstance(one, ast.If) and not is_main_block(one) for one in plain.names.around(moved)):
             reason = "It is defined only under a condition."
             raise Unacceptable(Finding(function.lineno, reason, "Move it to the top level of the file."))
         if isinstance(plain.names.parents[moved], ast.Module | ast.ClassDef):
             return plain.text
-        outer = next((one for one in plain.around(moved) if isinstance(one, Function)), None)
-        # The functions and imports beside it hold no values, so they can come too.
-        movable = {
-            name: node
-            for node in (outer.body if outer else ())
-            if isinstance(node, Function | Import)
-            for name in set(bound_by(node)) - plain.top_names()
-        }
-        needed: list[Function | Import] = [moved]
-        for statement in needed:
-            captured = _captured(plain, statement) if outer else set()
-            if outer and (values := sorted(captured - movable.keys())):
-                reason = f"It uses {', '.join(values)} from {outer.name}, which encloses it."
-                raise Unacceptable(Finding(function.lineno, reason, "Move that to the top of the file."))
-            needed += {movable[name] for name in captured}.difference(needed)
+        needed = _with_its_neighbours(plain, moved, function.lineno)
         lines = plain.text.split("\n")
         parts = [
             excerpt.dedented(node, lines) if isinstance(node, Function) else ast.unparse(node)
@@ -151,11 +147,9 @@ class _Cutter:
         if (node := found.option(names)) is None:
             return None
         [value, *others] = self._file.names.values_of(node) or [node]
-        try:
+        with suppress(ValueError, TypeError):
             if isinstance(stated := ast.literal_eval(value), kind | None) and not others:
                 return stated
-        except (ValueError, TypeError):
-            pass
         # Code may build a description, and the docstring will then do.
         if names is frameworks.DESCRIPTION_OPTIONS:
             return None
@@ -178,31 +172,37 @@ class _Cutter:
 
 def _documented(text: str, entry: str, function: Function, description: str | None, inputs: dict[str, Any]) -> str:
     """`entry` gets the docstring of `function`, and what its framework was told."""
-    written = docstrings.parse(ast.get_docstring(function) or "", _parameters_of(function))
-    described = written.parameters | {
-        key: str(one["description"]) for key, one in inputs.items() if "description" in one
-    }
-    offered = _parameters_of(function_named(ast.parse(text), entry))
-    parameters = {key: words for key, words in described.items() if key in offered}
+    written = docstrings.parse(ast.get_docstring(function) or "", parameter_names(function))
+    stated = {key: str(one["description"]) for key, one in inputs.items() if "description" in one}
+    offered = parameter_names(function_named(ast.parse(text), entry))
+    parameters = {key: words for key, words in (written.parameters | stated).items() if key in offered}
     docs = replace(written, description=(description or written.description).strip(), parameters=parameters)
     return rewriting.with_docstring(text, entry, docs) if docs.description or parameters else text
 
 
-def _parameters_of(function: Function) -> list[str]:
-    return [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+def _with_its_neighbours(file: Parsed, function: Function, line: int) -> list[Function | Import]:
+    """The functions and imports that it uses from the function around it hold no values, so they can come too."""
+    needed: list[Function | Import] = [function]
+    if (outer := file.names.function_around(function)) is None:
+        return needed
+    neighbours = (node for node in outer.body if isinstance(node, Function | Import))
+    movable = {name: node for node in neighbours for name in set(bound_by(node)) - file.top_names()}
+    for statement in needed:
+        captured = _captured(file, statement)
+        if values := sorted(captured - movable.keys()):
+            reason = f"It uses {', '.join(values)} from {outer.name}, which encloses it."
+            raise Unacceptable(Finding(line, reason, "Move that to the top of the file."))
+        needed += {movable[name] for name in captured}.difference(needed)
+    return needed
 
 
 def _captured(file: Parsed, statement: ast.stmt) -> set[str]:
     """The names that it takes from the functions around it."""
-    nodes = list(ast.walk(statement))
-    local = {node.id for node in nodes if isinstance(node, ast.Name) and not file.names.is_module_level(node)}
-    shared = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
-    return local.difference(*map(bound_by, nodes)) | shared
+    local = {node.id for node in nodes_in(statement, ast.Name) if not file.names.is_module_level(node)}
+    own = {name for node in ast.walk(statement) for name in bound_by(node)}
+    shared = {name for node in nodes_in(statement, ast.Nonlocal) for name in node.names}
+    return (local - own) | shared
 
 
 def _package_of(pin: str) -> str:
     return re.split(r"[^\w-]", pin.strip().lower())[0].replace("-", "_")
-
-
-def _functions(file: Parsed) -> list[Function]:
-    return sorted((node for node in ast.walk(file.tree) if isinstance(node, Function)), key=lambda node: node.lineno)

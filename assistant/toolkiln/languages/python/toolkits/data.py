@@ -14,6 +14,7 @@ from toolkiln.languages.python.toolkits.paths import FROM_A_FILE, Paths, access_
 from toolkiln.masking import secrets
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.findings import Finding, Unacceptable
+from toolkiln_sandbox.screen.source import nodes_in
 
 MOST_BYTES = 100 * limits.KB
 _MOST_FILES = 100
@@ -112,7 +113,7 @@ class DataFiles:
 
 def may_be_written(tree: ast.Module) -> bool:
     """Whether this code writes any file. A copy of one that changes would go stale, and lose what is put in it."""
-    accesses = (access_of(node) for node in ast.walk(tree) if isinstance(node, ast.Call))
+    accesses = map(access_of, nodes_in(tree, ast.Call))
     return any(purpose == "writes" for _, purpose in filter(None, accesses))
 
 

@@ -5,11 +5,11 @@ from copy import deepcopy
 from typing import Any
 
 from toolkiln.languages.python.toolkits import frameworks
-from toolkiln.languages.python.toolkits.finding import Found, base_of, constructions, lineage, methods_of
+from toolkiln.languages.python.toolkits.finding import Found, base_of, constructions, methods_of
 from toolkiln.languages.python.toolkits.frameworks import OWN_CONTEXT, Context
 from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln_sandbox.findings import Finding, Unacceptable
-from toolkiln_sandbox.screen.source import Function, names_used
+from toolkiln_sandbox.screen.source import Function, names_used, nodes_in
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 
@@ -78,7 +78,7 @@ def _context(file: Parsed, parameter: ast.arg) -> Context | None:
 
 
 def _value_of(file: Parsed, function: Function, name: str, kind: Context, trail: tuple[Function, ...] = ()) -> str:
-    uses = [node for part in function.body for node in ast.walk(part) if isinstance(node, ast.Name) and node.id == name]
+    uses = [node for part in function.body for node in nodes_in(part, ast.Name) if node.id == name]
     advice = "Take that from a parameter, a credential or toolkiln's ToolContext."
     for use in uses:
         attribute = getattr(parent := file.names.parents[use], "attr", None)
@@ -117,13 +117,13 @@ def _instance(file: Parsed, owner: ast.ClassDef, method: Function) -> tuple[list
     advice = "Give its settings defaults, and build it in one way."
     _refuse_if(len(ways) > 1, owner, f"{owner.name} is built in {len(ways)} different ways.", advice)
     for call in calls:
-        is_local = file.names.globals_used([call]) != names_used([ast.Expr(call)])
+        is_local = file.names.globals_used([call]) != names_used([call])
         _refuse_if(is_local, call, f"{owner.name} is built from another function's variables.", advice)
         held = [ast.unparse(one) for one in getattr(file.names.parents[call], "targets", [])]
-        for node in (node for node in ast.walk(file.tree) if isinstance(node, ast.Attribute)):
+        for node in nodes_in(file.tree, ast.Attribute):
             is_set = isinstance(node.ctx, ast.Store) and ast.unparse(node).partition(".")[0] in held
             _refuse_if(is_set, node, f"{ast.unparse(node)} is set after {owner.name} is built.", advice)
-    methods = {name: one for each in reversed(lineage(file, owner)) for name, one in methods_of(each).items()}
+    methods = methods_of(file, owner)
     if not calls and (setup := methods.get("__init__")):
         needs = [one.arg for one in setup.args.args[1 : len(setup.args.args) - len(setup.args.defaults)]]
         _refuse_if(bool(needs), setup, f"{owner.name} needs {', '.join(needs)}, and its file never gives that.", advice)

@@ -8,7 +8,7 @@ from toolkiln.languages.python.toolkits import frameworks
 from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen import drivers
-from toolkiln_sandbox.screen.source import Function
+from toolkiln_sandbox.screen.source import Function, functions_in, nodes_in
 
 Options = dict[str, ast.expr]
 
@@ -44,20 +44,18 @@ def tools_in(file: Parsed) -> list[Found]:
 
 def unreadable_in(file: Parsed) -> Iterator[tuple[str, Finding]]:
     """Each tool that is made from something other than a function of the file, by its name."""
-    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+    for call in nodes_in(file.tree, ast.Call):
         options = _options(call)
         given = [options[name] for name in frameworks.FUNCTION_OPTIONS if name in options]
-        if not is_called(file, call, frameworks.MAKERS) or any(
-            _function_named(file, one) for one in (*given, *call.args)
-        ):
+        is_readable = any(_function_named(file, one) for one in (*given, *call.args))
+        if is_readable or not is_called(file, call, frameworks.MAKERS):
             continue
         name = options.get("name") or next(iter(given), None)
         if name and given:
             finding = Finding(call.lineno, "It is made from something that is no function of this file.", _USE_DEF)
         elif name and options.keys() & frameworks.OUTSIDE_OPTIONS and not _is_a_decorator(file, call):
-            finding = Finding(call.lineno, "It is only a schema here, and a separate handler does its work.", _USE_DEF)
-            if frameworks.matches(file.of_framework(call.func), ("mcp.*",)):
-                finding = Finding(finding.line, finding.reason, _KEEP_THE_SERVER)
+            fix = _KEEP_THE_SERVER if frameworks.matches(file.of_framework(call.func), ("mcp.*",)) else _USE_DEF
+            finding = Finding(call.lineno, "It is only a schema here, and a separate handler does its work.", fix)
         else:
             continue
         yield str(name.value if isinstance(name, ast.Constant) else ast.unparse(name)), finding
@@ -68,8 +66,7 @@ def _is_a_decorator(file: Parsed, call: ast.Call) -> bool:
 
 
 def constructions(file: Parsed, owner: ast.ClassDef) -> list[ast.Call]:
-    calls = (node for node in ast.walk(file.tree) if isinstance(node, ast.Call))
-    return [call for call in calls if isinstance(call.func, ast.Name) and call.func.id == owner.name]
+    return [call for call in nodes_in(file.tree, ast.Call) if getattr(call.func, "id", None) == owner.name]
 
 
 def _with_its_owner(file: Parsed, found: Found) -> Found:
@@ -85,13 +82,13 @@ def is_called(file: Parsed, node: ast.expr, patterns: tuple[str, ...]) -> bool:
 
 
 def base_of(file: Parsed, owner: ast.ClassDef) -> frameworks.Base | None:
-    names = [file.of_framework(base) for one in lineage(file, owner) for base in one.bases]
+    names = [file.of_framework(base) for one in _lineage(file, owner) for base in one.bases]
     return next(
         (base for base in frameworks.BASES for name in names if frameworks.matches(name, (base.pattern,))), None
     )
 
 
-def lineage(file: Parsed, owner: ast.ClassDef) -> list[ast.ClassDef]:
+def _lineage(file: Parsed, owner: ast.ClassDef) -> list[ast.ClassDef]:
     """It and its bases in this file, from the nearest."""
     line = [owner]
     for node in reversed(file.tree.body):
@@ -100,7 +97,12 @@ def lineage(file: Parsed, owner: ast.ClassDef) -> list[ast.ClassDef]:
     return line
 
 
-def methods_of(owner: ast.ClassDef) -> dict[str, Function]:
+def methods_of(file: Parsed, owner: ast.ClassDef) -> dict[str, Function]:
+    """With those that it inherits in this file."""
+    return {name: method for one in reversed(_lineage(file, owner)) for name, method in _own_methods(one).items()}
+
+
+def _own_methods(owner: ast.ClassDef) -> dict[str, Function]:
     return {node.name: node for node in owner.body if isinstance(node, Function)}
 
 
@@ -118,15 +120,15 @@ def _is_idle(name: str, value: ast.expr) -> bool:
 
 
 def _decorated(file: Parsed) -> Iterator[Found]:
-    for node in ast.walk(file.tree):
-        for decorator in node.decorator_list if isinstance(node, Function) else ():
-            if isinstance(node, Function) and is_called(file, decorator, frameworks.MAKERS):
+    for node in functions_in(file.tree):
+        for decorator in node.decorator_list:
+            if is_called(file, decorator, frameworks.MAKERS):
                 given = getattr(decorator, "args", [])
                 yield Found(node, ({"name": given[0]} if given else {}) | _options(decorator))
 
 
 def _wrapped(file: Parsed) -> Iterator[Found]:
-    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+    for call in nodes_in(file.tree, ast.Call):
         # `mcp.tool(name="x")(function)` is a decorator that is applied by hand.
         maker = call.func if isinstance(call.func, ast.Call) else call
         if is_called(file, maker, frameworks.MAKERS):
@@ -137,8 +139,8 @@ def _wrapped(file: Parsed) -> Iterator[Found]:
 
 
 def _listed(file: Parsed) -> Iterator[Function]:
-    for node in ast.walk(file.tree):
-        if isinstance(node, ast.keyword) and node.arg == "tools":
+    for node in nodes_in(file.tree, ast.keyword):
+        if node.arg == "tools":
             items = [item for value in file.names.values_of(node.value) for item in getattr(value, "elts", [])]
             yield from filter(None, (_function_named(file, item) for item in items))
 
@@ -146,9 +148,10 @@ def _listed(file: Parsed) -> Iterator[Function]:
 def _function_named(file: Parsed, node: ast.expr) -> Function | None:
     match node:
         case ast.Name(id=name):
-            scopes = [one for one in file.around(node) if isinstance(one, Function | ast.Module)]
+            scopes = [one for one in file.names.around(node) if isinstance(one, Function | ast.Module)]
         case ast.Attribute(value=ast.Name(id="self"), attr=name):
-            return next((methods_of(one).get(name) for one in file.around(node) if isinstance(one, ast.ClassDef)), None)
+            owners = (one for one in file.names.around(node) if isinstance(one, ast.ClassDef))
+            return next((_own_methods(owner).get(name) for owner in owners), None)
         case _:
             return None
     defined = (one for scope in scopes for one in reversed(scope.body) if isinstance(one, Function))
@@ -157,14 +160,13 @@ def _function_named(file: Parsed, node: ast.expr) -> Function | None:
 
 def _of_classes(file: Parsed) -> Iterator[Found]:
     classes = [node for node in file.tree.body if isinstance(node, ast.ClassDef)]
-    extended = {one for owner in classes for one in lineage(file, owner)[1:]}
+    extended = {one for owner in classes for one in _lineage(file, owner)[1:]}
     for owner in (one for one in classes if one not in extended or constructions(file, one)):
-        base, line = base_of(file, owner), lineage(file, owner)[::-1]
-        methods = {name: method for one in line for name, method in methods_of(one).items()}
-        stated = {name: value for one in line for name, value in _attributes(one).items()}
+        base, methods = base_of(file, owner), methods_of(file, owner)
+        stated = {name: value for one in reversed(_lineage(file, owner)) for name, value in _attributes(one).items()}
         if base and base.methods:
             stated |= {one.arg: one.value for call in constructions(file, owner) for one in call.keywords if one.arg}
-            for name in [name for name in base.methods if name in methods][:1]:
+            if name := next((name for name in base.methods if name in methods), None):
                 options = {key: stated[key] for key in _OF_A_CLASS if key in stated and not _is_idle(key, stated[key])}
                 yield Found(methods[name], {"name": ast.Constant(owner.name)} | options, owner=owner)
         elif base or frameworks.matches(owner.name, _KIT_NAMES):
@@ -176,9 +178,9 @@ def _of_classes(file: Parsed) -> Iterator[Found]:
 
 def _offered(methods: dict[str, Function], stated: Options) -> list[str]:
     """Those that a kit hands over or lists, or else all that are public."""
-    inside = list(ast.walk(methods.get("__init__", ast.Pass())))
-    called = {node.func for node in inside if isinstance(node, ast.Call)}
-    handed = [node.attr for node in inside if isinstance(node, ast.Attribute) and node not in called]
+    setup = methods.get("__init__", ast.Pass())
+    called = {call.func for call in nodes_in(setup, ast.Call)}
+    handed = [node.attr for node in nodes_in(setup, ast.Attribute) if node not in called]
     listed = [getattr(item, "value", None) for item in getattr(stated.get("spec_functions"), "elts", [])]
     public = [name for name, method in methods.items() if "property" not in map(ast.unparse, method.decorator_list)]
     return [name for name in public if name in (*handed, *listed)] or [name for name in public if name[0] != "_"]
@@ -188,8 +190,8 @@ def _attributes(owner: ast.ClassDef) -> Options:
     stated: Options = {}
     for node in owner.body:
         match node:
-            case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(ast.Name(id=name), _, value):
-                stated |= {name: value} if value else {}
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                stated[name] = value
     return stated
 
 

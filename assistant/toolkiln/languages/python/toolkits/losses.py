@@ -11,7 +11,7 @@ from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln.languages.python.toolkits.paths import Paths, access_of
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen.drivers import is_main_block
-from toolkiln_sandbox.screen.source import Function, names_used
+from toolkiln_sandbox.screen.source import Function, names_assigned, names_used, nodes_in
 
 _CHANGES_ROWS = re.compile(r"(?i)\b(insert\s+(or \w+ )?into|delete\s+from|update\s+\w+\s+set)\b")
 _CHANGING = {"add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update"}
@@ -55,41 +55,54 @@ def _may_cover(guard: ast.expr, names: set[str]) -> bool:
     return any(one in value for one in (*names, "tools")) if isinstance(value, list | dict) else bool(value)
 
 
-def refuse_values_set_elsewhere(file: Parsed, tools: list[Found], found: Found, code: Parsed) -> None:
+def refuse_any(file: Parsed, tools: list[Found], found: Found, code: Parsed) -> None:
     """`code` is the tool as it was cut out."""
-    used = code.names.globals_used(code.tree.body)
-    variables = {
-        name for node in code.tree.body if isinstance(node, ast.Assign | ast.AnnAssign) for name in _bound(node)
-    }
-    own = used & variables | {ast.unparse(node) for node in ast.walk(found.function) if isinstance(node, ast.Attribute)}
-    for node, name in (one for block in filter(is_main_block, file.tree.body) for one in _changes(file, block)):
-        if name in used & variables:
-            reason = f"The `__main__` block sets up {name}, and that block never runs."
-            raise Unacceptable(Finding(node.lineno, reason, "Move that to the top level of the file."))
+    assignments = (node for node in code.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
+    variables = code.names.globals_used(code.tree.body) & {name for one in assignments for name in names_assigned(one)}
+    _refuse_setup_in_main(file, variables)
+    _refuse_values_that_remember(file, tools, found, variables)
+    _refuse_members_of_tools(tools, found, code)
+    _refuse_files_that_remember(file, code)
+
+
+def _refuse_setup_in_main(file: Parsed, variables: set[str]) -> None:
+    for block in filter(is_main_block, file.tree.body):
+        for node, name in _changes(file, block):
+            if name in variables:
+                reason = f"The `__main__` block sets up {name}, and that block never runs."
+                raise Unacceptable(Finding(node.lineno, reason, "Move that to the top level of the file."))
+
+
+def _refuse_values_that_remember(file: Parsed, tools: list[Found], found: Found, variables: set[str]) -> None:
+    own = variables | set(map(ast.unparse, nodes_in(found.function, ast.Attribute)))
     running = {tool.function for tool in tools if tool.owner in (None, found.owner)}
-    helpers = names_used(list(running))
+    helpers = names_used(running)
     running |= {node for node in file.tree.body if isinstance(node, Function) and node.name in helpers}
-    for node, name in (one for function in running for one in _changes(file, function)):
-        # A cache, and a client that is made on first use, only save time.
-        if name in own and "cache" not in name.lower() and not _starts_as_none(file, name):
-            reason = f"{name} keeps values from one call for the next, and here every call starts afresh."
-            raise Unacceptable(Finding(node.lineno, reason, "Keep them in ToolContext's state, or in a database."))
+    for function in sorted(running, key=lambda function: function.lineno):
+        for node, name in _changes(file, function):
+            # A cache, and a client that is made on first use, only save time.
+            if name in own and "cache" not in name.lower() and not _starts_as_none(file, name):
+                reason = f"{name} keeps values from one call for the next, and here every call starts afresh."
+                raise Unacceptable(Finding(node.lineno, reason, "Keep them in ToolContext's state, or in a database."))
+
+
+def _refuse_members_of_tools(tools: list[Found], found: Found, code: Parsed) -> None:
     functions = {tool.function.name for tool in tools if tool.function.decorator_list and not tool.owner}
-    for use in (node for node in ast.walk(code.tree) if isinstance(node, ast.Attribute)):
+    for use in nodes_in(code.tree, ast.Attribute):
         if isinstance(use.value, ast.Name) and use.value.id in functions and code.names.is_module_level(use.value):
             reason = f"It uses {ast.unparse(use)}, which only its framework can supply."
             raise Unacceptable(Finding(found.function.lineno, reason, "Call that function directly."))
 
 
-def refuse_files_that_remember(file: Parsed, code: Parsed) -> None:
+def _refuse_files_that_remember(file: Parsed, code: Parsed) -> None:
     """A run's working folder is thrown away, so such a tool would report success and keep nothing."""
     paths = Paths(file, {})
     users: dict[tuple[str | None, str], set[ast.AST | None]] = defaultdict(set)
     kept = set()
-    for call in (node for node in ast.walk(file.tree) if isinstance(node, ast.Call)):
+    for call in nodes_in(file.tree, ast.Call):
         if access := access_of(call):
-            function = next((one for one in file.around(call) if isinstance(one, Function)), None)
-            users[paths.of(access[0]), access[1]].add(function)
+            target, purpose = access
+            users[paths.of(target), purpose].add(file.names.function_around(call))
         elif call.args and file.names.dotted(call.func) == "sqlite3.connect" and _CHANGES_ROWS.search(file.text):
             kept.add(paths.of(call.args[0]))
     # A function that reads back its own file uses it only for the length of a call.
@@ -98,10 +111,6 @@ def refuse_files_that_remember(file: Parsed, code: Parsed) -> None:
         if path and not path.startswith(("/", ":memory:")):
             reason = f"{path} keeps values from one call for the next, and here every call starts in an empty folder."
             raise Unacceptable(Finding(0, reason, "Keep them in ToolContext's state, or in a database connection."))
-
-
-def _bound(statement: ast.stmt) -> set[str]:
-    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
 def _changes(file: Parsed, inside: ast.stmt) -> Iterator[tuple[ast.expr, str]]:

@@ -2,16 +2,14 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from itertools import accumulate
 
 from toolkiln.languages.python.toolkits import frameworks
 from toolkiln_sandbox.screen import source
-from toolkiln_sandbox.screen.excerpt import run_at_once
-from toolkiln_sandbox.screen.names import Names, bound_by
+from toolkiln_sandbox.screen.names import Names, bound_by, run_at_once
+from toolkiln_sandbox.screen.source import Import
 
 Located = ast.expr | ast.stmt
-Import = ast.Import | ast.ImportFrom
 
 
 def module_of(node: ast.AST) -> str:
@@ -22,8 +20,8 @@ def module_of(node: ast.AST) -> str:
 
 
 def with_names(node: Import, names: list[ast.alias]) -> str:
-    is_from = isinstance(node, ast.ImportFrom)
-    return f"{f'from {module_of(node)} ' if is_from else ''}import {', '.join(map(ast.unparse, names))}"
+    start = f"from {module_of(node)} " if isinstance(node, ast.ImportFrom) else ""
+    return f"{start}import {', '.join(map(ast.unparse, names))}"
 
 
 class Parsed:
@@ -42,10 +40,6 @@ class Parsed:
     def framework_names_in(self, node: ast.AST | None) -> list[str]:
         return [name for inner in (ast.walk(node) if node else ()) if (name := self.of_framework(inner))]
 
-    def around(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.names.parents:
-            yield (node := self.names.parents[node])
-
     def bound_anywhere(self) -> set[str]:
         return {name for node in ast.walk(self.tree) for name in bound_by(node)}
 
@@ -57,9 +51,8 @@ class Parsed:
 
     def whole(self, statement: ast.stmt) -> str:
         """With its decorators, and any comment at its end."""
-        return self._data[
-            self._starts[source.first_line(statement) - 1] : self._starts[statement.end_lineno or 0] - 1
-        ].decode()
+        start, end = self._starts[source.first_line(statement) - 1], self._starts[statement.end_lineno or 0]
+        return self._data[start : end - 1].decode()
 
     def insert_above(self, statement: ast.stmt, text: str) -> None:
         start = self._starts[source.first_line(statement) - 1]

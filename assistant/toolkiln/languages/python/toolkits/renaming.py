@@ -2,10 +2,9 @@
 
 import ast
 
-from toolkiln.languages.python.toolkits.parsed import Import, Parsed, with_names
-from toolkiln_sandbox.screen.excerpt import run_at_once
-from toolkiln_sandbox.screen.names import bound_by
-from toolkiln_sandbox.screen.source import Function
+from toolkiln.languages.python.toolkits.parsed import Parsed, with_names
+from toolkiln_sandbox.screen.names import bound_by, name_here, run_at_once
+from toolkiln_sandbox.screen.source import Function, Import
 
 Definitions = dict[str, set[str]]
 """The statements that bind each module-level name. Two files may share a name only if those are the same."""
@@ -63,6 +62,6 @@ def _aliased(alias: ast.alias, new: dict[str, str]) -> ast.alias:
 
 
 def _import_of(node: Import, name: str) -> str:
-    [*_, alias] = (one for one in node.names if name == (one.asname or one.name.partition(".")[0]))
+    [*_, alias] = (one for one in node.names if name == name_here(one))
     # `import a.b` and `import a.c` bind the same thing.
     return with_names(node, [alias if alias.asname else ast.alias(name)])

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolkiln.languages.python.toolkits import renaming
-from toolkiln.languages.python.toolkits.parsed import Import, Parsed, module_of, with_names
+from toolkiln.languages.python.toolkits.parsed import Parsed, module_of, with_names
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import excerpt, source
 from toolkiln_sandbox.screen.drivers import is_main_block
+from toolkiln_sandbox.screen.source import Import
 
 _MOST_FILES = 100
 
@@ -46,9 +47,9 @@ class Siblings:
     def _joined(self, text: str, trail: tuple[Path, ...]) -> str:
         file = Parsed(text)
         borrower = _Borrower(file, trail, renaming.definitions(file.tree))
-        for node in ast.walk(file.tree):
-            if isinstance(node, ast.Name) and node.id == "__file__":
-                file.replace(node, self._variable_for(trail[-1]))
+        for name in source.nodes_in(file.tree, ast.Name):
+            if name.id == "__file__":
+                file.replace(name, self._variable_for(trail[-1]))
         for statement in (one for one in file.tree.body if not is_main_block(one)):
             for node in (one for one in ast.walk(statement) if isinstance(one, Import)):
                 if module_of(node) == "__future__" and len(trail) > 1:
@@ -122,7 +123,8 @@ class Siblings:
             return None
         theirs, renames = renaming.apart(excerpt.of_names(text, sorted(wanted)), place.stem, borrower.taken, also_taken)
         borrower.taken |= renaming.definitions(theirs.tree)
-        statements = [theirs.whole(one) for one in theirs.tree.body]
+        # By line, or statements that share one would each bring all of it, and run twice.
+        statements = {source.first_line(one): theirs.whole(one) for one in theirs.tree.body}.values()
         borrower.file.insert_above(statement, "".join(f"{one}\n\n" for one in statements if one not in borrower.copied))
         borrower.copied.update(statements)
         return {name: renames.get(name, name) for name in wanted}
