@@ -84,6 +84,7 @@ def test_docs_come_back_as_they_were_written(summary, parameters, returns):
 
 
 @for_any(text=damaged(TOOLKITS, ["@tool\n", "*", "**", "async ", "self.", "; ", "lambda: ", "\\\n"]))
+@example(text="def main(a: int):\n    return a\\\n\n")
 def test_any_python_toolkit_is_cut_into_code_or_is_refused(folder, text):
     (file := folder / "kit.py").write_text(text)
     # The importer answers a RecursionError with a finding.

@@ -92,6 +92,7 @@ def test_any_workbook_is_read_or_refused(folder, draft, data, part):
 
 
 @for_any(text=damaged(DOCUMENTS, ["NaN", "\\ud800", "*base", "!!set ", "&#0;"]) | JSON.map(json.dumps), suffix=st.sampled_from(["json", "jsonl", "yaml", "txt"]))  # fmt: skip
+@example(text='<html><ol start="²"><li>a</ol><table><td colspan="²">b', suffix="txt")
 def test_any_document_is_read_or_refused(folder, draft, text, suffix):
     read_in_every_way(folder / f"a.{suffix}", text.encode(), draft)
 

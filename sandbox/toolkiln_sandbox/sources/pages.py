@@ -31,6 +31,9 @@ def of_html(out: Outline, html: str, url: str, about: str) -> None:
     for link in page.select("a[href]"):
         target = str(link["href"])
         link.attrs = {} if target.startswith(("#", "javascript:")) else {"href": absolute(url, target)}
+    for counted in page.select("ol[start], td[colspan], th[colspan]"):
+        # The converter fails on a number that `int` cannot read.
+        counted.attrs = {key: value for key, value in counted.attrs.items() if re.fullmatch("[0-9]{1,9}", str(value))}
     menus = [menu.extract() for menu in page.select("nav, footer")]
     converter = MarkdownConverter(
         heading_style="atx", escape_underscores=False, escape_asterisks=False, table_infer_header=True

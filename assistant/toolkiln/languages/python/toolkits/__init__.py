@@ -27,6 +27,7 @@ from toolkiln_sandbox.screen.source import (
     functions_in,
     nodes_in,
     parameter_names,
+    parse,
 )
 
 _NEVER_NEEDED = (*frameworks.MODULES, *frameworks.DISTRIBUTIONS)
@@ -156,7 +157,7 @@ class _Cutter:
         raise Unacceptable(Finding(node.lineno, f"Its `{names[0]}` is worked out as the file runs.", "Write it out."))
 
     def _refuse_what_stayed(self, text: str, function: Function) -> None:
-        for node in ast.walk(ast.parse(text)):
+        for node in ast.walk(parse(text)):
             if not isinstance(node, Import):
                 continue
             statement, module = ast.unparse(node), module_of(node)
