@@ -41,7 +41,7 @@ class ActivityStore(Queries):
 
     def add(self, tool: str, ok: bool, content: dict[str, Any]) -> bool:
         """Returns whether it is time to prune: at a process's first such call, and now and then after it."""
-        self._db.change_out_of_turn(_INSERT, {"name": tool, "ok": ok, "at": now(), "content": json.dumps(content)})
+        self._db.note(_INSERT, {"name": tool, "ok": ok, "at": now(), "content": json.dumps(content)})
         self._added[tool, ok] += 1
         return self._added[tool, ok] % _TRIM_EVERY == 1
 

@@ -3,25 +3,27 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from toolkiln.domain.records import AuditEntry
 from toolkiln.store.database import Queries
 from toolkiln.store.tables.access import audit
+from toolkiln.store.tables.columns import now
 
 _INSERT = insert(audit)
 _INSERT_FOR_ID = _INSERT.returning(audit.c.id)
+_COMPLETE = update(audit).where(audit.c.id == bindparam("row"))
 
 
 class AuditStore(Queries):
     def add(self, row: dict[str, Any]) -> None:
-        self._db.change_out_of_turn(_INSERT, row)
+        self._db.note(_INSERT, row | {"at": now()})
 
     def add_durably(self, row: dict[str, Any]) -> int:
         return int(self._db.change_durably(_INSERT_FOR_ID, row)[0].id)
 
     def complete(self, id: int, columns: dict[str, Any]) -> None:
-        self._db.change_out_of_turn(update(audit).where(audit.c.id == id).values(columns))
+        self._db.note(_COMPLETE, columns | {"row": id})
 
     def newest(
         self, equal: dict[str, str | None], since: datetime | None, limit: int | None, offset: int

@@ -3,8 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import cache
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from sqlalchemy import Connection, Executable, Row, event, exc, inspect, text
 from toolkiln.domain.base import storable
 from toolkiln.domain.errors import Busy, Conflict, ToolkilnError, Unavailable
 from toolkiln.store import engines
+from toolkiln.store.direct import Direct
 
 HEAD = "0011"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -35,6 +35,7 @@ class Database:
         self._current = threading.local()
         # Threads queue here. In the database they would each tie up a connection, and SQLite would have them sleep.
         self._writer = threading.Lock()
+        self._direct = Direct(self.engine)
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -61,16 +62,11 @@ class Database:
         return [row[0] for row in self.rows(statement)]
 
     def look_up(self, query: Executable, **values: str) -> Sequence[Any]:
-        """For the reads that every call makes. `query` is built once, and both takes and gives only text.
-
-        SQLite answers these in a fraction of the time that SQLAlchemy takes to ask, so it is asked directly.
-        """
+        """For the reads that every call makes. `query` is built once, and gives only text."""
         if not self.file or self._in_progress():
             return self.rows(query, values)
-        with self._explained(), closing(self.engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute(_as_text(query), _cleaned(values))
-            return cursor.fetchall()
+        with self._explained():
+            return self._direct.run(query, _cleaned(values))
 
     def change(self, statement: Executable, values: Mapping[str, Any] | None = None) -> int:
         """Returns how many rows it touched."""
@@ -95,9 +91,26 @@ class Database:
             finally:
                 connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
 
-    def one_commit(self) -> AbstractContextManager[object]:
-        """For several such writes. It spares SQLite a commit each, and still takes no lock on PostgreSQL."""
-        return self.transaction() if self.file else nullcontext()
+    def note(self, statement: Executable, values: Mapping[str, Any]) -> None:
+        """`change_out_of_turn` for the rows that every call adds. `statement` is built once."""
+        if (noted := getattr(self._current, "noted", None)) is None:
+            self.change_out_of_turn(statement, values)
+        else:
+            noted.append((statement, _cleaned(values)))
+
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        """On SQLite, what the block notes is written together at its end. PostgreSQL would need a lock for that."""
+        if not self.file or self._in_progress():
+            yield
+            return
+        noted = self._current.noted = list[tuple[Executable, Mapping[str, Any]]]()
+        try:
+            yield
+        finally:
+            self._current.noted = None
+        with self._writing(), self._explained():
+            self._direct.commit(noted)
 
     def migrate(self, lock_file: Path) -> None:
         if self._version() == HEAD:
@@ -136,6 +149,7 @@ class Database:
         self.change(text("UPDATE alembic_version SET version_num = version_num"))
 
     def close(self) -> None:
+        self._direct.close()
         self.engine.dispose()
 
     def _in_progress(self) -> Connection | None:
@@ -190,11 +204,6 @@ class Database:
 class Queries:
     def __init__(self, database: Database) -> None:
         self._db = database
-
-
-@cache
-def _as_text(query: Executable) -> str:
-    return str(query)
 
 
 def _execute_with_storable_text(cursor: Any, statement: str, parameters: Any, _context: Any) -> bool:

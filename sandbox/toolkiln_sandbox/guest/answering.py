@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import json
 import os
 import site
 import sys
@@ -10,12 +11,25 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from toolkiln_sandbox.guest import context, host, jobs, repeating, scripts, sockets, stand_ins, state, wire
-from toolkiln_sandbox.guest.failures import Rejected
+from toolkiln_sandbox.guest.failures import MODULE, Rejected
 from toolkiln_sandbox.guest.values.files import Returned
 from toolkiln_sandbox.guest.watch import Watch
 
 if TYPE_CHECKING:
     from toolkiln_sandbox.guest.relay import Relay
+
+_REHEARSAL = json.dumps(
+    {
+        "code": 'def rehearse(a: int, b: str) -> int:\n    """Text."""\n    return a + len(b)',
+        "entry": "rehearse",
+        "arguments": {"a": 1, "b": "2"},
+        "environment": {},
+        "state": {},
+        "memory_mb": 0,
+        **dict.fromkeys(["user", "call_id"], ""),
+        **dict.fromkeys(["course", "is_test", "only_check"]),
+    }
+).encode()
 
 
 def prepare() -> None:
@@ -24,6 +38,15 @@ def prepare() -> None:
     stand_ins.install()
     sockets.install()
     jobs.warm_up()
+    # Often enough for the interpreter to specialise this path once, and not in every child.
+    for _ in range(20):
+        rehearse(os.path.dirname(__file__), int)
+
+
+def rehearse(folder: str, peak_memory: Callable[[], int]) -> None:
+    """Touch the pages that a call touches. A fresh child has to copy each, and now nobody is waiting."""
+    wire.frame(_reply_to(json.loads(_REHEARSAL), folder, peak_memory))
+    del sys.modules[MODULE]
 
 
 def preload(modules: Iterable[str]) -> None:
@@ -43,6 +66,14 @@ def start_relay() -> "Relay":
 
 
 def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> None:
+    reply = _reply_to(job, folder, peak_memory)
+    try:
+        host.tell(reply)
+    except MemoryError:
+        host.tell({"failure": "limit", "error": job["out_of_memory"]})
+
+
+def _reply_to(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> dict[str, Any]:
     for name, value in job["environment"].items():
         os.environ[name] = value
     if "TZ" in job["environment"]:
@@ -63,11 +94,7 @@ def answer(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) -> 
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
-    reply["peak_memory"] = peak_memory()
-    try:
-        host.tell(reply)
-    except MemoryError:
-        host.tell({"failure": "limit", "error": job["out_of_memory"]})
+    return reply | {"peak_memory": peak_memory()}
 
 
 def _send_files(result: Any, returned: Returned, folder: str) -> dict[str, Any]:

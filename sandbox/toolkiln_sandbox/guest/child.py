@@ -9,7 +9,7 @@ import threading
 from typing import Any, NoReturn
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest import answering, host, jobs, scratch, wire
+from toolkiln_sandbox.guest import answering, host, scratch, wire
 from toolkiln_sandbox.guest.birth import Birth
 from toolkiln_sandbox.guest.walls.confinement import Confinement, address_space, lower_limit, memory_gauge
 
@@ -42,7 +42,7 @@ class Guest:
         _reseed()
         wire.send(birth.channel, birth.hello)
         if birth.rehearse:
-            jobs.rehearse()
+            answering.rehearse(birth.folder, _peak_memory)
         job = wire.receive(birth.channel)[0]
         if self._path_of_each_child:
             self._import_packages(birth.imports, job["environment"])

@@ -1,12 +1,11 @@
 """The jobs that a child can do: describe a tool, check a call's arguments, or call it."""
 
 import inspect
-import json
 import sys
 from types import ModuleType
 from typing import Any
 
-from toolkiln_sandbox.guest import failures, wire
+from toolkiln_sandbox.guest import failures
 from toolkiln_sandbox.guest.failures import FILENAME, MODULE
 from toolkiln_sandbox.guest.values import agreeing, arguments, defaults, results, schema, signature
 from toolkiln_sandbox.guest.values.files import Returned
@@ -22,22 +21,11 @@ def warm(a: int, b: float, c: str, d: bool, e: list[int], f: list[str], g: list[
          i: dict, j: list, k: date, model: Model, untyped=0):
     return model
 """
-_REHEARSAL = 'def rehearse(a: int, b: str) -> int:\n    """Text."""\n    return a + len(b)'
 
 
 def warm_up() -> None:
     """Load pydantic's lazy imports, and build the validators that most tools share."""
     perform({"code": _WARM_UP, "entry": "warm", "arguments": None, "memory_mb": 0}, Returned(""))
-    # Often enough for the interpreter to specialise this path once, and not in every child.
-    for _ in range(20):
-        rehearse()
-
-
-def rehearse() -> None:
-    """Touch the pages that a call touches. A fresh child has to copy each, and now nobody is waiting."""
-    job = {"code": _REHEARSAL, "entry": "rehearse", "arguments": {"a": 1, "b": "2"}, "memory_mb": 0}
-    wire.frame(perform(json.loads(json.dumps(job)), Returned("")))
-    del sys.modules[MODULE]
 
 
 def perform(job: dict[str, Any], returned: Returned) -> dict[str, Any]:

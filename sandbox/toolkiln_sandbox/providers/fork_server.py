@@ -148,7 +148,7 @@ class ForkServer:
         *,
         with_readers: bool = False,
     ) -> None:
-        of_the_guest, self._most_spares = runtime.configuration(packages, pins), runtime.MOST_SPARES
+        of_the_guest, self._batches = runtime.configuration(packages, pins), runtime.FORKS_AT_ONCE
         self._lock = threading.Lock()
         self._spares: deque[Child] = deque()
         self._imported: set[str] = set()
@@ -213,7 +213,7 @@ class ForkServer:
         # A run has just ended, and its outcome must not be lost for want of descriptors.
         with self._lock, contextlib.suppress(NotStarted, OSError):
             if (lacking := _SPARES - len(self._spares)) > 0:
-                self._spares.extend(self._fork(Policy(), self._most_spares if self.is_crowded else lacking))
+                self._spares.extend(self._fork(Policy(), max(lacking, self._batches[self.is_crowded])))
 
     def close(self) -> None:
         with self._lock:

@@ -13,7 +13,8 @@ from toolkiln_sandbox.runtimes.commands import Commands
 class Runtime(Protocol):
     GUEST: str
     """The module whose `Guest` runs in the fork server."""
-    MOST_SPARES: int
+    FORKS_AT_ONCE: tuple[int, int]
+    """When spares run low: as a rule, and under a crowd. Each batch makes the server copy the pages that it uses."""
     OPENS_FILES: bool
     """Otherwise the host reads the granted ones for it."""
 

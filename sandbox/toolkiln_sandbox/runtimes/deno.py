@@ -14,7 +14,7 @@ from toolkiln_sandbox.policy import Program
 from toolkiln_sandbox.runtimes.commands import Commands, InstallFailed
 
 GUEST = "toolkiln_sandbox.guest.deno.launch"
-MOST_SPARES = 4
+FORKS_AT_ONCE = 1, 4
 OPENS_FILES = True
 PERMISSIONS = {"env": True, "sys": ["osRelease", "homedir", "uid", "gid", "hostname", "cpus", "systemMemoryInfo"]}
 """Besides its files. The environment holds only what the job brings."""

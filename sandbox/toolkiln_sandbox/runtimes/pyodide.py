@@ -39,7 +39,7 @@ _OFFLINE = (
 
 class Pyodide:
     GUEST = "toolkiln_sandbox.guest.wasm.launch"
-    MOST_SPARES = 2
+    FORKS_AT_ONCE = 1, 2
     OPENS_FILES = False
 
     def __init__(self, cache: Path, index_url: str | None, mirror: str | None, private_ca: Path | None) -> None:

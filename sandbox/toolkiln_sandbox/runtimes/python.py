@@ -20,7 +20,7 @@ from toolkiln_sandbox.runtimes.commands import Commands
 from toolkiln_sandbox.screen.allowlist import KNOWN
 
 GUEST = "toolkiln_sandbox.guest.child"
-MOST_SPARES = wire.MOST_FORKS
+FORKS_AT_ONCE = 4, wire.MOST_FORKS
 OPENS_FILES = True
 
 # What the server has imported is in every later child, so a tool's choice of any other submodule is left to its own.

@@ -39,7 +39,7 @@ def prepare() -> None:
 
 def live(outside: Any, setup_text: str) -> None:
     """`outside` is what main.js does for Python."""
-    from toolkiln_sandbox.guest import answering, host, jobs, scratch, wire
+    from toolkiln_sandbox.guest import answering, host, scratch, wire
 
     _settle_in(setup := json.loads(setup_text))
     gaps.borrow_from(outside)
@@ -47,7 +47,7 @@ def live(outside: Any, setup_text: str) -> None:
     pipes.waiting.channel = channel = pipes.Channel(outside)
     answering.preload(setup["imports"])
     # V8 compiles each function of the interpreter at its first use, and now nobody is waiting.
-    jobs.rehearse()
+    answering.rehearse(setup["scratch"], outside.peakMemory)
     host.channel = channel  # type: ignore[assignment]
     channel.sendall(b"\x01")
     job = wire.receive(channel)[0]  # type: ignore[arg-type]
