@@ -104,6 +104,7 @@ async def test_a_reply_in_words_is_input_and_a_new_request_leaves_the_draft_unte
     assert examples(shop) == [(1, 2, "3")]
 
 
+@pytest.mark.slow
 async def test_a_large_library_and_a_long_conversation_stay_within_the_context(say, shop):
     draft = shop.services.authoring.prepare(ADD)
     with shop.backend.store.transaction():

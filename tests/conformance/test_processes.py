@@ -17,6 +17,8 @@ from toolkiln_sandbox import limits
 from toolkiln_sandbox.outcome import Busy, CannotConfine
 from toolkiln_sandbox.providers.fork_server import Walls
 
+pytestmark = pytest.mark.slow
+
 ESCAPES = [
     "os.fork() or os._exit(0)",
     "import subprocess\nsubprocess.run(['/bin/true'], check=True)",
@@ -223,7 +225,7 @@ def test_a_finished_run_keeps_its_result_when_the_host_has_no_descriptors_for_sp
     box = make_box()
     box("return 0")
     monkeypatch.setattr(socket, "socketpair", none_left)
-    assert [box("return 1").value, box("return 2").value] == [1, 2], "the two spares"
+    assert [box(f"return {n}").value for n in range(4)] == [0, 1, 2, 3], "the spares"
     with pytest.raises(OSError, match="Too many open files"):
         box("return 3")
     monkeypatch.undo()

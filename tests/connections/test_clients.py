@@ -9,6 +9,8 @@ import pytest
 from tests.connections.conftest import SECRET
 from tests.support.servers import Site
 
+pytestmark = pytest.mark.slow
+
 LARGE = bytes(range(256)) * (50 * 4096)
 UPLOAD = "bytes(range(256)) * 12_000"
 CLIENTS = {

@@ -28,6 +28,8 @@ from toolkiln.services.connections.databases import (
     statements,
 )
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 30
 
 

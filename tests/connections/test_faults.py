@@ -13,6 +13,8 @@ from toolkiln.services.connections import oauth as tokens
 from toolkiln.services.connections import token_endpoint
 from toolkiln.services.connections.databases.sqlite import SqliteLink
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def logged_in(kiln, add, name, oauth):

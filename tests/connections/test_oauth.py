@@ -16,6 +16,8 @@ from tests.support.tools import files_holding
 from toolkiln import ToolkilnError, Workshop
 from toolkiln.services.backend import Job
 
+pytestmark = pytest.mark.slow
+
 
 def browser(login):
     urllib.request.urlopen(login.url).close()

@@ -7,6 +7,8 @@ from tests.support.tools import ADD, collect, published, tool
 from toolkiln import ToolkilnError
 from toolkiln.domain.actors import Actor
 
+pytestmark = pytest.mark.slow
+
 
 def version(shop, body, header=""):
     return published(shop, tool(body, header=header), {})

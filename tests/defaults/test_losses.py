@@ -83,6 +83,7 @@ def on_a_terminal(typed, *arguments):
         os.close(terminal)
 
 
+@pytest.mark.slow
 def test_deleting_a_tool_that_an_agent_uses_asks_first(counting):
     declined = on_a_terminal("\n", "tools", "delete", "tally")
     assert (declined.returncode, [tool.name for tool in counting.tools.list()]) == (1, ["tally"])

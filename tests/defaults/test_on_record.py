@@ -84,6 +84,7 @@ def test_a_test_whose_write_was_sent_does_not_ask_to_be_tried_again(shop, site, 
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.slow
 def test_a_process_that_dies_after_the_post_leaves_a_row(shop, site, stop):
     publish_unsent(shop, posting(site, after="time.sleep(20 * (ref == 'slow'))"), {"ref": "a"})
     posted = threading.Event()

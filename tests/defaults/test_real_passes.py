@@ -139,6 +139,7 @@ def test_an_error_that_is_meant_still_counts(shop, body):
     assert shop.tools.confirm("probe", shop.tools.test("probe")).passed
 
 
+@pytest.mark.slow
 def test_the_exported_file_agrees_on_what_is_a_slip(shop, tmp_path):
     bodies = [*SLIPS, *ON_PURPOSE]
     branches = "".join(

@@ -11,6 +11,8 @@ from tests.support.servers import calls
 from tests.support.tools import collect
 from toolkiln import ToolkilnError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def talk(model_server, shop):

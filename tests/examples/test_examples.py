@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.servers import obliging
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 
 

@@ -123,6 +123,7 @@ def test_doctor_proves_each_sandbox_for_what_it_is(cli):
     assert "grants are not enforced" in cli("chat", "-m", "/list").stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_cancels_the_turn(model_server, home):
     model_server.will_stall()
     command = [sys.executable, "-m", "toolkiln", "chat", "--json", "-m", NEW]

@@ -12,6 +12,8 @@ from textual.events import Paste
 
 from toolkiln.tui.terminal import Keyboard
 
+pytestmark = pytest.mark.slow
+
 
 def pasted(data):
     return b"\x1b[200~" + data + b"\x1b[201~"

@@ -126,6 +126,7 @@ def test_a_failing_database_is_a_503_that_tells_a_stranger_nothing(small):
 
 
 @pytest.mark.sqlite
+@pytest.mark.slow
 def test_the_command_listens_on_loopback_and_a_signal_closes_everything(small):
     command = [sys.executable, "-m", "toolkiln", "serve", "--port", "0", "--json"]
     environment = os.environ | {"TOOLKILN_HOME": str(small.shop.backend.settings.home)}

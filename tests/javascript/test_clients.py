@@ -11,6 +11,8 @@ from tests.support.languages import ts_tool, with_header
 from tests.support.servers import Site
 from toolkiln import Workshop
 
+pytestmark = pytest.mark.slow
+
 WITH_AXIOS = """
 import { functionTool } from "@inkeep/agents-sdk";
 

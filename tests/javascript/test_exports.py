@@ -7,6 +7,8 @@ from tests.javascript.test_forms import FUNCTIONS, INKEEP
 from toolkiln import Workshop
 from toolkiln_sandbox.runtimes import deno
 
+pytestmark = pytest.mark.slow
+
 
 def check(folder):
     command = [deno.program(), "test", "--allow-all", "--no-check"]

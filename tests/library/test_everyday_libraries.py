@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.tools import run, tool
 
+pytestmark = pytest.mark.slow
+
 ROW = "db = sqlite3.connect(':memory:')\ndb.row_factory = sqlite3.Row\nreturn db.execute({!r}).fetchall()"
 FAILS = "async def fetch():\n    raise LookupError('no such order')\n"
 IN_A_GROUP = "async def both():\n    async with asyncio.TaskGroup() as group:\n        group.create_task(fetch())\n"

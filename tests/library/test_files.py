@@ -87,6 +87,7 @@ def test_a_scripts_own_files_and_those_of_its_calls_come_back(shop):
     assert [one.name for one in made.files] == ["loud.txt", "file.bin"]
 
 
+@pytest.mark.slow
 def test_its_export_passes(shop, tmp_path):
     shop.tools.export("shout", tmp_path)
     command = [sys.executable, "-m", "pytest", "-q", "-c", "/dev/null", "--disable-plugin-autoload", "--rootdir=.", "."]

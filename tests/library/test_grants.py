@@ -39,6 +39,7 @@ def secure_site(authority):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.slow
 def test_unmodified_clients_work_over_http_and_verified_https(client, site, secure_site, authority, home, monkeypatch):
     for server in (site, secure_site):
         server.routes["/bin/key"] = server.routes["/"]

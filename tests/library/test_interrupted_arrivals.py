@@ -14,6 +14,8 @@ from toolkiln import Workshop
 from toolkiln.cli import main
 from toolkiln.store import engines
 
+pytestmark = pytest.mark.slow
+
 # It dies inside the transaction that stores the second tool.
 KILLED = """
 import os, signal, sys

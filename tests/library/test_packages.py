@@ -11,6 +11,8 @@ from toolkiln import Refused, ToolkilnError, Workshop
 from toolkiln_sandbox.environments import Environments
 from toolkiln_sandbox.runtimes.commands import InstallFailed
 
+pytestmark = pytest.mark.slow
+
 
 def test_two_tools_each_see_their_own_version(index, shop):
     assert run(shop, sample("==1.0", "old")).result == "1.0"

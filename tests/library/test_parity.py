@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.tools import run, tool
 
+pytestmark = pytest.mark.slow
+
 FUNCTIONS = {
     "re, string": "return re.sub(f'[{re.escape(string.punctuation)}]', '', 'a, b!')",
     "json, csv, io": "return json.dumps(list(csv.DictReader(io.StringIO('a;b\\n1;2'), delimiter=';')))",

@@ -4,9 +4,12 @@ import json
 import keyword
 
 import jsonschema
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis_jsonschema import from_schema
+
+pytestmark = pytest.mark.slow
 
 PRELUDE = """
 import dataclasses, datetime, enum

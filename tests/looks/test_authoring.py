@@ -226,6 +226,7 @@ def test_what_a_message_points_at(folder, text, found):
     assert pointers.find(text, literals.find(text), ["crm", "erp"], is_wary=True) == found
 
 
+@pytest.mark.slow
 def test_a_recorded_chat_replays_its_looks(home, model_server, site, folder):
     model_server.will_say(f"LOOK: {site.url}/stock", stock(site))
     message = f'/new stock from {site.url}/. stock(sku="A1") gives 7'
@@ -237,6 +238,7 @@ def test_a_recorded_chat_replays_its_looks(home, model_server, site, folder):
     assert '"stage": "look", "state": "failed"' in CliRunner().invoke(main, ["replay", "chat.yaml"]).stdout
 
 
+@pytest.mark.slow
 async def test_the_app_shows_each_look_and_opens_what_the_author_saw(home, model_server, site):
     model_server.will_say(f"LOOK: {site.url}/gone", stock(site))
     with Workshop(home) as shop:

@@ -15,6 +15,8 @@ from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 
+pytestmark = pytest.mark.slow
+
 SECRET = "vault-" + "0a1b2c3d4e5f6a7b8c9d" * 6
 STOP = "QUESTION: what next?"
 

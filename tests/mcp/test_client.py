@@ -31,6 +31,8 @@ from toolkiln.services.calls.remote import over_http, over_stdio
 from toolkiln_sandbox import limits
 from toolkiln_sandbox.network.egress import Egress
 
+pytestmark = pytest.mark.slow
+
 SECRET = "peer-4f9c2a7d81b3e650"
 _numbers = count()
 

@@ -270,6 +270,7 @@ async def test_a_subscription_over_http_hears_of_a_change(shop, url, agent):
         assert len((await client.list_tools()).tools) == 4
 
 
+@pytest.mark.slow
 def test_the_command_writes_only_protocol_to_stdout_and_ends_with_stdin(shop, agent):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     with subprocess.Popen(
@@ -309,6 +310,7 @@ CHART = tool(
 )
 
 
+@pytest.mark.slow
 async def test_a_chart_arrives_as_an_image_and_another_file_as_a_resource(shop, agent):
     shop.agents.attach(agent, published(shop, CHART, {}).name)
     async with connected(shop, agent, "auto") as client:

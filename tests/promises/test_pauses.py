@@ -13,6 +13,8 @@ from tests.promises.surroundings import FOLDER, NEGATE, TYPED_SECRET
 from tests.support.tools import collect, tool
 from toolkiln import ToolkilnError
 
+pytestmark = pytest.mark.slow
+
 GONE = None
 TRIPLING = tool("return number * 3", parameters="number: int", name="double")
 SHARING = tool("return total // people if people else 0", parameters="total: int, people: int", name="share")

@@ -42,6 +42,7 @@ CLIENTS = {
 
 
 @pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.slow
 def test_unmodified_clients_are_held_sent_and_replayed_over_https(client, kiln, name, secure_site):
     secure_site.routes["/bin/key"] = lambda request: (
         200,

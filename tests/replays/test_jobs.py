@@ -11,6 +11,8 @@ from toolkiln import Workshop
 from toolkiln.model.scripted import ScriptedModel
 from toolkiln.replay.player import play_in
 
+pytestmark = pytest.mark.slow
+
 SECRET = "sk_test_FAKE123"
 BASIC = base64.b64encode(f"admin:{SECRET}".encode()).decode()
 

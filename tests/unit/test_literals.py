@@ -123,6 +123,7 @@ def test_plain_requests_are_read_with_no_question():
 
 
 @pytest.mark.parametrize("piece", ["1 ", "1, ", "“a ", '\\" ', "[ ", "a=b ", "1,", "f("])
+@pytest.mark.slow
 def test_a_long_message_is_read_to_its_end(piece):
     assert read(f"Count {piece * 10_000}. So f(2) gives 4")[-1].startswith("f(2) gives 4")
 

@@ -21,6 +21,8 @@ from toolkiln_sandbox.outcome import Busy, SandboxError
 from toolkiln_sandbox.providers.remote import Remote, messages
 from toolkiln_sandbox.runner import Sandbox
 
+pytestmark = pytest.mark.slow
+
 SECRET = "k3y-9f8e7d6c5b4a3210"
 
 

@@ -58,7 +58,9 @@ class Outlet:
             self.count(size)
 
         is_allowed = may_be_internal(*request.endpoint, self._policy)
-        return self._egress.upstream.send(request, self.seconds_left, heed, may_be_internal=is_allowed, reuse=reuse)
+        # The run's own time limit must come first, or the tool would get a broken reply and could act on that.
+        seconds = self.seconds_left + 1
+        return self._egress.upstream.send(request, seconds, heed, may_be_internal=is_allowed, reuse=reuse)
 
 
 def _first_to_answer(addresses: list[str], port: int) -> socket.socket:

@@ -1,5 +1,7 @@
 """Screening a draft, once its header and its docstring are whole."""
 
+from dataclasses import replace
+
 from toolkiln.chat.author import evidence
 from toolkiln.chat.author.documenting import documented
 from toolkiln.chat.plan import Work
@@ -25,6 +27,7 @@ async def screen(turn: Turn) -> str:
         work.attempt -= 1
         return "refused"
     await turn.stage("screen", "started", work.name)
+    source = turn.unscreened
     try:
         authoring, language = turn.services.authoring, work.language_of(turn.unscreened)
         earlier = work.base or work.pasted
@@ -41,8 +44,9 @@ async def screen(turn: Turn) -> str:
         if findings := _unfit(draft, work) or await turn.run(_unknown_connections, turn, draft):
             raise Refused(findings)
     except Refused as refusal:
-        work.problems = list(map(str, refusal.findings))
-        await turn.stage("screen", "failed", work.name, findings=refusal.findings)
+        findings = _as_written(refusal.findings, source, turn.unscreened)
+        work.problems = list(map(str, findings))
+        await turn.stage("screen", "failed", work.name, findings=findings)
         return "refused"
     turn.draft, turn.unscreened = draft, None
     work.name, work.source = draft.name, draft.source
@@ -65,6 +69,12 @@ async def _ask_about_packages(turn: Turn, source: str, language: Language) -> No
             grants=grants.model_dump(mode="json"),
             drops_approval=False,
         )
+
+
+def _as_written(findings: list[Finding], screened: str, written: str) -> list[Finding]:
+    """Neither the user nor the model has seen the lines that were added to the header."""
+    added = screened.count("\n") - written.count("\n")
+    return [replace(one, line=max(one.line - added, 1)) for one in findings]
 
 
 def _in_another_language(work: Work, language: Language) -> list[Finding]:
