@@ -91,6 +91,9 @@ def compare(title, contenders, expected, *, rounds, block, gap, ratio=("subproce
                 times[name].append(timed(run, expected))
     medians = {name: statistics.median(taken) for name, taken in times.items()}
     cells = [f"{medians[name]:.1f} / {statistics.quantiles(times[name], n=100)[98]:.1f}" for name in times]
+    # Children are forked in batches, so with no pause the median alone would flatter toolkiln.
+    means = " against ".join(f"{statistics.mean(taken):.1f}" for taken in times.values())
+    title += "" if gap else f" (means: {means})"
     print(f"| {title} | {' | '.join(cells)} | {medians[ratio[0]] / medians[ratio[1]]:.1f}x |", flush=True)
 
 

@@ -20,7 +20,7 @@ _OPTIONS = {
     "--client-id": ("ID", "The OAuth client's id."),
     "--audience": ("TEXT", "The OAuth audience, for a server that wants one."),
     "--authorize-url": ("URL", "Where a person logs in, for OAuth on their behalf."),
-    "--spec": ("URL|FILE", "The API's OpenAPI description."),
+    "--spec": ("URL|FILE", "The API's OpenAPI description, or else a page of its docs."),
     "--test-url": ("URL", "Where tests go instead."),
     "--test-credential": ("NAME", "The secret that tests use instead."),
     "--test-token-url": ("URL", "Where tests get their tokens instead."),

@@ -127,6 +127,7 @@ class Rollback(Tool):
                 f"{self.name} v{self.version} is live{agents}{instead}. The next edit starts from it.",
                 *([f"The draft v{self.set_aside} stays in the history."] if self.set_aside else []),
                 *_section("It fails these examples, which the next version must pass:", self.failing, _SHOWN),
+                *([f"To give one up: toolkiln tools examples {self.name} --drop ID"] if self.failing else []),
                 *_section("Not checked:", self.unchecked, _SHOWN),
             ]
         )

@@ -35,7 +35,8 @@ async def publish(turn: Turn) -> str:
         proven = await turn.run(proof.prove, tool.name)
         users = f" It replaces v{tool.live_version} for {', '.join(tool.agents)}." if tool.agents else ""
         reach = f" It may {'; '.join(proven.grants.in_words())}." if proven.grants else ""
-        question = f"Publish {tool.name} v{proven.version}?{users}{reach}"
+        asks = " Each call will need approval." if proven.approval else ""
+        question = f"Publish {tool.name} v{proven.version}?{users}{reach}{asks}"
         question += _assumed(turn, tool) + await _caveats(turn, proven)
         disputed = await turn.run(proof.disputes, proven)
         for run in disputed:

@@ -234,7 +234,8 @@ class Connections(Service):
             raise faults.refused(side, f"{base.origin}{target}", "HTTP 403")
         answered = f"{base.origin}{target} answered HTTP {status}"
         if side.auth == "oauth":
-            return f"{side.token_url} gave a token, and {answered}."
+            is_usual = " The login works, and many APIs have nothing at their root. To try a real path, add --path."
+            return f"{side.token_url} gave a token, and {answered}.{is_usual if status >= 300 and not path else ''}"
         unproven = (
             f" That does not show whether {side.credential} is right. To find out, check a real path with --path."
         )

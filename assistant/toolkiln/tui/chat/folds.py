@@ -91,7 +91,9 @@ class Attempt(Fold):
         mark = "✗" if has_failed else "◐" if event.state == "started" or self._outcomes["held"] else "✓"
         name = (event.tool or "Draft") + f", attempt {event.attempt}" * (event.attempt > 1)
         self.set_class(has_failed, "-failed")
-        self.set_title(f"{mark} {name}: {self._problem or self._summary() or 'no code'}")
+        self.set_title(
+            f"{mark} {name}: {self._problem or self._summary() or ('no code yet' if mark == '◐' else 'no code')}"
+        )
 
     def _count(self, run: Run) -> None:
         outcome = "unchecked" if run.passed and not run.matched else runs.css_class(run)

@@ -33,9 +33,9 @@ class Check(Service):
                     self._store.connections.put(
                         options.checked(settings.read(path, text, ConnectionFile, name=name)), []
                     )
-                yield Verdict(file=path, name="it can be read", outcome="passed")
+                yield Verdict(file=path, name="reading it", outcome="passed")
             except ToolkilnError as error:
-                yield Verdict(file=item, name="it can be read", outcome="failed", text=str(error))
+                yield Verdict(file=item, name="reading it", outcome="failed", text=str(error))
 
     def _tool(self, item: str, files: Files, places: Sequence[Path]) -> Iterator[Verdict]:
         folders = self._use(ToolFolders)
@@ -45,9 +45,7 @@ class Check(Service):
         for name in () if revision.grants.systems else revision.grants.credentials:
             self._use(Credentials).set(name, _NOT_THE_SECRET)
         gaps = revision.missing_docs and f"{tool.file}: its docstring needs {'; '.join(revision.missing_docs)}."
-        yield Verdict(
-            file=tool.file, name="it passes the screen", outcome="failed" if gaps else "passed", text=gaps or ""
-        )
+        yield Verdict(file=tool.file, name="the screen", outcome="failed" if gaps else "passed", text=gaps or "")
         for verdict in folders.verdicts(tool, revision):
             if verdict.outcome == "failed" and revision.grants.credentials and not revision.grants.systems:
                 needs = f"It needs the real value of {', '.join(revision.grants.credentials)}."

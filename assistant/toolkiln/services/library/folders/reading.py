@@ -23,7 +23,7 @@ from toolkiln.services.library.exports.recordings import Entry, RecordingFiles, 
 from toolkiln_sandbox import limits
 
 _LARGEST_FILE = 64 * limits.MB
-_UNRECORDED = "No recording answers its requests. Test it in the library, and pull with --recordings."
+_UNRECORDED = "No recording answers its requests. Pull with --recordings, once the library has tested it."
 
 
 @dataclass(frozen=True)
