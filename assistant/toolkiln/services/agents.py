@@ -123,7 +123,8 @@ class Agents(Service):
                 self._audit("detach", tool=tool, agent=agent, detail={"builtin": True})
             elif any(tool in one.functions for one in interpreters):
                 less = [
-                    one.model_copy(update={"functions": tuple(set(one.functions) - {tool})}) for one in interpreters
+                    one.model_copy(update={"functions": tuple(name for name in one.functions if name != tool)})
+                    for one in interpreters
                 ]
                 self._store.agents.set_interpreters(before, less)
                 self._audit("detach", self._live(tool), agent=agent)

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Engine
 
@@ -42,12 +42,12 @@ class Direct:
         while self._idle:
             self._idle.pop().close()
 
-    def _take(self) -> Any:
+    def _take(self) -> sqlite3.Connection:
         with suppress(IndexError):
             return self._idle.pop()
         # From the pool, so that it is set up as the others are.
         (pooled := self._engine.raw_connection()).detach()
-        return pooled.dbapi_connection
+        return cast(sqlite3.Connection, pooled.dbapi_connection)
 
     def _bound(self, statement: Any, values: Mapping[str, Any]) -> tuple[str, list[Any]]:
         if (compiled := self._compiled.get(key := (statement, *values))) is None:

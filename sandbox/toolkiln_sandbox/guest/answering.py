@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from toolkiln_sandbox.guest import context, host, jobs, repeating, scripts, sockets, stand_ins, state, wire
+from toolkiln_sandbox.guest import context, failures, host, jobs, repeating, scripts, sockets, stand_ins, state, wire
 from toolkiln_sandbox.guest.failures import MODULE, Rejected
 from toolkiln_sandbox.guest.values.files import Returned
 from toolkiln_sandbox.guest.watch import Watch
@@ -40,7 +40,7 @@ def prepare() -> None:
     jobs.warm_up()
     # Often enough for the interpreter to specialise this path once, and not in every child.
     for _ in range(20):
-        rehearse(os.path.dirname(__file__), int)
+        rehearse("", int)
 
 
 def rehearse(folder: str, peak_memory: Callable[[], int]) -> None:
@@ -83,26 +83,26 @@ def _reply_to(job: dict[str, Any], folder: str, peak_memory: Callable[[], int]) 
     context.carried, context.user, context.call_id = job["state"], job["user"], job["call_id"]
     watch = Watch(folder, job) if job["is_test"] else None
     returned = Returned(folder)
-    reply = (jobs if job["entry"] else scripts).perform(job, returned)
+    reply = (jobs.perform if job["entry"] else scripts.perform)(job, returned)
     sockets.finish()
     if context.carried and "value" in reply:
         reply = state.added_to(reply, context.carried, is_test=job["is_test"])
     if watch:
         reply |= watch.verdict(reply)
     if "value" in reply and job["arguments"] is not None and not job["only_check"]:
-        reply |= _send_files(reply["value"], returned, folder)
+        reply |= _send_files(reply["value"], returned, folder, job)
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
     return reply | {"peak_memory": peak_memory()}
 
 
-def _send_files(result: Any, returned: Returned, folder: str) -> dict[str, Any]:
+def _send_files(result: Any, returned: Returned, folder: str, job: dict[str, Any]) -> dict[str, Any]:
     try:
         # Most runs write nothing.
-        result = returned.take_paths(result) if os.listdir(folder) else result
-    except (Rejected, OSError) as error:
-        return {"failure": getattr(error, "failure", "result"), "error": str(error), "value": None}
+        result = returned.take_paths(result) if folder and os.listdir(folder) else result
+    except (Rejected, OSError, MemoryError) as error:
+        return failures.explain(error, "result", job["code"], job["memory_mb"]) | {"value": None}
     for name, data in returned.files.items():
         for start in range(0, len(data) or 1, wire.PIECE_BYTES):
             host.tell({"returned": name}, data[start : start + wire.PIECE_BYTES])
