@@ -132,7 +132,7 @@ async def test_thoughts_with_no_opening_tag_are_held_back_once_they_have_been_se
 
 
 async def test_a_servers_own_fields_go_back_to_it_alone(talk):
-    signature = {"google": {"thought_signature": "abc"}}
+    signature = {"google": {"thought_signature": "signed-by-them"}}
     thinking = chunk(reasoning_content="Let me "), chunk(reasoning_content="add.", unheard_of=1)
     await talk.say("go", reply(*thinking, call_delta("add", ONE, extra_content=signature)), "3")
     await talk.goes_on()
@@ -141,7 +141,7 @@ async def test_a_servers_own_fields_go_back_to_it_alone(talk):
     assert "unheard_of" not in sent
     talk.shop.agents.update(talk.agent, model="another")
     await talk.goes_on()
-    assert "abc" not in str(talk.sent)
+    assert "signed-by-them" not in str(talk.sent)
     assert "reasoning_content" not in str(talk.sent)
 
 
