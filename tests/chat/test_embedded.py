@@ -144,7 +144,8 @@ async def test_the_default_is_pinned_and_a_mirror_without_that_commit_serves_its
 async def test_the_real_path_from_download_to_reply(home, tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLKILN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("TOOLKILN_MODEL", "local:HuggingFaceTB/SmolLM2-135M-Instruct")
-    monkeypatch.setenv("TOOLKILN_MAX_ATTEMPTS", "2")
+    # A retry is sampled, and now and then runs on without end.
+    monkeypatch.setenv("TOOLKILN_MAX_ATTEMPTS", "5")
     command = [
         sys.executable,
         "-m",

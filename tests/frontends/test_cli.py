@@ -180,3 +180,10 @@ def test_windows_is_told_to_use_wsl(program):
     done = subprocess.run([sys.executable, "-c", f"{as_windows}; {program}"], capture_output=True, text=True)
     assert (done.returncode, "wsl --install" in done.stderr.splitlines()[-1]) == (1, True)
     assert "Traceback" not in done.stderr or "Workshop" in program
+
+
+def test_the_first_frame_waits_for_no_model_library():
+    program = "import sys, toolkiln.chat, toolkiln.tui.app; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "textual" in loaded
+    assert not loaded & {"langchain_core", "langgraph", "langsmith", "openai", "mcp"}

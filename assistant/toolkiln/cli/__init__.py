@@ -1,5 +1,6 @@
 """Arguments and exit codes. Each command imports what it needs only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -70,9 +71,13 @@ def main(context: click.Context, conversation: str | None) -> None:
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("The app needs a terminal. Use `toolkiln chat` from scripts and pipes.")
+    # What loads now stays, and the collector would spend a tenth of the start on walking it.
+    gc.disable()
     from toolkiln.tui.app import KilnApp
     from toolkiln.workshop import Workshop
 
+    gc.freeze()
+    gc.enable()
     with Workshop() as shop:
         KilnApp(shop, conversation).run()
 
