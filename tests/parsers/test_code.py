@@ -93,6 +93,11 @@ def test_any_python_toolkit_is_cut_into_code_or_is_refused(folder, text):
             assert piece.findings or PYTHON.parses(piece.source)
 
 
+def test_an_escape_that_python_does_not_know_gives_no_warning(folder):
+    [piece] = PYTHON.toolkit('def digits():\n    return "\\d"\n', folder / "kit.py", folder).pieces
+    assert (piece.name, piece.findings) == ("digits", [])
+
+
 @for_any(10, text=damaged([INKEEP, AI_SDK, MCP, *FUNCTIONS.values()], ["...", "?.", "async ", "/**/", "${", " as any"]))
 def test_any_javascript_toolkit_is_cut_into_code_or_is_refused(shared_shop, folder, text):
     with suppress(Unacceptable):

@@ -7,7 +7,15 @@ from collections.abc import Iterable, Iterator
 from toolkiln_sandbox.screen.allowlist import STAND_INS
 from toolkiln_sandbox.screen.drivers import is_main_block
 from toolkiln_sandbox.screen.names import Names, bound_by, run_at_once
-from toolkiln_sandbox.screen.source import Function, Import, first_line, functions_in, lines_inside_strings, nodes_in
+from toolkiln_sandbox.screen.source import (
+    Function,
+    Import,
+    first_line,
+    functions_in,
+    lines_inside_strings,
+    nodes_in,
+    tree_of,
+)
 
 # A script changes these to set up its own process, and a tool has another.
 _OF_THE_PROCESS = {"os", "sys"}
@@ -16,7 +24,7 @@ _NAME_IN_A_TYPE = re.compile(r"(?:^|[\[|,]) ?(\w+)")
 
 def of_function(text: str, name: str, line: int) -> str:
     """Raises LookupError when no such function starts at `line`."""
-    tree, lines = ast.parse(text), text.split("\n")
+    tree, lines = tree_of(text), text.split("\n")
     defined = {(node.name, first_line(node)): node for node in functions_in(tree)}
     function = defined[name, line]
     file = _File(tree)
@@ -38,7 +46,7 @@ def of_names(text: str, names: Iterable[str]) -> str:
 
 def is_ambiguous(text: str, name: str) -> bool:
     """Whether something else in the excerpt could be taken for the tool."""
-    defined = (node for node in ast.parse(text).body if isinstance(node, Function))
+    defined = (node for node in tree_of(text).body if isinstance(node, Function))
     return {node.name for node in defined if not node.name.startswith("_")} != {name}
 
 

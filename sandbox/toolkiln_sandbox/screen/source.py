@@ -61,6 +61,12 @@ def parse(text: str) -> ast.Module:
     raise Unacceptable(finding)
 
 
+def tree_of(text: str) -> ast.Module:
+    """For text that is known to be Python. An escape such as "\\d" would otherwise print a warning."""
+    with _warning_filters, warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
 def nodes_in(top: ast.AST, kind: type[Node]) -> list[Node]:
     return [node for node in ast.walk(top) if isinstance(node, kind)]
 

@@ -18,7 +18,7 @@ from toolkiln.languages.python import PYTHON
 from toolkiln_sandbox.findings import Unacceptable
 from toolkiln_sandbox.screen import entry, excerpt, header, imports
 from toolkiln_sandbox.screen.names import Names, bound_by
-from toolkiln_sandbox.screen.source import function_named, nodes_in
+from toolkiln_sandbox.screen.source import function_named, nodes_in, tree_of
 
 _WRITE_A_FUNCTION = "Write a function with `def` that makes this call, and add that."
 
@@ -39,8 +39,8 @@ def text_of(given: Any, allowed_packages: Iterable[str]) -> str:
             f"{code.co_name} uses {', '.join(sorted(captured))} from an enclosing function, and a tool is "
             "only source text. Move that inside it, or to the top of its file."
         )
-    tree = ast.parse(text)
-    _refuse_later_wrappers(layers, tree, ast.parse(file))
+    tree = tree_of(text)
+    _refuse_later_wrappers(layers, tree, tree_of(file))
     _refuse_changed_constants(function, tree)
     options, pins = _from_the_header(file, code.co_name, allowed_packages)
     if excerpt.is_ambiguous(text, code.co_name):

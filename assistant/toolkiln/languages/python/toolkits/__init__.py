@@ -28,6 +28,7 @@ from toolkiln_sandbox.screen.source import (
     nodes_in,
     parameter_names,
     parse,
+    tree_of,
 )
 
 _NEVER_NEEDED = (*frameworks.MODULES, *frameworks.DISTRIBUTIONS)
@@ -175,7 +176,7 @@ def _documented(text: str, entry: str, function: Function, description: str | No
     """`entry` gets the docstring of `function`, and what its framework was told."""
     written = docstrings.parse(ast.get_docstring(function) or "", parameter_names(function))
     stated = {key: str(one["description"]) for key, one in inputs.items() if "description" in one}
-    offered = parameter_names(function_named(ast.parse(text), entry))
+    offered = parameter_names(function_named(tree_of(text), entry))
     parameters = {key: words for key, words in (written.parameters | stated).items() if key in offered}
     docs = replace(written, description=(description or written.description).strip(), parameters=parameters)
     return rewriting.with_docstring(text, entry, docs) if docs.description or parameters else text
