@@ -84,6 +84,8 @@ def test_docs_come_back_as_they_were_written(summary, parameters, returns):
 
 
 @for_any(text=damaged(TOOLKITS, ["@tool\n", "*", "**", "async ", "self.", "; ", "lambda: ", "\\\n"]))
+@example(text='from agents import function_tool\n@function_tool(name_override=" ")\ndef f(tool_context): pass\n')
+@example(text='from agents import function_tool\n@function_tool(name_override="m²")\ndef f(tool_context): pass\n')
 @example(text="def main(a: int):\n    return a\\\n\n")
 def test_any_python_toolkit_is_cut_into_code_or_is_refused(folder, text):
     (file := folder / "kit.py").write_text(text)

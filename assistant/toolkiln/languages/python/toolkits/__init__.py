@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from keyword import iskeyword
@@ -77,7 +78,7 @@ class _Cutter:
         function = found.function
         name = self._path.stem if function.name == "main" else function.name
         try:
-            name = tool_name(self._stated(found, frameworks.NAME_OPTIONS) or name)
+            name = tool_name(self._stated(found, frameworks.NAME_OPTIONS) or "") or tool_name(name)
             entry, source = self._source(found, name)
             losses.refuse_any(self._file, tools, found, Parsed(source))
             files = data.DataFiles(source, self._siblings.files, self._path.parent, self._root)
@@ -126,6 +127,8 @@ class _Cutter:
 
     def _free_name(self, name: str, function: Function) -> str:
         entry = re.sub(r"\W|^(?=\d)", "_", name)
+        # Python respells some letters in a name, and refuses others.
+        entry = entry if entry.isidentifier() and unicodedata.is_normalized("NFKC", entry) else function.name
         is_taken = entry == function.name or entry in self._plain.top_names() or iskeyword(entry)
         return f"{entry}_tool" if is_taken else entry
 
