@@ -22,7 +22,7 @@ class HostGrant:
         if match is None or not 0 < int(match["port"] or 1) < 65536:
             raise ValueError(text)
         grant = cls(normal_name(match["name"]), int(match["port"] or 0) or None, bool(match["wildcard"]))
-        if not grant.name or (grant.wildcard and ("." not in grant.name or _is_address(grant.name))):
+        if not grant.name or (grant.wildcard and ("." not in grant.name or is_address(grant.name))):
             raise ValueError(text)
         return grant
 
@@ -42,7 +42,7 @@ class HostGrant:
 def normal_name(name: str) -> str:
     """One spelling for each host. Raises ValueError for text that is no host name."""
     name = name.strip("[]").lower().removesuffix(".")
-    if _is_address(name):
+    if is_address(name):
         return str(ipaddress.ip_address(name))
     encoded = name.encode("idna").decode()
     # A NUL would end the name early in the resolver, after the suffix had been checked.
@@ -51,7 +51,7 @@ def normal_name(name: str) -> str:
     return encoded
 
 
-def _is_address(name: str) -> bool:
+def is_address(name: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(name) is not None
     return False

@@ -4,7 +4,6 @@ It acts as an author who can agree to nothing. Whatever needs a person raises `W
 """
 
 from collections.abc import Iterable, Mapping
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from toolkiln.services.agents import check_name
 from toolkiln.services.backend import Backend
 from toolkiln.services.calls import built_in
 from toolkiln_prompts import render
-from toolkiln_sandbox.hosts import HostGrant
+from toolkiln_sandbox.hosts import HostGrant, is_address
 
 # No token can have this name.
 ACTOR = Actor(name="workbench~local", role="author")
@@ -121,7 +120,7 @@ class Workbench:
 
     def _require_leave_to_look_up(self, own: Services, hosts: Iterable[str]) -> None:
         """Adding a tool looks its hosts up, and a name alone can carry data to whoever answers for it."""
-        names = [host for host in hosts if not _is_an_address(HostGrant.parse(host).name)]
+        names = [host for host in hosts if not is_address(HostGrant.parse(host).name)]
         self._require(own, Grants(hosts=tuple(names)), "add a tool")
 
     def _cleared(self, own: Services, name: str) -> Revision:
@@ -150,14 +149,6 @@ class Workbench:
         waiting = _ask(own, "workbench", text, {"grants": new.model_dump(mode="json")})
         self._asked[waiting.approval.id] = new
         raise waiting
-
-
-def _is_an_address(name: str) -> bool:
-    try:
-        ip_address(name)
-    except ValueError:
-        return False
-    return True
 
 
 def _with_an_admins_reach(own: Services) -> Services:

@@ -1,4 +1,4 @@
-"""The few statements of every call, on SQLite's own driver, which runs them in a third of the time SQLAlchemy takes."""
+"""The few statements of every call, on SQLite's own driver, to spare each call SQLAlchemy's work per statement."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
