@@ -101,11 +101,13 @@ def test_an_endless_reply_is_stopped(kiln, add, name, site):
     assert "limit of 128 MB" in kiln.tools.test(name).error
 
 
+# Long enough that a busy machine does not look like a silent server.
+TIMEOUT = 2
 IMPATIENT = {
-    "urllib": "return urllib.request.urlopen(url, timeout=0.6).read().decode()",
-    "requests": "return requests.get(url, timeout=0.6).text",
-    "httpx": "return httpx.get(url, timeout=0.6).text",
-    "httpx async": "return asyncio.run(httpx.AsyncClient(timeout=0.6).get(url)).text",
+    "urllib": "return urllib.request.urlopen(url, timeout=seconds).read().decode()",
+    "requests": "return requests.get(url, timeout=seconds).text",
+    "httpx": "return httpx.get(url, timeout=seconds).text",
+    "httpx async": "return asyncio.run(httpx.AsyncClient(timeout=seconds).get(url)).text",
 }
 
 
@@ -116,7 +118,8 @@ def impatient(kiln, add, name, site):
     def impatient(client):
         kiln.connections.add(name, site.url, credential="API_KEY")
         imports = {"urllib": "", "httpx async": "import asyncio, httpx"}.get(client, f"import {client}")
-        add(f"url = os.environ[VARIABLE] + '/'\n{IMPATIENT[client]}", above=imports, publish_on={})
+        body = f"url = os.environ[VARIABLE] + '/'\n{IMPATIENT[client]}"
+        add(body, f"seconds: float = {TIMEOUT}", above=imports, publish_on={"seconds": 20})
 
     return impatient
 
@@ -125,7 +128,7 @@ def impatient(kiln, add, name, site):
 def test_a_read_timeout_limits_silence_and_not_the_download(kiln, name, site, impatient, client):
     def slowly():
         for _ in range(20):
-            site.closing.wait(0.05)
+            site.closing.wait(TIMEOUT / 16)
             yield "."
 
     impatient(client)
@@ -138,7 +141,7 @@ def test_a_request_that_timed_out_is_not_waited_for_again(kiln, name, site, impa
     impatient("urllib")
     site.routes["/"] = lambda request: site.closing.wait() and (200, "")
     began = time.monotonic()
-    run = kiln.tools.call(name)
+    run = kiln.tools.call(name, {"seconds": 0.5})
     assert "timed out" in run.error
     assert time.monotonic() - began - run.duration_ms / 1000 < 1.5
 
@@ -146,7 +149,7 @@ def test_a_request_that_timed_out_is_not_waited_for_again(kiln, name, site, impa
 @pytest.mark.parametrize(("client", "result"), [("requests", "busy"), ("httpx", "busy"), ("httpx async", "hello")])
 def test_a_wait_that_outlasts_the_clients_timeout_is_no_timeout(kiln, name, site, impatient, client, result):
     impatient(client)
-    replies = [(200, "hello"), (429, "busy", {"Retry-After": "1"})]
+    replies = [(200, "hello"), (429, "busy", {"Retry-After": str(TIMEOUT + 1)})]
     site.routes["/"] = lambda request: replies.pop()
     assert kiln.tools.call(name).result == result
 
