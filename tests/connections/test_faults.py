@@ -87,7 +87,7 @@ def database(kiln, name, tmp_path):
         database.execute("create table notes (text)")
         kiln.connections.add(name, f"sqlite:///{tmp_path}/a.db", writable=True)
         body = f"ask = context.query if sql.startswith('select') else context.execute\nreturn ask('{name}', sql, {{'a': 'x' * size}})"
-        parts = {"above": "from toolkiln import ToolContext", "header": f'connections = ["{name}"]\ntimeout = 4'}
+        parts = {"above": "from toolkiln import ToolContext", "header": f'connections = ["{name}"]\ntimeout = 6'}
         source = tool(body, parameters="context: ToolContext, sql: str, size: int = 1", name=name, **parts)
         published(kiln, source, {"sql": "select 1"})
         yield database
@@ -96,8 +96,9 @@ def database(kiln, name, tmp_path):
 WRITE = {"sql": "insert into notes values (:a)"}
 
 
-def test_a_locked_database_is_named_and_nothing_is_written_later(kiln, name, database):
-    database.execute("begin immediate")
+@pytest.mark.parametrize("lock", ["immediate", "exclusive"])
+def test_a_locked_database_is_named_and_nothing_is_written_later(kiln, name, database, lock):
+    database.execute(f"begin {lock}")
     assert "locked" in kiln.tools.call(name, WRITE).error
     database.execute("rollback")
     assert (kiln.tools.call(name, WRITE).result, database.execute("select * from notes").fetchall()) == (1, [("x",)])

@@ -125,7 +125,7 @@ class Databases:
 
     def _connect(self, target: Target, attempt: Attempt) -> tuple[Link, str]:
         attempt.is_connecting = True
-        link = _opened(target, self._ca_bundle)
+        link = _opened(target, self._ca_bundle, min(attempt.seconds_left(), CONNECT_SECONDS))
         attempt.hold(link)
         attempt.seconds_left()
         description = link.vet()
@@ -154,11 +154,11 @@ class Databases:
             idle.link.close()
 
 
-def _opened(target: Target, ca_bundle: Path | None) -> Link:
+def _opened(target: Target, ca_bundle: Path | None, seconds: float) -> Link:
     if file := file_of(target.url):
         from toolkiln.services.connections.databases.sqlite import SqliteLink
 
-        return SqliteLink(file, writable=target.writable)
+        return SqliteLink(file, writable=target.writable, seconds_to_vet=seconds)
     address = address_of(target.url)
     if address.engine == "postgresql":
         with _driver("PostgreSQL", "postgres"):

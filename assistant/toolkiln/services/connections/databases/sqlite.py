@@ -28,8 +28,8 @@ _FILE_FAULTS = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_C
 
 
 class SqliteLink:
-    def __init__(self, file: str, *, writable: bool) -> None:
-        self._file, self._writable = Path(file), writable
+    def __init__(self, file: str, *, writable: bool, seconds_to_vet: float) -> None:
+        self._file, self._writable, self._seconds_to_vet = Path(file), writable, seconds_to_vet
         try:
             self._child = subprocess.Popen(
                 [sys.executable, "-I", "-S", _CHILD, str(terms.MAX_BYTES)],
@@ -46,7 +46,7 @@ class SqliteLink:
 
     def vet(self) -> str:
         # Only one who may write can roll back the journal that a full disk or a killed writer has left.
-        self._ask("begin", self._uri(write=self._writable), False, terms.CONNECT_SECONDS)
+        self._ask("begin", self._uri(write=self._writable), False, self._seconds_to_vet)
         try:
             _, (version, _) = self.read("SELECT sqlite_version(), count(*) FROM sqlite_master", {})
         except terms.QueryFailed as error:
