@@ -182,6 +182,22 @@ def test_a_variable_that_a_helper_reads_is_a_credential(bring):
     assert set(tool.grants.credentials) == {"CRM_KEY", "CRM_USER"}
 
 
+def test_a_windmill_variable_is_a_credential(shop, bring):
+    script = """
+        import wmill
+        REGION = wmill.get_variable("u/ada/region")
+        def main():
+            return [REGION, len(f"Key {wmill.get_variable('f/crm/api-key')}")]
+    """
+    [tool] = bring(script).tools
+    assert set(tool.grants.credentials) == {"U_ADA_REGION", "F_CRM_API_KEY"}
+    shop.credentials.set("U_ADA_REGION", "north", plain=True)
+    shop.credentials.set("F_CRM_API_KEY", "k3y-9f8e7d6c")
+    assert shop.tools.test(tool.name).result == ["north", 16]
+    chosen = bring("import wmill\ndef main(path: str):\n    return wmill.get_variable(path)")
+    assert "needs `import wmill`" in chosen.refused["kit"][0].reason
+
+
 def test_a_change_to_one_javascript_tool_leaves_the_others(shop, tmp_path):
     text = """\
         type Count = { n: number };

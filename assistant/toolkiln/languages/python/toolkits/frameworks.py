@@ -83,6 +83,9 @@ class {name}(pydantic.BaseModel, arbitrary_types_allowed=True, extra="allow", ig
 _ERROR = "class {name}(Exception):\n    pass"
 _NOTHING = "def {name}(*args, **kwargs):\n    pass"
 
+SECRET_READERS = ("wmill.get_variable",)
+"""Called with a path, these give a stored text. A credential named after the path takes its place."""
+
 REPLACEMENTS = {
     "*.BaseTool": _MODEL_CLASS,
     **dict.fromkeys(("smolagents*.Tool", "*.Toolkit", "*.BaseToolSpec", "crewai*.EnvVar"), _PLAIN_CLASS),
