@@ -1,6 +1,7 @@
 """Checks imports and dependencies against the allowlist, and works out which packages a tool needs."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -47,6 +48,12 @@ def allowlist(extra: Iterable[str]) -> dict[str, str]:
         name, _, module = item.partition(":")
         allowed[module or name.lower().replace("-", "_")] = canonicalize_name(name)
     return allowed
+
+
+def package_of(pin: str) -> str:
+    """Its name without extras or versions, even where those are mistyped. A scoped npm pin comes back whole."""
+    name = re.match(r"\s*([\w.-]+)", pin)
+    return canonicalize_name(name[1]) if name else pin
 
 
 def check(tree: ast.Module, header: Header, allowed: dict[str, str]) -> Needs:

@@ -10,8 +10,6 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from packaging.utils import canonicalize_name
-
 from toolkiln.domain.errors import Refused, ToolkilnError
 from toolkiln.languages.headers import with_options
 from toolkiln.languages.python import PYTHON
@@ -152,5 +150,5 @@ def _from_the_header(file: str, function: str, allowed_packages: Iterable[str]) 
         raise Refused(findings)
     of_another = {"entry", "name", "title"} if found.options.entry not in (None, function) else set()
     allowed = imports.allowlist(allowed_packages).values()
-    pins = [pin for pin in found.dependencies if canonicalize_name(re.split(r"[^\w.-]", pin.strip())[0]) in allowed]
+    pins = [pin for pin in found.dependencies if imports.package_of(pin) in allowed]
     return found.options.model_dump(exclude_unset=True, exclude=of_another), pins

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from importlib.metadata import distributions
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from toolkiln.domain.errors import Refused, ToolkilnError
 from toolkiln.domain.grants import Grants
@@ -14,6 +13,7 @@ from toolkiln.languages.language import Language
 from toolkiln.services.backend import Service
 from toolkiln.services.library.authoring import Authoring
 from toolkiln_sandbox.findings import Finding
+from toolkiln_sandbox.screen.imports import package_of
 
 
 class NamedPackages(Service):
@@ -22,17 +22,17 @@ class NamedPackages(Service):
         authoring = self._use(Authoring)
         named = [*named, *_as_last_given(authoring.head(tool), language)]
         if modules := language.unprovided(source, self._backend.settings):
-            stated = set(map(_name_of, language.header(source)[0].dependencies))
-            others = {_name_of(one): one for one in reversed(named) if _name_of(one) not in stated}
+            stated = set(map(package_of, language.header(source)[0].dependencies))
+            others = {package_of(one): one for one in reversed(named) if package_of(one) not in stated}
             needed = [one for _, one in sorted(others.items()) if modules & self._modules_of(one, language)]
             source = with_dependencies(language, source, needed)
-        if lacking := authoring.packages_to_grant(source, language, Grants(packages=(*named, *map(_name_of, named)))):
+        if lacking := authoring.packages_to_grant(source, language, Grants(packages=(*named, *map(package_of, named)))):
             raise Refused([_unapproved(name, about) for name, about in lacking.items()])
         return source
 
     def _modules_of(self, requirement: str, language: Language) -> set[str]:
         """Read from the wheel's list of its files."""
-        name, environments = _name_of(requirement), self._backend.environments
+        name, environments = package_of(requirement), self._backend.environments
         try:
             with self._backend.sandboxed():
                 pins = environments.resolve(
@@ -48,14 +48,7 @@ class NamedPackages(Service):
 def _as_last_given(head: Revision | None, language: Language) -> list[str]:
     """With their versions and extras, so that importing again changes nothing."""
     stated = language.header(head.source)[0].dependencies if head else ()
-    return [one for one in stated if head and _name_of(one) in head.grants.packages]
-
-
-def _name_of(requirement: str) -> str:
-    try:
-        return canonicalize_name(Requirement(requirement).name)
-    except InvalidRequirement:
-        return requirement
+    return [one for one in stated if head and package_of(one) in head.grants.packages]
 
 
 def _checked(text: str) -> str:

@@ -19,6 +19,7 @@ from toolkiln.languages.python.toolkits.stripping import stripped
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen import excerpt, header
 from toolkiln_sandbox.screen.drivers import is_main_block
+from toolkiln_sandbox.screen.imports import package_of
 from toolkiln_sandbox.screen.names import bound_by
 from toolkiln_sandbox.screen.source import (
     Function,
@@ -62,9 +63,7 @@ def _qualified(file: Parsed, function: Function) -> tuple[str, ...]:
 
 class _Cutter:
     def __init__(self, file: Parsed, path: Path, root: Path, siblings: Siblings, stated: header.Header) -> None:
-        self._pins = [
-            pin for pin in stated.dependencies if not frameworks.matches(f"{_package_of(pin)}.", _NEVER_NEEDED)
-        ]
+        self._pins = [pin for pin in stated.dependencies if not _is_a_framework(pin)]
         # Whoever lists a file in `read` wants it as it is on the day.
         self._may_embed = not stated.options.read and not data.may_be_written(file.tree)
         self._file, self._path, self._root, self._siblings = file, path, root, siblings
@@ -209,5 +208,5 @@ def _captured(file: Parsed, statement: ast.stmt) -> set[str]:
     return (local - own) | shared
 
 
-def _package_of(pin: str) -> str:
-    return re.split(r"[^\w-]", pin.strip().lower())[0].replace("-", "_")
+def _is_a_framework(pin: str) -> bool:
+    return frameworks.matches(package_of(pin).replace("-", "_") + ".", _NEVER_NEEDED)
