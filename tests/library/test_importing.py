@@ -182,6 +182,12 @@ def test_a_variable_that_a_helper_reads_is_a_credential(bring):
     assert set(tool.grants.credentials) == {"CRM_KEY", "CRM_USER"}
 
 
+def test_an_import_says_which_docstrings_keep_a_tool_from_being_published(bring):
+    summary = "def double(n: int):\n    'Double a number.%s'\n    return n * 2\n"
+    assert "needs a description of the parameter n" in bring(summary % "").in_words()
+    assert "docstring" not in bring(summary % r"\n\nArgs:\n    n: A whole number.").in_words()
+
+
 def test_a_windmill_variable_is_a_credential(shop, bring):
     script = """
         import wmill

@@ -188,8 +188,12 @@ class Imported(Value):
     def in_words(self) -> str:
         lines = []
         for tool in self.tools:
-            may = ["", *tool.grants.in_words(), *["run only with approval"] * bool(tool.approval)]
-            lines.append(f"{tool.name} ({tool.state_in_words()})" + "\n- It may ".join(may))
+            lines.append(f"{tool.name} ({tool.state_in_words()})")
+            lines += [f"- It may {grant}" for grant in tool.grants.in_words()]
+            if tool.approval:
+                lines.append("- It may run only with approval")
+            if tool.missing_docs:
+                lines.append(f"- Before publishing, the docstring needs {'; '.join(tool.missing_docs)}")
         for name, findings in self.refused.items():
             lines += [f"Left out: {name}", *(f"- {finding}" for finding in findings)]
         return "\n".join(lines)
