@@ -34,7 +34,7 @@ def fill(root, tools):
             for number in range(EXAMPLES):
                 shop.tools.test(name, {"number": number}, number * factor)
             shop.tools.export(name, root / "exports" / name)
-        for path, text in shop.services.pull().run().items():
+        for path, text in shop.services.pull().run().files.items():
             (file := root / "kit" / path).parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
 

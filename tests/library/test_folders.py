@@ -35,7 +35,7 @@ def edit(file, old, new):
 
 
 def library(shop):
-    return shop.services.pull().run(), [(one.version, one.live_version) for one in shop.tools.list()]
+    return shop.services.pull().run().files, [(one.version, one.live_version) for one in shop.tools.list()]
 
 
 @pytest.fixture
@@ -64,12 +64,53 @@ def test_a_pull_holds_no_secret_changes_nothing_twice_and_fills_another_home(sho
     first = contents(folder)
     assert (toolkiln("pull", folder, "--recordings"), contents(folder)) == ("Nothing has changed.\n", first)
     assert (SECRET in str(first), toolkiln("push", folder, "--publish")) == (False, "Nothing to change.\n")
-    (folder / "toolkiln.seen.json").unlink()
     with Workshop(tmp_path / "other") as other:
         other.credentials.set("CRM_KEY", SECRET)
-        for _ in range(2):
-            toolkiln("push", folder, "--publish", TOOLKILN_HOME=str(tmp_path / "other"))
-        assert library(other) == library(shop)
+        plans = [toolkiln("push", folder, "--publish", TOOLKILN_HOME=str(tmp_path / "other")) for _ in range(2)]
+        assert ("Push again to run its examples" in plans[0], library(other)) == (True, library(shop))
+
+
+def test_one_folder_serves_two_libraries_and_each_keeps_its_own_changes(shop, folder, tmp_path):
+    there = {"TOOLKILN_HOME": str(tmp_path / "other")}
+    toolkiln("push", folder, "--publish", **there)
+    edit(folder / "tools/add/add.py", "a + b", "b + a")
+    toolkiln("push", folder, "--publish")
+    assert "not pushed" in toolkiln("pull", folder, **there)
+    assert "v2 is published" in toolkiln("push", folder, "--publish", **there)
+    with Workshop(tmp_path / "other") as other:
+        other.tools.add(f"{ADD}# Theirs.\n")
+    edit(folder / "tools/add/add.py", "b + a", "sum([a, b])")
+    assert "v3 is added" in toolkiln("push", folder)
+    assert "has not pulled: tools/add" in toolkiln("push", folder, code=1, **there)
+
+
+def test_a_deleted_tool_comes_back_only_after_a_pull_has_said_so(shop, folder):
+    shop.agents.detach("sums", "add")
+    shop.tools.delete("add")
+    assert ("tools/add was deleted" in toolkiln("push", folder), list(shop.tools.list())) == (True, [])
+    assert "a push would add it" in toolkiln("pull", folder)
+    assert "v1 is added" in toolkiln("push", folder)
+
+
+def test_a_push_finds_a_new_file_beside_its_tool_and_never_moves_a_granted_one(shop, tmp_path, monkeypatch):
+    (own := tmp_path / "kit/tools/probe").mkdir(parents=True)
+    (own / "probe.py").write_text(tool("return open('rates.csv').read()", header='read = ["rates.csv"]'))
+    (own / "rates.csv").write_text("real")
+    (own / "probe.examples.json").write_text('[{"input": {}, "expect_runs": true}]')
+    assert "v1 is published" in toolkiln("push", tmp_path / "kit", "--publish")
+    clone = shutil.copytree(tmp_path / "kit", tmp_path / "clone")
+    for place in (clone, clone / "tools/probe"):
+        (place / "rates.csv").write_text("sample")
+    monkeypatch.chdir(clone)
+    edit(clone / "tools/probe/probe.py", ".read()", ".read().upper()")
+    assert "v2 is published" in toolkiln("push", clone, "--publish")
+    assert shop.tools.call("probe").result == "REAL"
+
+
+def test_a_check_names_a_tool_whose_examples_it_did_not_find(folder):
+    (folder / "tools/add/add.examples.json").rename(folder / "tools/add/examples.json")
+    said = toolkiln("check", folder)
+    assert ("They go in add.examples.json" in said, "Examples: none." in said) == (True, True)
 
 
 def test_a_check_needs_nothing_and_names_what_it_could_not_run(folder, networked, site, tmp_path):
@@ -77,7 +118,7 @@ def test_a_check_needs_nothing_and_names_what_it_could_not_run(folder, networked
     toolkiln("pull", folder)
     assert 'NOT RUN tools/probe/probe.py: {} with {"user": "ann"}' in toolkiln("check", folder, **nowhere)
     toolkiln("pull", folder, "--recordings")
-    assert toolkiln("check", folder, **nowhere) == "6 passed.\n"
+    assert toolkiln("check", folder, **nowhere) == "Examples: 2 passed. Other checks: 4 passed.\n"
     edit(folder / "tools/probe/probe.py", ".decode()", ".decode().upper()")
     assert '"ANN"' in toolkiln("check", folder, "--junit", tmp_path / "out.xml", code=1, **nowhere)
     suite = ElementTree.parse(tmp_path / "out.xml").getroot()
@@ -181,5 +222,5 @@ def test_locked_packages_travel_and_an_author_cannot_add_one(index, shop, tmp_pa
 
 def test_an_export_can_be_checked_and_pushed(shop, folder, tmp_path):
     shop.tools.export("add", tmp_path / "one")
-    assert toolkiln("check", tmp_path / "one") == "2 passed.\n"
+    assert toolkiln("check", tmp_path / "one") == "Examples: 1 passed. Other checks: 1 passed.\n"
     assert "v1 is published" in toolkiln("push", tmp_path / "one", "--publish", TOOLKILN_HOME=str(tmp_path / "other"))

@@ -86,18 +86,18 @@ def test_a_push_and_an_added_folder_show_what_it_is(slugs, home, tmp_path):
     (folder / "slug.py").write_text(source := f'# /// script\n# dependencies = ["kiln-slugs"]\n# ///\n{SLUG}')
     files, told = {"tools/slug/slug.py": source}, []
     with Workshop(home, progress=told.append) as shop:
-        plan = shop.services.push().run(files, {}, [], publish=False, dry_run=True)
+        plan = shop.services.push().run(files, {}, None, publish=False, dry_run=True)
         assert "use the package kiln-slugs (version 1.0, 3 days old, which calls itself" in plan.in_words()
         told.clear()
         shop.tools.add(folder)
         assert "slug uses the package kiln-slugs (version 1.0" in "".join(told)
-        assert shop.services.push().run(files, {}, [], publish=False, dry_run=True).changes == ()
+        assert shop.services.push().run(files, {}, None, publish=False, dry_run=True).changes == ()
 
 
 def test_a_push_shows_a_package_that_only_the_lock_names(slugs, shop):
     lock = json.dumps({"for": [], "packages": ["Kiln_Slugs==1.0"]})
     files = {"tools/probe/probe.py": tool("return 1"), "tools/probe/probe.packages.json": lock}
-    plan = shop.services.push().run(files, {}, [], publish=False, dry_run=True)
+    plan = shop.services.push().run(files, {}, None, publish=False, dry_run=True)
     assert "use the package Kiln_Slugs (version 1.0, 3 days old" in plan.in_words()
 
 

@@ -5,12 +5,14 @@ import random
 from contextlib import asynccontextmanager, nullcontext
 
 import pytest
+from click.testing import CliRunner
 from mcp import Client, types
 from mcp.shared.memory import create_client_server_memory_streams
 
 from tests.support.packages import offer
 from tests.support.tools import ADD, collect, published, tool
 from toolkiln import ToolkilnError, Workshop
+from toolkiln.cli import main
 from toolkiln.mcp_server import workbench
 
 
@@ -105,7 +107,21 @@ async def test_it_can_correct_its_own_example_and_not_the_users(shop):
         for expect in (5, 4):
             await call("test_tool", name="add", input={"a": 2, "b": 2}, expect=expect)
         assert "Bad arguments: send" in await call("test_tool", name="add", send=True)
-    assert sorted(one.expect for one in shop.tools.examples("add")) == [3, 4]
+        assert sorted(one.expect for one in shop.tools.examples("add")) == [3, 4]
+        # The user now chooses a value that the agent had once saved.
+        shop.tools.test("add", {"a": 2, "b": 2}, 5)
+        assert "Only the user" in await call("test_tool", name="add", input={"a": 2, "b": 2}, expect=4)
+
+
+async def test_a_question_is_shown_line_by_line_and_a_no_from_the_command_line_reaches_the_agent(shop):
+    shop.tools.add(ADD)
+    shop.tools.test("add", {"a": 1, "b": 2}, 3)
+    async with connected(shop) as call:
+        assert "waiting" in await call("publish_tool", name="add")
+        assert "\n  |     return a + b\n" in CliRunner().invoke(main, ["approvals", "list"]).output
+        await collect(shop.chat.decide(shop.approvals.list()[0].id, approve=False))
+        assert ("declined" in await call("publish_tool", name="add"), list(shop.approvals.list())) == (True, [])
+        assert "waiting" in await call("publish_tool", name="add")
 
 
 async def test_a_package_waits_for_a_person_and_a_failures_values_stay_hidden(index, shop):

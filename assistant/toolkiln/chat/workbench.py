@@ -16,10 +16,11 @@ from toolkiln.domain.decimals import as_written
 from toolkiln.domain.errors import Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.records import Approval, PendingKind
-from toolkiln.domain.runs import Case, Run
+from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.text import bulleted
 from toolkiln.domain.tools import Revision, Tool
 from toolkiln.services import Services
+from toolkiln.services.access.paths import Search
 from toolkiln.services.agents import check_name
 from toolkiln.services.backend import Backend
 from toolkiln.services.calls import built_in
@@ -49,8 +50,8 @@ class Workbench:
         """By the approval's id."""
         self._reviews: dict[str, str] = {}
         """The approval's id, by the digest that it is about."""
-        self._own_examples: set[tuple[str, int | None, str]] = set()
-        """Each with the version that was live, since an example is the user's once they have published on it."""
+        self._own_examples: set[tuple[int, int | None]] = set()
+        """Each id with the version that was live, since an example is the user's once they have published on it."""
         self.services = Services(backend, ACTOR)
 
     def brief(self) -> str:
@@ -77,7 +78,7 @@ class Workbench:
         if new := authoring.packages_to_grant(source, language, agreed):
             self._require(own, Grants(packages=tuple(new)), "add a tool", new)
         self._require_leave_to_look_up(own, language.header(source)[0].options.hosts)
-        saved = own.authoring.save(authoring.prepare(source, language, [Path.cwd()]))
+        saved = own.authoring.save(authoring.prepare(source, language, Search([Path.cwd()])))
         if review := own.clearance.open_review(saved):
             self._reviews[saved.digest] = review.id
         return own.tools.get(saved.name)
@@ -86,14 +87,15 @@ class Workbench:
         """Its writes are held, and it may change no example but its own."""
         head = self._cleared(own, name)
         case = Case.of(as_written(input, head), **expected)
-        live = own.tools.get(name).live_version
-        saved = [one for one in own.tools.examples(name) if one.key == case.key]
-        if case.has_expect and saved and (name, live, saved[0].fingerprint) not in self._own_examples:
-            if not saved[0].covers(case):
-                raise Forbidden(f"Only the user can change {saved[0].in_words()}. Mend the tool, or ask them.")
+        live, saved = own.tools.get(name).live_version, _example_like(case, own, name)
+        if case.has_expect and saved and (saved.id, live) not in self._own_examples:
+            if not saved.covers(case):
+                raise Forbidden(f"Only the user can change {saved.in_words()}. Mend the tool, or ask them.")
             return own.tools.test(head.name, input)
-        self._own_examples.add((name, live, case.fingerprint))
-        return own.tools.test(head.name, input, **expected)
+        run = own.tools.test(head.name, input, **expected)
+        if case.has_expect and (kept := _example_like(case, own, name)) and kept.expects_the_same(case):
+            self._own_examples.add((kept.id, live))
+        return run
 
     def publish(self, own: Services, name: str) -> Tool:
         if (tool := own.tools.get(name)).status == "published":
@@ -149,6 +151,10 @@ class Workbench:
         waiting = _ask(own, "workbench", text, {"grants": new.model_dump(mode="json")})
         self._asked[waiting.approval.id] = new
         raise waiting
+
+
+def _example_like(case: Case, own: Services, name: str) -> Example | None:
+    return next((one for one in own.tools.examples(name) if one.key == case.key), None)
 
 
 def _with_an_admins_reach(own: Services) -> Services:

@@ -99,14 +99,12 @@ def approvals() -> None:
 def list_() -> None:
     """List the open questions."""
     found = open_shop().approvals.list()
-    rows = [(approval.id, approval.conversation, approval.kind, approval.text) for approval in found]
+    whole = {one.id: "\n".join(filter(None, [one.subject.get("source"), one.text])) for one in found}
+    long = [one for one in found if "\n" in whole[one.id]]
+    rows = [(one.id, one.conversation, one.kind, "(below)" if one in long else one.text) for one in found]
     listing = table(("ID", "CONVERSATION", "KIND", "QUESTION"), rows, empty="Nothing is waiting.")
-    sources = [
-        f"Source for {one.id}, by {one.actor}:\n{textwrap.indent(one.subject['source'], '  | ', lambda _: True)}"
-        for one in found
-        if one.kind == "review"
-    ]
-    result(found, "\n\n".join([listing, *sources]))
+    below = [f"{one.id}, from {one.actor}:\n{textwrap.indent(whole[one.id], '  | ', lambda _: True)}" for one in long]
+    result(found, "\n\n".join([listing, *below]))
 
 
 @approvals.command()

@@ -4,8 +4,9 @@ import os
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 import click
@@ -14,7 +15,11 @@ from toolkiln.cli.output import FAILED, Command, note, open_shop, result
 from toolkiln.domain.errors import ToolkilnError
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from toolkiln.domain.folders import Verdict
+
+Reply = TypeVar("Reply", bound="BaseModel")
 
 _PATIENCE_SECONDS = 900
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -31,12 +36,13 @@ _server = click.option("--server", metavar="URL", help="A `toolkiln serve`, with
 def pull(folder: Path, recordings: bool, overwrite: bool, server: str | None) -> None:
     """Write the library's tools, agents and connections as files."""
     from toolkiln.cli.working_copy import WorkingCopy
+    from toolkiln.domain.folders import Pulled
 
     if server:
-        files = _ask(server, "GET", params={"recordings": recordings})["files"]
+        pulled = _ask(server, "GET", Pulled, params={"recordings": recordings})
     else:
-        files = open_shop().services.pull().run(recordings=recordings)
-    changed, notes = WorkingCopy(folder).take(files, overwrite=overwrite)
+        pulled = open_shop().services.pull().run(recordings=recordings)
+    changed, notes = WorkingCopy(folder).take(pulled, overwrite=overwrite)
     for text in notes:
         note(f"Note: {text}")
     result({"files": changed}, "\n".join(changed) or "Nothing has changed.")
@@ -59,13 +65,19 @@ def check(folder: Path, junit: Path | None) -> None:
         tempfile.TemporaryDirectory(prefix="toolkiln-check-") as home,
         ScriptedWorkshop(Path(home), ScriptedModel()) as shop,
     ):
-        verdicts = list(shop.services.check().run(files, [folder, Path.cwd()]))
+        verdicts = list(shop.services.check().run(files, folder))
     if junit:
         junit.write_bytes(_as_junit(verdicts))
-    counts = Counter(one.outcome for one in verdicts)
     lines = [f"{one.outcome.upper()} {one.file}: {one.name}\n{one.text}" for one in verdicts if one.outcome != "passed"]
-    result(verdicts, "\n".join([*lines, ", ".join(f"{number} {outcome}" for outcome, number in counts.items()) + "."]))
-    click.get_current_context().exit(FAILED if counts["failed"] else 0)
+    examples = _tally(one for one in verdicts if one.is_of_an_example)
+    others = _tally(one for one in verdicts if not one.is_of_an_example)
+    result(verdicts, "\n".join([*lines, f"Examples: {examples}. Other checks: {others}."]))
+    click.get_current_context().exit(FAILED if any(one.outcome == "failed" for one in verdicts) else 0)
+
+
+def _tally(verdicts: "Iterable[Verdict]") -> str:
+    counts = Counter(one.outcome for one in verdicts)
+    return ", ".join(f"{number} {outcome}" for outcome, number in counts.items()) or "none"
 
 
 @click.command(cls=Command)
@@ -75,23 +87,23 @@ def check(folder: Path, junit: Path | None) -> None:
 @_server
 def push(folder: Path, publish: bool, dry_run: bool, server: str | None) -> None:
     """Make the library agree with a folder: wholly, or not at all."""
-    from toolkiln.cli.working_copy import WorkingCopy
+    from toolkiln.cli.working_copy import AGREED, WorkingCopy
     from toolkiln.domain.folders import Plan
 
     copy = WorkingCopy(folder)
     files, seen = copy.required_files(), copy.seen()
     if server:
-        body = {"files": files, "seen": {item: one.model_dump() for item, one in seen.items()}}
-        plan = Plan.model_validate(_ask(server, "POST", json=body | {"publish": publish, "dry_run": dry_run}))
+        body = {"files": files, "seen": AGREED.dump_python(seen), "publish": publish, "dry_run": dry_run}
+        plan = _ask(server, "POST", Plan, json=body)
     else:
         pushing = open_shop(runs_tools=True).services.push()
-        plan = pushing.run(files, seen, [folder, Path.cwd()], publish=publish, dry_run=dry_run)
+        plan = pushing.run(files, seen, folder, publish=publish, dry_run=dry_run)
     if not dry_run:
         copy.remember(plan.seen)
     result(plan, plan.in_words() + "\nThis was a dry run, so nothing was changed." * dry_run)
 
 
-def _ask(server: str, method: str, **content: Any) -> Any:
+def _ask(server: str, method: str, form: type[Reply], **content: Any) -> Reply:
     import httpx2
 
     from toolkiln import settings
@@ -117,7 +129,7 @@ def _ask(server: str, method: str, **content: Any) -> Any:
         )
         if reply.is_error:
             raise ToolkilnError(str(reply.json()["error"]["message"]))
-        return reply.json()
+        return form.model_validate_json(reply.content)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         advice = "Check the address, and that it is running. A push is safe to repeat."
         raise ToolkilnError(f"The server gave no answer ({type(error).__name__}). {advice}") from None

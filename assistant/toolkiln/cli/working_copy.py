@@ -8,9 +8,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from toolkiln.disk import replace_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
-from toolkiln.domain.folders import ONE_EXPORT, PATH, Files, Seen, fingerprint, items_in
+from toolkiln.domain.folders import ONE_EXPORT, PATH, Agreed, Files, Pulled, Seen, fingerprint, items_in
 from toolkiln.domain.tools import SUFFIXES
 from toolkiln.services.library.folders.reading import text_of_file
+
+AGREED = TypeAdapter(Agreed)
 
 _SEEN = "toolkiln.seen.json"
 _OF_A_TOOL = (*(ending for endings in SUFFIXES.values() for ending in endings), ".json")
@@ -44,27 +46,26 @@ class WorkingCopy:
             )
         return files
 
-    def seen(self) -> dict[str, Seen]:
+    def seen(self) -> Agreed:
+        if not (path := self._folder / _SEEN).exists():
+            return {}
         try:
-            return (
-                TypeAdapter(dict[str, Seen]).validate_json(text_of_file(path))
-                if (path := self._folder / _SEEN).exists()
-                else {}
-            )
+            return AGREED.validate_json(text_of_file(path))
         except ValidationError as error:
             raise ToolkilnError(
                 f"{path} cannot be used: {error.errors()[0]['msg']}. Delete it, and pull again."
             ) from None
 
-    def remember(self, seen: Mapping[str, Seen]) -> None:
+    def remember(self, seen: Agreed) -> None:
         if not self._is_an_export:
             self._write({_SEEN: _as_text(seen)})
 
-    def take(self, pulled: Files, *, overwrite: bool) -> tuple[list[str], list[str]]:
+    def take(self, pulled: Pulled, *, overwrite: bool) -> tuple[list[str], list[str]]:
         """Returns the files that changed, and notes on what was left."""
         if self._is_an_export:
             raise ToolkilnError(f"{self._folder} is the export of one tool. Pull into another folder.")
-        local, theirs, seen = items_in(self.files()), items_in(pulled), self.seen()
+        local, theirs, agreed = items_in(self.files()), items_in(pulled.files), self.seen()
+        seen = {item: one for item, one in agreed.get(pulled.library, {}).items() if item in theirs}
         edited = {item for item, own in local.items() if item not in seen or seen[item].folder != fingerprint(own)}
         edited = {item for item in edited & theirs.keys() if fingerprint(local[item]) != fingerprint(theirs[item])}
         kept = set() if overwrite else edited
@@ -75,9 +76,8 @@ class WorkingCopy:
             )
         taken = {item: own for item, own in theirs.items() if item not in kept}
         seen |= {item: Seen(folder=fingerprint(own), library=fingerprint(own)) for item, own in taken.items()}
-        changed = self._write(
-            {path: text for own in taken.values() for path, text in own.items()} | {_SEEN: _as_text(seen)}
-        )
+        texts = {path: text for own in taken.values() for path, text in own.items()}
+        changed = self._write(texts | {_SEEN: _as_text(agreed | {pulled.library: seen})})
         for item in taken.keys() & local.keys():
             # Such as its source in another language. A file of the user's own is no part of what was agreed.
             for path in local[item].keys() - taken[item].keys():
@@ -85,7 +85,8 @@ class WorkingCopy:
                     (self._folder / path).unlink()
                     changed.append(path)
         notes = [f"{item} has edits that are not pushed, so it stays." for item in sorted(kept)]
-        return changed, notes + [f"{item} is not in the library." for item in local if item not in theirs]
+        notes += [f"{item} is not in the library, so a push would add it." for item in local if item not in theirs]
+        return changed, notes
 
     def _write(self, texts: Mapping[str, str]) -> list[str]:
         contents = {self._folder / name: text.encode(errors="backslashreplace") for name, text in texts.items()}
@@ -115,7 +116,10 @@ def _is_wanted(path: Path, endings: tuple[str, ...]) -> bool:
     return path.name.endswith(endings) and not path.name.startswith(".") and path.is_file()
 
 
-def _as_text(seen: Mapping[str, Seen]) -> str:
+def _as_text(agreed: Agreed) -> str:
     """An item a line, so that two branches seldom clash in it."""
-    lines = [f"  {json.dumps(item)}: {seen[item].model_dump_json()}" for item in sorted(seen)]
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    blocks = []
+    for library, seen in sorted(agreed.items()):
+        lines = ",\n".join(f"    {json.dumps(item)}: {seen[item].model_dump_json()}" for item in sorted(seen))
+        blocks.append(f"  {json.dumps(library)}: {{\n{lines}\n  }}")
+    return "{\n" + ",\n".join(blocks) + "\n}\n"

@@ -40,6 +40,15 @@ class Seen(Value):
     library: str
 
 
+Agreed = dict[str, dict[str, Seen]]
+"""By the library's id and then by the item, since a folder may serve several libraries."""
+
+
+class Pulled(Value):
+    library: str = Field(description="The library's id.")
+    files: dict[str, str] = Field(description="Each file's text, by its path.")
+
+
 class Lock(Value):
     requirements: tuple[str, ...] = Field(alias="for")
     """It is passed over once the tool asks for others."""
@@ -69,7 +78,7 @@ class Plan(Value):
     changes: tuple[str, ...]
     notes: tuple[str, ...]
     """What is left as it is, and why."""
-    seen: dict[str, Seen]
+    seen: Agreed
 
     def in_words(self) -> str:
         return "\n".join([*(self.changes or ["Nothing to change."]), *(f"Note: {note}" for note in self.notes)])
@@ -80,3 +89,4 @@ class Verdict(Value):
     name: str
     outcome: Literal["passed", "failed", "not run"]
     text: str = ""
+    is_of_an_example: bool = False

@@ -14,7 +14,7 @@ from toolkiln.domain.errors import Busy, Conflict, ToolkilnError, Unavailable
 from toolkiln.store import engines
 from toolkiln.store.direct import Direct
 
-HEAD = "0011"
+HEAD = "0012"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 # Alembic keeps the migration that it is running in a module's globals.

@@ -1,5 +1,6 @@
 """Tools and their revisions."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,7 +15,7 @@ from toolkiln.store.database import Queries
 from toolkiln.store.tables.agents import attachments
 from toolkiln.store.tables.columns import now
 from toolkiln.store.tables.conversations import conversations
-from toolkiln.store.tables.library import examples, recent_calls, revisions, tools
+from toolkiln.store.tables.library import examples, library, recent_calls, revisions, tools
 from toolkiln.store.tables.recordings import holds, recordings
 
 ORDERS = {"name": tools.c.name, "created": tools.c.created_at, "updated": tools.c.updated_at}
@@ -32,6 +33,13 @@ _WITH_LIVE = select(tools, revisions.c.content).where(_OF_TOOL, _IS_LIVE)
 
 
 class ToolStore(Queries):
+    def library_id(self) -> str:
+        """It is made when it is first asked for, and never changes."""
+        with self._db.transaction():
+            if not self._db.rows(select(library)):
+                self._db.change(insert(library).values(id=secrets.token_hex(6)))
+            return str(self._db.column(select(library.c.id))[0])
+
     def head(self, name: str) -> Revision | None:
         return next((_revision(content) for (content,) in self._db.look_up(_HEAD, name=name)), None)
 

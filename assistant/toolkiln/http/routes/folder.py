@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from toolkiln.domain.folders import Plan, Seen
-from toolkiln.http.routes.history import Export
+from toolkiln.domain.folders import Agreed, Plan, Pulled
 from toolkiln.http.visit import Body, Visit, guarded_router, needs
 
 router = guarded_router("/v1/folder", "folder")
@@ -12,20 +11,20 @@ router = guarded_router("/v1/folder", "folder")
 class Pushed(Body):
     files: dict[str, str]
     """Each file's text, by its path."""
-    seen: dict[str, Seen] = Field(default={})
-    """What the folder last pulled or pushed. Nothing that has changed since is overwritten."""
+    seen: Agreed = Field(default={})
+    """What the folder last pulled or pushed, by each library's id. Nothing that has changed since is overwritten."""
     publish: bool = False
     dry_run: bool = False
 
 
 @router.get("", openapi_extra=needs("author"))
-async def pull_folder(visit: Visit, recordings: bool = False) -> Export:
+async def pull_folder(visit: Visit, recordings: bool = False) -> Pulled:
     """Only an admin may ask for `recordings`."""
-    return Export(files=await visit.do(visit.desk.services.pull().run, recordings=recordings))
+    return await visit.do(visit.desk.services.pull().run, recordings=recordings)
 
 
 @router.post("", openapi_extra=needs("author"))
 async def push_folder(visit: Visit, body: Pushed) -> Plan:
     """Test the folder's tools, and then make all of its changes or none."""
     push = visit.desk.services.push().run
-    return await visit.run(push, body.files, body.seen, (), publish=body.publish, dry_run=body.dry_run)
+    return await visit.run(push, body.files, body.seen, None, publish=body.publish, dry_run=body.dry_run)

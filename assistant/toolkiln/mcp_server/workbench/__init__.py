@@ -21,6 +21,8 @@ from toolkiln.mcp_server.workbench import tools
 from toolkiln.turns.threads import cancellable
 from toolkiln_prompts import render
 
+_DECLINED = "The user declined, so that was not done. Ask them what they want instead."
+
 
 def build(desk: Desk) -> Server[Any]:
     """`desk` is the person's, and only their answers use it."""
@@ -53,10 +55,20 @@ class _Person:
         self._desk = desk
         self._put: dict[str, Approval] = {}
         """By the state that a 2026 client sends back, so that it can answer only what it was asked."""
+        self._left_open: dict[str, Approval] = {}
+        """By the call that waits, for an answer that is given elsewhere."""
 
-    async def ask(self, context: Context, approval: Approval) -> Reply | None:
+    async def refuse_if_declined(self, call: str) -> None:
+        """Only once, since the person may change their mind."""
+        if (asked := self._left_open.pop(call, None)) is None:
+            return
+        if await anyio.to_thread.run_sync(self._desk.services.questions.was_declined, asked.conversation, asked.kind):
+            raise Forbidden(_DECLINED)
+
+    async def ask(self, context: Context, call: str, approval: Approval) -> Reply | None:
         """None for a yes."""
         if not eliciting.can_ask(context):
+            self._left_open[call] = approval
             return _still_waiting(approval)
         self._put[state := secrets.token_hex(16)] = approval
         question = "\n".join(filter(None, [approval.subject.get("source"), approval.text]))
@@ -72,20 +84,22 @@ class _Person:
             if isinstance(event, Done) and event.error:
                 raise ToolkilnError(event.error)
         if not eliciting.is_a_yes(answer):
-            raise Forbidden("The user declined, so that was not done. Ask them what they want instead.")
+            raise Forbidden(_DECLINED)
         return None
 
 
 async def _call(bench: Workbench, person: _Person, context: Context, params: types.CallToolRequestParams) -> Reply:
     arguments, state = await written.arguments(context, params) or {}, params.request_state
     started = anyio.current_time()
+    call = f"{params.name} {sorted(arguments.items())}"
+    await person.refuse_if_declined(call)
     reply = await person.hear(state, eliciting.answer_in(params)) if state else None
     while reply is None:
         try:
             with signs_of_life(context, started):
                 return await cancellable(bench.services, lambda own: tools.call(bench, own, params.name, arguments))
         except Waiting as waiting:
-            reply = await person.ask(context, waiting.approval)
+            reply = await person.ask(context, call, waiting.approval)
     return reply
 
 

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,14 @@ class Place(NamedTuple):
     real: str
     link: str | None = None
     """The full spelling of a relative path that goes through a link, which may later lead elsewhere."""
+
+
+class Search(NamedTuple):
+    """Where a relative path in `read` is looked for, before the working folder."""
+
+    folders: Sequence[Path] = ()
+    is_only_for_new: bool = False
+    """A path that the tool has already stays where it is, even if one of the folders has a file of that name."""
 
 
 def find(written: str, folders: Iterable[Path]) -> Place | None:

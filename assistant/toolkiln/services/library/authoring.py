@@ -19,6 +19,7 @@ from toolkiln.languages.language import Language
 from toolkiln.masking import secrets
 from toolkiln.services.access import paths
 from toolkiln.services.access.clearance import Clearance
+from toolkiln.services.access.paths import Search
 from toolkiln.services.access.secrets import Secrets
 from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
@@ -28,6 +29,7 @@ from toolkiln_sandbox.runtimes.commands import InstallFailed
 from toolkiln_sandbox.screen import Screened, header
 from toolkiln_sandbox.screen.source import normalise
 
+_NOWHERE = Search()
 _DEFAULT_CATEGORY = "general"
 
 
@@ -37,27 +39,27 @@ class Authoring(Service):
         text = sources.text_of(given, self._backend.settings.allowed_packages)
         file = given if isinstance(given, Path) else None
         return self.prepare(
-            text, sources.language_of(given, text, language), folders, sources.name_from_file(given), file
+            text, sources.language_of(given, text, language), Search(folders), sources.name_from_file(given), file
         )
 
     def prepare(
         self,
         source: str,
         language: Language | None = None,
-        folders: Sequence[Path] = (),
+        search: Search = _NOWHERE,
         name_for_main: str | None = None,
         file: Path | None = None,
         lock: Lock | None = None,
     ) -> Revision:
         """Screen `source`, install its packages and describe it. Nothing is stored but a refusal's findings.
 
-        A relative path in `read` is looked for in `folders`. With none, it stays where the tool's
+        A relative path in `read` is looked for as `search` says. If it is not there, it stays where the tool's
         last revision fixed it, and a new one is taken from the working folder.
         """
         language = language or languages.of_text(source)
         with self._auditing_refusal(source):
             screened = _with_main_named(self._screened(source, language, file), language, name_for_main)
-            return self._revision(screened, language, folders, lock)
+            return self._revision(screened, language, search, lock)
 
     def packages_to_grant(self, source: str, language: Language, agreed: Grants) -> dict[str, str]:
         """Those that `prepare` would install and that nobody has agreed to, each with what its index says of it.
@@ -178,9 +180,9 @@ class Authoring(Service):
             raise Refused(findings)
         return screened
 
-    def _revision(self, screened: Screened, language: Language, folders: Sequence[Path], lock: Lock | None) -> Revision:
+    def _revision(self, screened: Screened, language: Language, search: Search, lock: Lock | None) -> Revision:
         entry, options = screened.entry, screened.header.options
-        grants, packages = self._grants(screened, folders), self._packages(screened, language.runtime, lock)
+        grants, packages = self._grants(screened, search), self._packages(screened, language.runtime, lock)
         program = Program(screened.code, entry.function, screened.imports, packages, language.runtime)
         schema = self._describe(program, screened)
         written = language.docs(screened, schema)
@@ -257,12 +259,12 @@ class Authoring(Service):
     def _resolve(self, runtime: RuntimeName, requirements: Sequence[str]) -> tuple[str, ...]:
         return self._backend.environments.resolve(runtime, requirements, self._job.report, self._job.cancel)
 
-    def _grants(self, screened: Screened, folders: Sequence[Path]) -> Grants:
+    def _grants(self, screened: Screened, search: Search) -> Grants:
         header, before = screened.header, self.granted(screened.entry.name)
         options, read, findings = header.options, {}, []
         links: dict[str, str] = {}
         for written in options.read:
-            place, problem = self._place_of(written, before, folders)
+            place, problem = self._place_of(written, before, search)
             if place and not problem:
                 read[written] = place.real
                 links |= {written: place.link} if place.link else {}
@@ -284,10 +286,11 @@ class Authoring(Service):
             packages=screened.unlisted,
         )
 
-    def _place_of(self, written: str, before: Grants, folders: Sequence[Path]) -> tuple[paths.Place | None, str | None]:
+    def _place_of(self, written: str, before: Grants, search: Search) -> tuple[paths.Place | None, str | None]:
         """The path to grant, or why there is none. Only an admin's answer depends on what the server holds."""
         earlier = paths.Place(before.read[written], before.links.get(written)) if written in before.read else None
         if self._actor.has("admin"):
+            folders = () if earlier and search.is_only_for_new else search.folders
             if place := paths.find(written, folders) or earlier or paths.find(written, [Path.cwd()]):
                 return place, paths.objection(place.real, self._backend)
             return None, f"it does not exist in {Path.cwd()}"

@@ -116,7 +116,8 @@ class Importing(Service):
             if piece.options:
                 source = self._with_header(file.language, piece)
             source = self._use(NamedPackages).given_to(piece.name, source, file.language, packages)
-            authoring.announce_packages(draft := authoring.prepare(source, file.language, folders, None, file.path))
+            draft = authoring.prepare(source, file.language, paths.Search(folders), None, file.path)
+            authoring.announce_packages(draft)
             authoring.save(draft)
         except Refused as refusal:
             return [_located(finding, source, file, piece) for finding in refusal.findings]

@@ -4,6 +4,8 @@ from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text, Uniqu
 
 from toolkiln.store.tables.columns import Moment, long_id, metadata, moment, owned_by, text
 
+library = Table("library", metadata, Column("id", Text, primary_key=True))
+
 tools = Table(
     "tools",
     metadata,

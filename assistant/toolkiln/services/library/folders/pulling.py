@@ -1,7 +1,7 @@
 """The library as files. The same library always gives the same bytes."""
 
 from toolkiln.domain.connections import ConnectionOptions
-from toolkiln.domain.folders import fingerprint, items_in
+from toolkiln.domain.folders import Pulled, fingerprint, items_in
 from toolkiln.services.agents import Agents
 from toolkiln.services.backend import Service
 from toolkiln.services.library.exports import Exports
@@ -10,13 +10,13 @@ from toolkiln.services.library.folders.settings import AgentFile
 
 
 class Pull(Service):
-    def run(self, *, recordings: bool = False) -> dict[str, str]:
+    def run(self, *, recordings: bool = False) -> Pulled:
         self._actor.require("author", "pull the library")
         if recordings:
             self._actor.require("admin", "export recordings")
         files = self._files(recordings)
         self._audit("pull", detail={"files": len(files), "recordings": recordings})
-        return files
+        return Pulled(library=self._store.tools.library_id(), files=files)
 
     def fingerprints(self) -> dict[str, str]:
         return {item: fingerprint(own) for item, own in items_in(self._files(recordings=False)).items()}

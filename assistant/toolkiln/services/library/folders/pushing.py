@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import Conflict, ToolkilnError, Unavailable
-from toolkiln.domain.folders import Files, Plan, Seen, Verdict, fingerprint, items_in
+from toolkiln.domain.folders import Agreed, Files, Plan, Seen, Verdict, fingerprint, items_in
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
 from toolkiln.services.access.clearance import Clearance
@@ -21,6 +21,9 @@ from toolkiln.services.library.folders.pulling import Pull
 from toolkiln.services.library.folders.reading import ToolFolder, ToolFolders
 from toolkiln.services.library.folders.settings import AgentFile, ConnectionFile
 from toolkiln.services.library.proof import Proof
+
+_CHANGED = "has changed in the library and not in the folder, so it stays. Pull it."
+_DELETED = "was deleted from the library. Delete it here too, or pull and then push to add it again."
 
 
 class _DryRun(Exception):
@@ -37,17 +40,18 @@ class _Tested(NamedTuple):
 class Push(Service):
     """One for each push."""
 
-    def run(
-        self, files: Files, seen: Mapping[str, Seen], places: Sequence[Path], *, publish: bool, dry_run: bool
-    ) -> Plan:
+    def run(self, files: Files, agreed: Agreed, folder: Path | None, *, publish: bool, dry_run: bool) -> Plan:
+        """`folder` is where the files lie, if that is on this machine."""
         self._actor.require("author", "push a folder")
         self._changes, self._notes, self._unfinished = list[str](), list[str](), set[str]()
+        self._new_connections = set[str]()
         items, before = items_in(files), self._use(Pull).fingerprints()
+        seen = agreed.get(library := self._store.tools.library_id(), {})
         for item in [item for item in items if item in seen and seen[item].library != before.get(item)]:
             if seen[item].folder == fingerprint(items[item]):
-                self._notes.append(f"{item} has changed in the library and not in the folder, so it stays. Pull it.")
+                self._notes.append(f"{item} {_CHANGED if item in before else _DELETED}")
                 del items[item]
-        tools = self._tested({item: own for item, own in items.items() if item.startswith("tools/")}, places)
+        tools = self._tested({item: own for item, own in items.items() if item.startswith("tools/")}, folder)
         with suppress(_DryRun), self._store.transaction():
             if (now := self._use(Pull).fingerprints()) != before:
                 raise Conflict("The library changed during the push. Nothing was pushed. Push again.")
@@ -56,19 +60,19 @@ class Push(Service):
             _refuse_to_overwrite(now, after, seen)
             if dry_run:
                 raise _DryRun
-        agreed = {
+        seen = seen | {
             item: Seen(folder=fingerprint(own), library=after[item])
             for item, own in items.items()
             if item in after and item not in self._unfinished
         }
-        agreed |= {item: Seen(folder="", library=after[item]) for item in self._unfinished}
-        return Plan(changes=tuple(self._changes), notes=tuple(self._notes), seen=dict(seen) | agreed)
+        seen |= {item: Seen(folder="", library=after[item]) for item in self._unfinished}
+        return Plan(changes=tuple(self._changes), notes=tuple(self._notes), seen=agreed | {library: seen})
 
-    def _tested(self, items: Mapping[str, Files], places: Sequence[Path]) -> list[_Tested]:
+    def _tested(self, items: Mapping[str, Files], folder: Path | None) -> list[_Tested]:
         folders, tested, problems = self._use(ToolFolders), [], []
         for item, own in items.items():
             try:
-                tool = folders.read(item, own, places)
+                tool = folders.read(item, own, folder)
                 new_packages = self._use(Authoring).announce_packages(tool.draft, tool.lock)
             except Unavailable:
                 raise
@@ -107,6 +111,7 @@ class Push(Service):
             connections = self._use(Connections)
             if not (old and old.has_options(connections.checked(**wanted.model_dump()))):
                 added = connections.add(**wanted.model_dump())
+                self._new_connections.add(wanted.name)
                 self._changes.append(f"connection {wanted.name}: {'now' if old else 'new,'} {added.in_words()}")
 
     def _tool(self, tested: _Tested, *, publish: bool) -> None:
@@ -122,7 +127,9 @@ class Push(Service):
             self._use(Proof).save_tested(revision, tool.cases, passed=True, on_top_of=None)
         live = self._store.tools.live(name)
         if not (live and live.version == revision.version):
-            if why := self._why_a_draft(revision, unrun, publish=publish):
+            # The examples ran before this push had stored anything.
+            has_more_now = (tool.recordings and not head) or self._new_connections & set(revision.grants.connections)
+            if why := self._why_a_draft(revision, unrun, publish=publish, has_more_now=bool(has_more_now)):
                 self._notes.append(f"{name} v{revision.version} stays a draft. {why}")
             else:
                 self._use(Proof).publish(revision)
@@ -130,9 +137,13 @@ class Push(Service):
                 self._notes += self._use(Proof).caveats(revision)
         self._changes += [f"tool {name}: {change}" for change in changes]
 
-    def _why_a_draft(self, revision: Revision, unrun: list[Verdict], *, publish: bool) -> str | None:
+    def _why_a_draft(
+        self, revision: Revision, unrun: list[Verdict], *, publish: bool, has_more_now: bool
+    ) -> str | None:
         if self._use(Clearance).needs_review(revision):
             return "It waits for an admin's review. Push again after that."
+        if unrun and has_more_now:
+            return "Its connections or recordings have only just arrived. Push again to run its examples."
         if unrun:
             return f"Its example {unrun[0].name} was not run: {unrun[0].text}"
         if revision.missing_docs:

@@ -1,8 +1,8 @@
 """One tool's files, taken through the gate. Nothing is stored until `keep`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,6 +13,7 @@ from toolkiln.domain.folders import ONE_EXPORT, Files, Lock, Verdict
 from toolkiln.domain.runs import Case
 from toolkiln.domain.tools import Revision
 from toolkiln.domain.traffic import Network
+from toolkiln.services.access.paths import Search
 from toolkiln.services.backend import Service
 from toolkiln.services.calls.route import Calls
 from toolkiln.services.library import example_files, exports, sources
@@ -36,11 +37,12 @@ class ToolFolder:
 
 
 class ToolFolders(Service):
-    def read(self, item: str, files: Files, places: Sequence[Path]) -> ToolFolder:
-        """`places` are where a relative path in `read` is looked for. An error names its file."""
+    def read(self, item: str, files: Files, folder: Path | None) -> ToolFolder:
+        """`folder` holds the item, if it is on this machine. An error names its file."""
         file = f"{item}/{exports.tool_file(item, [PurePosixPath(path).name for path in files])}"
         try:
-            tool = self._read(file, files, places)
+            # A clone may hold a sample under the same name, and a live tool must not start to read that.
+            tool = self._read(file, files, Search([folder / item, folder] if folder else [], is_only_for_new=True))
         except Refused as refusal:
             raise ToolkilnError("\n".join(f"{file}, {finding}" for finding in refusal.findings)) from None
         if item not in (f"tools/{tool.draft.name}", ONE_EXPORT):
@@ -53,7 +55,7 @@ class ToolFolders(Service):
         """Unlike a push, this runs no example, and drops or replaces none. Publishing runs them."""
         file = exports.tool_file(str(folder), [path.name for path in folder.glob("*")])
         files = {name: text_of_file(folder / name) for name in _beside(file) if (folder / name).exists()}
-        tool = self._read(file, files | {file: sources.text_of(folder / file, ())}, [folder, Path.cwd()])
+        tool = self._read(file, files | {file: sources.text_of(folder / file, ())}, Search([folder, Path.cwd()]))
         self._use(Authoring).announce_packages(tool.draft, tool.lock)
         examples, listed = self._use(Examples), _beside(file)[0]
         with self._store.transaction():
@@ -70,12 +72,12 @@ class ToolFolders(Service):
             self._use(RecordingFiles).keep(revision, tool.recordings, {case.key for case in tool.cases})
         return revision
 
-    def _read(self, file: str, files: Files, places: Sequence[Path]) -> ToolFolder:
+    def _read(self, file: str, files: Files, search: Search) -> ToolFolder:
         examples, recordings, packages = _beside(file)
         lock = _lock_in(packages, files[packages]) if packages in files else None
         language, name = languages.of_file(Path(file)), sources.name_from_file(Path(file))
         try:
-            draft = self._use(Authoring).prepare(files[file], language, places, name, lock=lock)
+            draft = self._use(Authoring).prepare(files[file], language, search, name, lock=lock)
         except Refused:
             raise
         except ToolkilnError as error:
@@ -108,7 +110,7 @@ class ToolFolders(Service):
         return changes
 
     def _verdict(self, file: str, revision: Revision, case: Case) -> Verdict:
-        about = {"file": file, "name": _named(case)}
+        about: dict[str, Any] = {"file": file, "name": _named(case), "is_of_an_example": True}
         try:
             run = self._use(Calls).run(revision, case, "test", network=Network(offline=True))
         except Busy:
