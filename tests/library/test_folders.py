@@ -84,11 +84,13 @@ def test_one_folder_serves_two_libraries_and_each_keeps_its_own_changes(shop, fo
     assert "has not pulled: tools/add" in toolkiln("push", folder, code=1, **there)
 
 
-def test_a_deleted_tool_comes_back_only_after_a_pull_has_said_so(shop, folder):
+def test_a_deleted_tool_comes_back_only_when_the_folder_forgets_it(shop, folder):
     shop.agents.detach("sums", "add")
     shop.tools.delete("add")
-    assert ("tools/add was deleted" in toolkiln("push", folder), list(shop.tools.list())) == (True, [])
-    assert "a push would add it" in toolkiln("pull", folder)
+    assert ["tools/add was deleted" in toolkiln(command, folder) for command in ("push", "pull", "push")] == [True] * 3
+    assert list(shop.tools.list()) == []
+    lines = (seen := folder / "toolkiln.seen.json").read_text().splitlines()
+    seen.write_text("\n".join(line for line in lines if "tools/add" not in line))
     assert "v1 is added" in toolkiln("push", folder)
 
 

@@ -1,6 +1,8 @@
+import io
 import json
 from datetime import date
 
+import openpyxl
 import pytest
 
 from tests.support.tools import ADD, collect, tool
@@ -109,6 +111,21 @@ def test_a_workbook_gives_the_same_examples_from_whichever_sheet_holds_them(invo
         [-1.125, " Zoe\u0308 ", "5.4.2031", None, 1000],
     ]
     assert read(workbook(Cover=[["Read me"]], Old=rows[:3], Cases=rows, hidden=["Old"]), invoice) == CLEAN
+
+
+def test_a_workbook_is_read_as_it_is_shown(invoice):
+    rows = [
+        ["net", "code", "due", "expect"],
+        [1, 1067, "2031-01-01", 5],
+        [2, None, "2031-01-02"],
+        [3, "x", "2031-01-03", 6],
+    ]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Cases=rows, formats={"A2": "00", "B2": "00000"})))
+    for cells in ("B2:B3", "D2:D3"):
+        book["Cases"].merge_cells(cells)
+    book.save(saved := io.BytesIO())
+    found = [(row["input"]["net"], row["input"]["code"], row["expect"]) for row in read(saved.getvalue(), invoice)]
+    assert found == [(1, "01067", 5), (2, "01067", 5), (3, "x", 6)]
 
 
 @pytest.mark.parametrize(

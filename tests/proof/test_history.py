@@ -141,6 +141,22 @@ def test_a_rollback_lists_the_examples_that_it_fails_and_is_the_next_edits_base(
         shop.tools.publish("add")
 
 
+def test_a_rollback_tries_the_old_versions_own_file_and_is_refused_without_it(shop, tmp_path):
+    for name in ("old", "new"):
+        (file := tmp_path / name).write_text("1")
+        shop.tools.add(tool(f"return open('{file}').read()", header=f'read = ["{file}"]'))
+        shop.tools.test("probe", {}, "1")
+        shop.tools.publish("probe")
+    (tmp_path / "old").unlink()
+    with pytest.raises(ToolkilnError, match=r"v1 cannot run.*no longer exists"):
+        shop.tools.rollback("probe", 1)
+    (tmp_path / "old").write_text("9")
+    [for_an_author] = shop.desk_of(Actor(name="writer", role="author")).tools.diff("probe", 1, 1).comparisons
+    assert "does not have the grant" in for_an_author.reason
+    back = shop.tools.rollback("probe", 1)
+    assert (back.replaced_version, back.unchecked, back.failing[0][-9:]) == (2, (), 'gives "9"')
+
+
 def test_only_an_admin_rolls_back_to_wider_grants(shop, site):
     published(shop, tool("return 1", header=f'hosts = ["{site.host}"]'), {})
     published(shop, tool("return 2"), {})

@@ -76,6 +76,8 @@ def export(name: str, folder: Path, version: int | None, overwrite: bool, record
         note(f"This is the draft, v{tool.version}. For the live one, add --version {tool.live_version}.")
     if written[-1].endswith(".recordings.json"):
         note("The recordings hold the servers' replies, without their secrets. Read them before you share them.")
+    elif (earlier := paths[0].with_suffix(".recordings.json")).exists():
+        note(f"{earlier} is from an earlier export, and holds servers' replies. Delete it before you share the folder.")
     elif tool.grants.systems and not recordings:
         note("No server's reply was written. To run the examples elsewhere with no network, add --recordings.")
     result({"files": written}, "\n".join(written))

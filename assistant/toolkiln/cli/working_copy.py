@@ -8,13 +8,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from toolkiln.disk import replace_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
-from toolkiln.domain.folders import ONE_EXPORT, PATH, Agreed, Files, Pulled, Seen, fingerprint, items_in
+from toolkiln.domain.folders import GONE, ONE_EXPORT, PATH, SEEN, Agreed, Files, Pulled, Seen, fingerprint, items_in
 from toolkiln.domain.tools import SUFFIXES
 from toolkiln.services.library.folders.reading import text_of_file
 
 AGREED = TypeAdapter(Agreed)
 
-_SEEN = "toolkiln.seen.json"
 _OF_A_TOOL = (*(ending for endings in SUFFIXES.values() for ending in endings), ".json")
 
 
@@ -47,7 +46,7 @@ class WorkingCopy:
         return files
 
     def seen(self) -> Agreed:
-        if not (path := self._folder / _SEEN).exists():
+        if not (path := self._folder / SEEN).exists():
             return {}
         try:
             return AGREED.validate_json(text_of_file(path))
@@ -58,14 +57,14 @@ class WorkingCopy:
 
     def remember(self, seen: Agreed) -> None:
         if not self._is_an_export:
-            self._write({_SEEN: _as_text(seen)})
+            self._write({SEEN: _as_text(seen)})
 
     def take(self, pulled: Pulled, *, overwrite: bool) -> tuple[list[str], list[str]]:
         """Returns the files that changed, and notes on what was left."""
         if self._is_an_export:
             raise ToolkilnError(f"{self._folder} is the export of one tool. Pull into another folder.")
         local, theirs, agreed = items_in(self.files()), items_in(pulled.files), self.seen()
-        seen = {item: one for item, one in agreed.get(pulled.library, {}).items() if item in theirs}
+        seen = {item: one for item, one in agreed.get(pulled.library, {}).items() if item in theirs or item in local}
         edited = {item for item, own in local.items() if item not in seen or seen[item].folder != fingerprint(own)}
         edited = {item for item in edited & theirs.keys() if fingerprint(local[item]) != fingerprint(theirs[item])}
         kept = set() if overwrite else edited
@@ -77,7 +76,7 @@ class WorkingCopy:
         taken = {item: own for item, own in theirs.items() if item not in kept}
         seen |= {item: Seen(folder=fingerprint(own), library=fingerprint(own)) for item, own in taken.items()}
         texts = {path: text for own in taken.values() for path, text in own.items()}
-        changed = self._write(texts | {_SEEN: _as_text(agreed | {pulled.library: seen})})
+        changed = self._write(texts | {SEEN: _as_text(agreed | {pulled.library: seen})})
         for item in taken.keys() & local.keys():
             # Such as its source in another language. A file of the user's own is no part of what was agreed.
             for path in local[item].keys() - taken[item].keys():
@@ -85,7 +84,8 @@ class WorkingCopy:
                     (self._folder / path).unlink()
                     changed.append(path)
         notes = [f"{item} has edits that are not pushed, so it stays." for item in sorted(kept)]
-        notes += [f"{item} is not in the library, so a push would add it." for item in local if item not in theirs]
+        for item in sorted(local.keys() - theirs.keys()):
+            notes.append(f"{item} {GONE}" if item in seen else f"{item} is not in the library yet.")
         return changed, notes
 
     def _write(self, texts: Mapping[str, str]) -> list[str]:

@@ -12,6 +12,8 @@ from toolkiln.domain.errors import Forbidden
 Files = Mapping[str, str]
 """Each file's text, by its path from the folder."""
 PATH = re.compile(r"(tools/\w[\w-]*)/[^/\0]+|((?:agents|connections)/\w[\w.-]*)\.toml")
+SEEN = "toolkiln.seen.json"
+GONE = f"was deleted or renamed in the library. Delete it here too, or to add it again, delete its line in {SEEN}."
 ONE_EXPORT = "tools/exported"
 """Where the files of an export are taken to lie. It is whichever tool they hold."""
 

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 
 from toolkiln_sandbox.sources import spelling, values
-from toolkiln_sandbox.sources.tables import UNSAVED, Stored
+from toolkiln_sandbox.sources.tables import PADDED, UNSAVED, Stored
 
 # Numbers with the same form are read the same way, so one stands for all.
 _FORM = str.maketrans("23456789", "11111111")
 _DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)([ T,]+\d\d?:.*)?")
 _MARKS = {".": "decimal point", ",": "decimal comma"}
-_KINDS = {"percentage": "number cells shown as percentages (0.19 is 19%)", UNSAVED: f"{UNSAVED} (data_only gives None)"}
+_KINDS = {
+    "percentage": "number cells shown as percentages (0.19 is 19%)",
+    PADDED: "number cells shown with leading zeros (reading one gives a number with none)",
+    UNSAVED: f"{UNSAVED} (data_only gives None)",
+}
 
 
 def is_value(cell: str) -> bool:

@@ -22,8 +22,10 @@ ROWS_ABOVE_THE_HEADER = 20
 MOST_COLUMNS = 1000
 MOST_LINES = 50_000
 UNSAVED = "formula with no saved result"
+PADDED = "padded number"
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 # Sheets are streamed, and the other parts are held in memory.
 _MOST_UNPACKED, _MOST_HELD, _MOST_PACKING = 512 * MB, 24 * MB, 100
 _MOST_CELLS = 2_000_000
@@ -55,6 +57,8 @@ class Sheet:
     height: int | None
     """As the workbook states it."""
     rows: Callable[[], Iterator[Row]]
+    rows_as_seen: Callable[[], Iterator[Row]]
+    """With a merged cell's value in each row that it spans. A program finds it only in the first."""
 
 
 def delimiters(text: str) -> str:
@@ -97,7 +101,13 @@ def workbook(file: BinaryIO) -> Iterator[list[Sheet]]:
             formulas = load_workbook(file, read_only=True, keep_links=False)
         with closing(values), closing(formulas):
             yield [
-                Sheet(sheet.title, sheet.sheet_state != "visible", sheet.max_row, partial(_rows, sheet, written))
+                Sheet(
+                    sheet.title,
+                    sheet.sheet_state != "visible",
+                    sheet.max_row,
+                    partial(_rows, sheet, written),
+                    partial(_rows_as_seen, sheet, written),
+                )
                 for sheet, written in zip(values.worksheets, formulas.worksheets, strict=True)
             ]
 
@@ -137,6 +147,26 @@ def _rows(values: Any, formulas: Any) -> Iterator[Row]:
                 yield Row(number, cells)
 
 
+def _rows_as_seen(values: Any, formulas: Any) -> Iterator[Row]:
+    from openpyxl.utils import column_index_from_string
+
+    rows = list(_rows(values, formulas))
+    ends: dict[int, dict[int, int]] = {}
+    # openpyxl tells of merged cells only if it holds the whole workbook in memory.
+    with _refusing_damage(), values._get_source() as xml:  # noqa: SLF001
+        for letters, top, bottom in _MERGED.findall(xml.read()):
+            ends.setdefault(int(top), {})[column_index_from_string(letters.decode()) - 1] = int(bottom)
+    spanning: dict[int, tuple[int, str]] = {}
+    for number, cells in rows:
+        for column, (bottom, value) in spanning.items():
+            if number <= bottom:
+                cells.extend([""] * (column + 1 - len(cells)))
+                cells[column] = value
+        starting = ends.get(number, {})
+        spanning |= {column: (bottom, cells[column]) for column, bottom in starting.items() if column < len(cells)}
+        yield Row(number, cells)
+
+
 def _cell(cell: Any, written: Any) -> str:
     match cell.value:
         case None if written.data_type == "f" and cell.data_type != "str":
@@ -145,6 +175,8 @@ def _cell(cell: Any, written: Any) -> str:
             return cell.value or ""
         case bool():
             text, kind = str(cell.value), "boolean"
+        case int() if re.fullmatch("00+", cell.number_format):
+            text, kind = str(cell.value).zfill(len(cell.number_format)), PADDED
         case int() | float():
             # A spreadsheet shows 15 digits, and the rest is noise from binary arithmetic.
             text = str(cell.value) if isinstance(cell.value, int) else f"{cell.value:.15g}"

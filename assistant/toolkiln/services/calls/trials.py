@@ -54,12 +54,17 @@ class Trials(Service):
     def _check(self, revision: Revision) -> None:
         grants = revision.grants
         # Hosts and connections do not count, because these runs get none.
-        if grants.credentials or grants.read or grants.packages:
+        if (grants.credentials or grants.read or grants.packages) and not self._could_restore(revision):
             extra = grants.beyond(self._use(Authoring).granted(revision.name))
             if lacking := extra.model_copy(update={"hosts": (), "connections": (), "read_posts": ()}).in_words():
                 raise NotTried(f"{revision.name} does not have the grant to {' or '.join(lacking)}")
         if self._backend.mode == "process" and not _is_self_contained(revision):
             raise NotTried("it may use files or the network, and the process sandbox cannot prevent a side effect")
+
+    def _could_restore(self, revision: Revision) -> bool:
+        """An admin who may roll back to a version, with its grants, may see first what it would do."""
+        versions = self._store.tools.versions(revision.name) if self._actor.has("admin") else []
+        return any(one.published_at and one.version == revision.version for one in versions)
 
 
 def _is_self_contained(revision: Revision) -> bool:

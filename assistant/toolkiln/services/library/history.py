@@ -13,6 +13,7 @@ from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.access.disclosure import Disclosure
 from toolkiln.services.backend import Service
 from toolkiln.services.calls.activity import Activity
+from toolkiln.services.calls.route import Calls
 from toolkiln.services.calls.trials import NeedsNetwork, NotTried, Trials
 from toolkiln.services.library.examples import Examples
 
@@ -85,7 +86,13 @@ class History(Service):
 
     def rollback(self, name: str, version: int, digest: str | None = None) -> Rollback:
         """`digest` names the version that the user was shown, if they were asked."""
-        failing, unchecked = self._try_examples(tried := self.once_published(name, version))
+        tried = self.once_published(name, version)
+        try:
+            self._use(Calls).make_ready(tried)
+        except ToolkilnError as error:
+            error.args = (f"Nothing was changed, since {name} v{version} cannot run. {error}",)
+            raise
+        failing, unchecked = self._try_examples(tried)
         with self._store.transaction():
             target, live, head = self.once_published(name, version), self._live(name), self._head(name)
             if target.digest != (digest or tried.digest):
@@ -108,7 +115,10 @@ class History(Service):
         trials = self._use(Trials)
         renames = self._use(Examples).renames(revision)
         failing, unchecked = {}, []
-        for example in self._store.examples.of(revision.name, unproven_by=revision.digest):
+        # A granted file may have changed since an example passed.
+        for example in self._store.examples.of(
+            revision.name, unproven_by=None if revision.grants.read else revision.digest
+        ):
             try:
                 if not (run := trials.run(revision, example.renamed(renames))).passed:
                     failing[example.id] = f"{example.in_words()}, and gives {run.outcome}"

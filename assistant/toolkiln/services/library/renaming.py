@@ -43,7 +43,9 @@ class Renaming(Service):
             raise Conflict(f"{new} is the name of a built-in tool. Choose another name.")
         for agent in tool.agents:
             if any(offer.name == new for offer in self._use(Toolbox).offers(agent)):
-                raise Conflict(f"The {agent} agent has a server's tool named {new}. Choose another name.")
+                raise Conflict(
+                    f"The {agent} agent has a server's tool or an interpreter named {new}. Choose another name."
+                )
 
     def _close_questions(self, old: str, new: str) -> None:
         """A yes must not reach whatever takes the old name next."""

@@ -57,7 +57,7 @@ def read_workbook(data: bytes, revision: Revision) -> list[Row]:
 
 
 def _lines(sheet: tables.Sheet) -> Iterator[Line]:
-    for number, values in sheet.rows():
+    for number, values in sheet.rows_as_seen():
         if number > tables.MOST_LINES:
             raise BadRow(None, _TOO_LONG)
         yield f"sheet {sheet.name!r}, row {number}", list(map(_as_seen, values))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import Conflict, ToolkilnError, Unavailable
-from toolkiln.domain.folders import Agreed, Files, Plan, Seen, Verdict, fingerprint, items_in
+from toolkiln.domain.folders import GONE, Agreed, Files, Plan, Seen, Verdict, fingerprint, items_in
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
 from toolkiln.services.access.clearance import Clearance
@@ -23,7 +23,6 @@ from toolkiln.services.library.folders.settings import AgentFile, ConnectionFile
 from toolkiln.services.library.proof import Proof
 
 _CHANGED = "has changed in the library and not in the folder, so it stays. Pull it."
-_DELETED = "was deleted from the library. Delete it here too, or pull and then push to add it again."
 
 
 class _DryRun(Exception):
@@ -49,7 +48,7 @@ class Push(Service):
         seen = agreed.get(library := self._store.tools.library_id(), {})
         for item in [item for item in items if item in seen and seen[item].library != before.get(item)]:
             if seen[item].folder == fingerprint(items[item]):
-                self._notes.append(f"{item} {_CHANGED if item in before else _DELETED}")
+                self._notes.append(f"{item} {_CHANGED if item in before else GONE}")
                 del items[item]
         tools = self._tested({item: own for item, own in items.items() if item.startswith("tools/")}, folder)
         with suppress(_DryRun), self._store.transaction():
