@@ -204,6 +204,47 @@ def test_a_windmill_variable_is_a_credential(shop, bring):
     assert "needs `import wmill`" in chosen.refused["kit"][0].reason
 
 
+SERVER = """
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+const server = new McpServer({ name: "shop", version: "1" });
+const notes: string[] = [], SIZES = [2, 1], cache = new Map(), RISKY = { destructiveHint: true };
+const text = (text: string) => ({ content: [{ type: "text", text }] });
+function keep(note: string) { notes.push(note); }
+server.tool("note", "Add a note.", async () => { keep("a"); return text("ok"); });
+server.tool("notes", "List them.", async () => text(notes.join()));
+server.tool("sizes", "List sizes.", async () => { cache.set(1, SIZES.sort()); return text(SIZES.join()); });
+server.tool("wipe", "Wipe it.", {}, { ...RISKY }, async () => text("wiped"));
+server.registerTool("drop", { description: "Drop it.", annotations: RISKY }, async () => text("dropped"));
+server.registerTool("badge", { description: "Draw.", annotations: { destructiveHint: false } }, async () => ({
+  content: [
+    { type: "text", text: "Here." },
+    { type: "image", mimeType: "image/png", data: "iVBORw==" },
+    { type: "resource", resource: { uri: "file:///a/badge.txt", text: "hello" } },
+  ],
+}));
+"""
+
+
+def test_a_typescript_server_keeps_its_guards_and_files_and_loses_no_value_in_silence(shop, tmp_path):
+    (tmp_path / "shop.ts").write_text(SERVER)
+    found = shop.tools.add_all(tmp_path / "shop.ts")
+    assert {one.name: one.approval for one in found.tools} == {
+        "sizes": False,
+        "wipe": True,
+        "drop": True,
+        "badge": False,
+    }
+    reasons = {
+        name: (finding.line, "notes keeps values" in finding.reason) for name, [finding] in found.refused.items()
+    }
+    assert reasons == {"note": (6, True), "notes": (6, True)}
+    run = shop.tools.test("badge")
+    assert (run.result, [file.data for file in run.files]) == (
+        ["Here.", "file.png", "badge.txt"],
+        [b"\x89PNG", b"hello"],
+    )
+
+
 def test_a_change_to_one_javascript_tool_leaves_the_others(shop, tmp_path):
     text = """\
         type Count = { n: number };

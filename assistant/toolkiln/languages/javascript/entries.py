@@ -31,12 +31,14 @@ class Entry:
     variable: str = ""
     """How the file's own code can name it."""
     options: Node | None = None
+    is_destructive: bool = False
+    """As its MCP annotations say."""
 
     @property
     def needs_approval(self) -> bool:
         """The AI SDK's may be a function of the input. Then every call asks."""
         stated = properties(self.options).get("needsApproval") if self.options else None
-        return stated is not None and stated.type != "false"
+        return self.is_destructive or (stated is not None and stated.type != "false")
 
 
 def find(module: Module, header: Header, wanted: str | None) -> Entry:
@@ -82,7 +84,23 @@ def defined_in(module: Module) -> Iterator[Entry]:
             yield Entry("execute", name, call, _if_function(options.get("execute")), _held_as(call), arguments[0])
         elif method and (method.text == "registerTool" or (has_mcp and method.text == "tool")):
             form: Form = "mcp" if method.text == "registerTool" else "mcp-positional"
-            yield Entry(form, _stated(arguments[0]), call, _if_function(arguments[-1]))
+            yield Entry(
+                form,
+                _stated(arguments[0]),
+                call,
+                _if_function(arguments[-1]),
+                is_destructive=_destroys(arguments, module),
+            )
+
+
+def _destroys(arguments: list[Node], module: Module) -> bool:
+    """The annotations are an option of `registerTool`, and an argument of `tool`."""
+    hints = [module.value_of(properties(one).get("annotations", one)) for one in arguments if one.type == "object"]
+    spread = [
+        module.value_of(part.children[0]) for one in hints for part in one.children if part.type == "spread_element"
+    ]
+    stated = (properties(one).get("destructiveHint") for one in (*hints, *spread))
+    return any(one and one.type != "false" for one in stated)
 
 
 def exported_from(module: Module) -> list[Entry]:

@@ -1,10 +1,11 @@
 """Gives each tool of a file a source without the others, so that a change to one leaves the rest as they are."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from toolkiln.languages.javascript import entries, jsdoc, packages, screening, syntax
+from toolkiln.languages.javascript import entries, jsdoc, packages, remembering, screening, syntax
 from toolkiln.languages.javascript.entries import Entry
 from toolkiln.languages.javascript.modules import Module, Statement, source_of
 from toolkiln.languages.javascript.syntax import Node
@@ -16,24 +17,26 @@ def cut(text: str, file: Path, pins: list[str]) -> Toolkit:
     module = Module(syntax.parse(text))
     defined = list(entries.defined_in(module))
     exported = {one.node: one for one in reversed(entries.exported_from(module))}
-    pieces = []
-    for entry in defined or exported.values():
+    pieces, tools = [], defined or list(exported.values())
+    for entry in tools:
         options: dict[str, Any] = {"entry": entry.name}
         if entry.name == entries.UNNAMED:
             options["name"] = tool_name(file.stem)
         name = options.get("name", entry.name)
-        pieces.append(Piece(name, entry.name, _alone(text, entry.name), options, pins, is_marked=bool(defined)))
+        source, lost = text, []
+        # Whatever cannot be read is refused, with its reason, when it is screened.
+        with suppress(Unacceptable):
+            whole = screening.read(text, entry.name)
+            lost = remembering.findings(whole, tools)
+            source = text if lost else _alone(text, whole)
+        pieces.append(Piece(name, entry.name, source, options, pins, lost, is_marked=bool(defined)))
     return Toolkit(pieces)
 
 
-def _alone(text: str, name: str) -> str:
+def _alone(text: str, whole: screening.Reading) -> str:
     """The whole text, unless a shorter one is read as the very same tool."""
-    try:
-        whole = screening.read(text, name)
-        shorter = _without(whole.module.tree.source, list(_unneeded(whole)))
-        return shorter if not whole.findings and _gist(screening.read(shorter, name)) == _gist(whole) else text
-    except Unacceptable:
-        return text
+    shorter = _without(whole.module.tree.source, list(_unneeded(whole)))
+    return shorter if not whole.findings and _gist(screening.read(shorter, whole.entry.name)) == _gist(whole) else text
 
 
 def _gist(reading: screening.Reading) -> tuple[object, ...]:

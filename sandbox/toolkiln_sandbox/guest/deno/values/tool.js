@@ -117,5 +117,15 @@ function fromMcp(result) {
   const blocks = result?.content ?? [], texts = blocks.filter(({ type }) => type === "text").map(({ text }) => text);
   if (result?.isError) throw new Error(texts.join("\n"));
   return result?.structuredContent ??
-    (!result?.content ? result : texts.length === blocks.length ? texts.join("\n") : blocks);
+    (!result?.content ? result : texts.length === blocks.length ? texts.join("\n") : blocks.map(fromBlock));
+}
+
+/** A picture, a sound or an embedded resource becomes a returned file. */
+function fromBlock(block) {
+  const { data, blob, text, mimeType, uri } = block.resource ?? block;
+  if (block.type === "text") return text;
+  const encoded = data ?? blob;
+  const content = encoded === undefined ? text : process.getBuiltinModule("node:buffer").Buffer.from(encoded, "base64");
+  if (content === undefined) return block;
+  return uri ? new File([content], uri) : new Blob([content], { type: mimeType });
 }
