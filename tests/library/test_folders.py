@@ -84,12 +84,26 @@ def test_one_folder_serves_two_libraries_and_each_keeps_its_own_changes(shop, fo
     assert "has not pulled: tools/add" in toolkiln("push", folder, code=1, **there)
 
 
+def test_each_library_keeps_its_own_address_for_a_connection(shop, folder, tmp_path):
+    there = {"TOOLKILN_HOME": str(tmp_path / "live")}
+    shop.connections.add("crm", "http://127.0.0.1:1/staging")
+    toolkiln("pull", folder)
+    with Workshop(tmp_path / "live") as live:
+        live.connections.add("crm", "http://127.0.0.1:1/live")
+        assert ["keeps its own" in toolkiln(command, folder, **there) for command in ("push", "pull")] == [True, True]
+        toolkiln("pull", folder, "--overwrite", **there)
+        assert "keeps its own" in toolkiln("push", folder)
+        assert [one.connections.list()[0].url.split("/")[-1] for one in (shop, live)] == ["staging", "live"]
+    edit(folder / "connections/crm.toml", "/live", "/v2")
+    assert "connection crm: now" in toolkiln("push", folder, **there)
+
+
 def test_a_deleted_tool_comes_back_only_when_the_folder_forgets_it(shop, folder):
     shop.agents.detach("sums", "add")
     shop.tools.delete("add")
     assert ["tools/add was deleted" in toolkiln(command, folder) for command in ("push", "pull", "push")] == [True] * 3
     assert list(shop.tools.list()) == []
-    lines = (seen := folder / "toolkiln.seen.json").read_text().splitlines()
+    lines = (seen := folder / "toolkiln.seen.jsonl").read_text().splitlines()
     seen.write_text("\n".join(line for line in lines if "tools/add" not in line))
     assert "v1 is added" in toolkiln("push", folder)
 

@@ -87,13 +87,15 @@ def _tally(verdicts: "Iterable[Verdict]") -> str:
 @_server
 def push(folder: Path, publish: bool, dry_run: bool, server: str | None) -> None:
     """Make the library agree with a folder: wholly, or not at all."""
-    from toolkiln.cli.working_copy import AGREED, WorkingCopy
+    from pydantic_core import to_jsonable_python
+
+    from toolkiln.cli.working_copy import WorkingCopy
     from toolkiln.domain.folders import Plan
 
     copy = WorkingCopy(folder)
     files, seen = copy.required_files(), copy.seen()
     if server:
-        body = {"files": files, "seen": AGREED.dump_python(seen), "publish": publish, "dry_run": dry_run}
+        body = {"files": files, "seen": to_jsonable_python(seen), "publish": publish, "dry_run": dry_run}
         plan = _ask(server, "POST", Plan, json=body)
     else:
         pushing = open_shop(runs_tools=True).services.push()

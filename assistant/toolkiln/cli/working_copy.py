@@ -1,6 +1,5 @@
 """The folder on disk that `pull`, `check` and `push` work on, and its record of what it last agreed on."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,12 +7,25 @@ from pydantic import TypeAdapter, ValidationError
 
 from toolkiln.disk import replace_files
 from toolkiln.domain.errors import Conflict, ToolkilnError
-from toolkiln.domain.folders import GONE, ONE_EXPORT, PATH, SEEN, Agreed, Files, Pulled, Seen, fingerprint, items_in
+from toolkiln.domain.folders import (
+    GONE,
+    OF_ANOTHER,
+    ONE_EXPORT,
+    PATH,
+    SEEN,
+    Agreed,
+    Files,
+    Pulled,
+    Seen,
+    connections_of_others,
+    fingerprint,
+    items_in,
+)
 from toolkiln.domain.tools import SUFFIXES
 from toolkiln.services.library.folders.reading import text_of_file
 
-AGREED = TypeAdapter(Agreed)
-
+_LINE = TypeAdapter(tuple[str, str, Seen])
+"""A library's id, an item, and what they agreed on."""
 _OF_A_TOOL = (*(ending for endings in SUFFIXES.values() for ending in endings), ".json")
 
 
@@ -46,14 +58,17 @@ class WorkingCopy:
         return files
 
     def seen(self) -> Agreed:
-        if not (path := self._folder / SEEN).exists():
-            return {}
-        try:
-            return AGREED.validate_json(text_of_file(path))
-        except ValidationError as error:
-            raise ToolkilnError(
-                f"{path} cannot be used: {error.errors()[0]['msg']}. Delete it, and pull again."
-            ) from None
+        path, agreed = self._folder / SEEN, Agreed()
+        lines = text_of_file(path).splitlines() if path.exists() else []
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    library, item, seen = _LINE.validate_json(line)
+                    agreed.setdefault(library, {})[item] = seen
+            except ValidationError:
+                advice = "If git left a conflict there, keep either side. Otherwise delete that line."
+                raise ToolkilnError(f"{path}, line {number} cannot be read. {advice}") from None
+        return agreed
 
     def remember(self, seen: Agreed) -> None:
         if not self._is_an_export:
@@ -68,7 +83,9 @@ class WorkingCopy:
         edited = {item for item, own in local.items() if item not in seen or seen[item].folder != fingerprint(own)}
         edited = {item for item in edited & theirs.keys() if fingerprint(local[item]) != fingerprint(theirs[item])}
         kept = set() if overwrite else edited
-        if both := sorted(item for item in kept if item not in seen or seen[item].library != fingerprint(theirs[item])):
+        foreign = kept & connections_of_others(local, agreed, pulled.library)
+        unseen = {item for item in kept if item not in seen or seen[item].library != fingerprint(theirs[item])}
+        if both := sorted(unseen - foreign):
             raise Conflict(
                 f"Nothing was pulled, since these differ here and in the library: {', '.join(both)}. "
                 "Commit your edits, pull with --overwrite, and merge the two."
@@ -83,7 +100,8 @@ class WorkingCopy:
                 if path.endswith(".packages.json") or _has_a_successor(path, taken[item]):
                     (self._folder / path).unlink()
                     changed.append(path)
-        notes = [f"{item} has edits that are not pushed, so it stays." for item in sorted(kept)]
+        notes = [f"{item} has edits that are not pushed, so it stays." for item in sorted(kept - foreign)]
+        notes += [f"{item} {OF_ANOTHER}" for item in sorted(foreign)]
         for item in sorted(local.keys() - theirs.keys()):
             notes.append(f"{item} {GONE}" if item in seen else f"{item} is not in the library yet.")
         return changed, notes
@@ -118,8 +136,5 @@ def _is_wanted(path: Path, endings: tuple[str, ...]) -> bool:
 
 def _as_text(agreed: Agreed) -> str:
     """An item a line, so that two branches seldom clash in it."""
-    blocks = []
-    for library, seen in sorted(agreed.items()):
-        lines = ",\n".join(f"    {json.dumps(item)}: {seen[item].model_dump_json()}" for item in sorted(seen))
-        blocks.append(f"  {json.dumps(library)}: {{\n{lines}\n  }}")
-    return "{\n" + ",\n".join(blocks) + "\n}\n"
+    entries = ((library, item, agreed[library][item]) for library in sorted(agreed) for item in sorted(agreed[library]))
+    return "".join(f"{_LINE.dump_json(entry).decode()}\n" for entry in entries)

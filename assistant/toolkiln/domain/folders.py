@@ -12,8 +12,9 @@ from toolkiln.domain.errors import Forbidden
 Files = Mapping[str, str]
 """Each file's text, by its path from the folder."""
 PATH = re.compile(r"(tools/\w[\w-]*)/[^/\0]+|((?:agents|connections)/\w[\w.-]*)\.toml")
-SEEN = "toolkiln.seen.json"
+SEEN = "toolkiln.seen.jsonl"
 GONE = f"was deleted or renamed in the library. Delete it here too, or to add it again, delete its line in {SEEN}."
+OF_ANOTHER = "is written as another library has it, so this library keeps its own."
 ONE_EXPORT = "tools/exported"
 """Where the files of an export are taken to lie. It is whichever tool they hold."""
 
@@ -44,6 +45,17 @@ class Seen(Value):
 
 Agreed = dict[str, dict[str, Seen]]
 """By the library's id and then by the item, since a folder may serve several libraries."""
+
+
+def connections_of_others(items: Mapping[str, Files], agreed: Agreed, library: str) -> set[str]:
+    """Those whose files are as another library has them. A staging server's address must not become the live one's."""
+    others = [seen for id, seen in agreed.items() if id != library]
+    return {
+        item
+        for item, own in items.items()
+        if item.startswith("connections/")
+        and any(item in seen and seen[item].folder == fingerprint(own) for seen in others)
+    }
 
 
 class Pulled(Value):

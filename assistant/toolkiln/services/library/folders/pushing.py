@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 from toolkiln.domain.connections import ConnectionOptions
 from toolkiln.domain.errors import Conflict, ToolkilnError, Unavailable
-from toolkiln.domain.folders import GONE, Agreed, Files, Plan, Seen, Verdict, fingerprint, items_in
+from toolkiln.domain.folders import (
+    GONE,
+    OF_ANOTHER,
+    Agreed,
+    Files,
+    Plan,
+    Seen,
+    Verdict,
+    connections_of_others,
+    fingerprint,
+    items_in,
+)
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.tools import Revision
 from toolkiln.services.access.clearance import Clearance
@@ -22,7 +33,10 @@ from toolkiln.services.library.folders.reading import ToolFolder, ToolFolders
 from toolkiln.services.library.folders.settings import AgentFile, ConnectionFile
 from toolkiln.services.library.proof import Proof
 
-_CHANGED = "has changed in the library and not in the folder, so it stays. Pull it."
+_CHANGED = (
+    "has changed in the library and not in the folder, so it stays. Pull it. "
+    "To undo that change, then restore its files from git and push."
+)
 
 
 class _DryRun(Exception):
@@ -46,6 +60,10 @@ class Push(Service):
         self._new_connections = set[str]()
         items, before = items_in(files), self._use(Pull).fingerprints()
         seen = agreed.get(library := self._store.tools.library_id(), {})
+        for item in sorted(connections_of_others(items, agreed, library) & before.keys()):
+            if before[item] != fingerprint(items[item]):
+                self._notes.append(f"{item} {OF_ANOTHER}")
+                del items[item]
         for item in [item for item in items if item in seen and seen[item].library != before.get(item)]:
             if seen[item].folder == fingerprint(items[item]):
                 self._notes.append(f"{item} {_CHANGED if item in before else GONE}")

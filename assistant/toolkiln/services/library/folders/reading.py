@@ -24,7 +24,10 @@ from toolkiln.services.library.exports.recordings import Entry, RecordingFiles, 
 from toolkiln_sandbox import limits
 
 _LARGEST_FILE = 64 * limits.MB
-_UNRECORDED = "No recording answers its requests. Pull with --recordings, once the library has tested it."
+_UNRECORDED = (
+    "No recording answers its requests. Test that input in the library. "
+    "For a check, an admin then pulls with --recordings."
+)
 
 
 @dataclass(frozen=True)
