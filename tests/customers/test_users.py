@@ -12,8 +12,9 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.customers.conftest import CART, ORDERS, order, with_context
 from tests.support.http import body, problem
 from tests.support.languages import ts_tool
-from tests.support.tools import collect, fenced
+from tests.support.tools import collect, fenced, tool
 from toolkiln import ToolkilnError
+from toolkiln.domain.actors import Actor
 
 IN_A_SCRIPT = "from toolkiln import ToolContext\nfrom toolkiln import QueryError\nToolContext.user = 'bob'\nmy_orders()"
 
@@ -179,3 +180,39 @@ def test_an_author_reads_real_data_as_a_user_only_on_a_token_that_is_for_users(d
     assert "--for-users" in problem(desk.served.author.post(path, json=given), 403, "forbidden")
     trusted = desk.served.client(desk.shop.tokens.create("trusted", "author", for_users=True).token)
     assert "ann" in body(trusted.post(path, json=given))["held"]["body"]
+
+
+def test_only_an_admin_sends_a_tests_request_if_calls_need_an_admin(desk):
+    for name, client, status in (("refund", "author", 403), ("cancel", "author", 200), ("refund", "admin", 200)):
+        post, path, given = getattr(desk.served, client).post, f"/v1/tools/{name}/tests", {"input": {"text": "mine"}}
+        sent = len(desk.site.seen)
+        assert body(post(path, json=given))["held"]
+        assert (post(path, json=given | {"send": True}).status_code, len(desk.site.seen) - sent) == (
+            status,
+            status == 200,
+        )
+
+
+@pytest.fixture
+def author(shop, site):
+    """For a tool that asks a server about `context.user`."""
+    site.routes["/orders"] = lambda request: (200, "kettle")
+    fetch = f"return urllib.request.urlopen('{site.url}/orders?for=' + context.user).read().decode()"
+    above, header = "import urllib.request\nfrom toolkiln import ToolContext", f'hosts = ["{site.host}"]'
+    shop.tools.add(tool(fetch, parameters="context: ToolContext", above=above, header=header))
+    return shop.desk_of(Actor(name="writer", role="author"))
+
+
+def test_an_author_replays_a_customers_data_only_once_it_is_an_example(shop, site, author):
+    assert shop.tools.test("probe", user="c8").result == "kettle"
+    assert author.tools.test("probe", user="c8", offline=True).failure == "unrecorded"
+    assert shop.tools.test("probe", {}, "kettle", user="c8").passed
+    assert author.tools.test("probe", user="c8", offline=True).result == "kettle"
+    site.routes["/orders"] = lambda request: (200, "ladder")
+    assert not shop.tools.test("probe", {}, "kettle", user="c8").passed
+    assert author.tools.test("probe", user="c8", offline=True).failure == "unrecorded"
+
+
+def test_an_example_with_no_user_replays_for_whoever_tests_it(shop, author):
+    assert author.tools.test("probe", {}, "kettle").passed
+    assert shop.tools.test("probe", {}, "kettle", offline=True).passed

@@ -101,6 +101,8 @@ class Recording(Value):
     """For each token in the replies, a worthless value of the same shape, which a replay hands out."""
     failed: bool = False
     """The live test failed on the server's own replies, so no older recording can vouch for these requests."""
+    tester: str = ""
+    """What `context.user` was, if the test named no user."""
 
 
 class Hold(Value):

@@ -24,9 +24,12 @@ def _of_input(tool: str, key: str) -> Select[Any]:
 
 
 class RecordingStore(Queries):
-    def of(self, tool: str, key: str) -> list[int]:
-        """Newest first."""
-        return self._db.column(_of_input(tool, key).order_by(recordings.c.id.desc()))
+    def of(self, tool: str, key: str, *, only_of_examples: bool = False) -> list[int]:
+        """Newest first. Those of examples have passed one, or came with one from a file."""
+        query = _of_input(tool, key).order_by(recordings.c.id.desc())
+        if only_of_examples:
+            query = query.where(recordings.c.preferred | recordings.c.digest.is_(None))
+        return self._db.column(query)
 
     def best(self, tool: str, key: str) -> Recording | None:
         """The one that last passed the example, or else the newest."""

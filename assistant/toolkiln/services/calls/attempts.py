@@ -68,7 +68,8 @@ class Attempts(Service):
         else:
             is_call = not (around.only_check or problem_with(case.input, limits.INPUT_BYTES))
             call_id = self._job.next_call_id(revision.name, case.input) if is_call else ""
-        return replace(around, user=case.user or self._actor.user or self._actor.name, call_id=call_id)
+        user = case.user or self._actor.user or (tape and tape.tester) or self._actor.name
+        return replace(around, user=user, call_id=call_id)
 
     def _policy(self, revision: Revision, access: Access, *, online: bool, is_test: bool) -> Policy:
         grants, settings = revision.grants, self._backend.settings

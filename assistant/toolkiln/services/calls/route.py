@@ -153,6 +153,8 @@ class Calls(Service):
                 entry.begin()
             return self._use(Attempts).run(revision, case, access, None, tape, is_test=True)
 
+        if network.send and revision.approval == "admin":
+            self._actor.require("admin", f"send a request of {revision.name}, whose calls need an admin's approval")
         if revision.grants.read:
             self._require_leave_to_be(case.user)
         if not revision.grants.systems:
@@ -167,9 +169,7 @@ class Calls(Service):
 
     def _require_leave_to_be(self, user: str | None) -> None:
         """A test that reads real data as a customer shows whatever is that customer's."""
-        if user in (None, self._actor.user, self._actor.name) or self._actor.has("admin"):
-            return
-        if not ((token := self._store.tokens.get(self._actor.name)) and token.for_users):
+        if not self._use(Recordings).may_test_as(user):
             raise Forbidden(
                 f"This test would read real data as an end user, and {self._actor.name} may not name one. "
                 "Ask an admin to run it, or for a token that is --for-users."

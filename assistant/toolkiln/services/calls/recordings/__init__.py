@@ -27,6 +27,12 @@ _REQUESTS_LISTED = 100
 
 
 class Recordings(Service):
+    def may_test_as(self, user: str | None) -> bool:
+        """Whether this actor may see what the real systems hold for that end user."""
+        if user in (None, self._actor.user, self._actor.name) or self._actor.has("admin"):
+            return True
+        return bool((token := self._store.tokens.get(self._actor.name)) and token.for_users)
+
     def replays(self, revision: Revision, case: Case, network: Network) -> bool:
         """Whether this test will run offline."""
         if network.offline is not None or network.send or network.reply is not None:
@@ -124,7 +130,8 @@ class Recordings(Service):
             if failed:
                 stored.doubt(revision.name, key)
             if recording:
-                kept = recording.model_copy(update={"seed": seed, "failed": failed})
+                tester = self._actor.name if revision.takes_context and not run.user else ""
+                kept = recording.model_copy(update={"seed": seed, "failed": failed, "tester": tester})
                 number = stored.add(revision.name, key, kept, revision.digest)
                 if run.matched:
                     stored.prefer(number)
@@ -132,12 +139,26 @@ class Recordings(Service):
                 stored.drop_all(revision.name, key)
 
     def _stored(self, revision: Revision, case: Case) -> Iterator[tuple[int | None, Recording | None]]:
-        numbers = self._store.recordings.of(revision.name, self._key(revision, case))
+        numbers = self._visible(revision.name, self._key(revision, case), case.user)
         if not numbers:
             yield None, None
         for number in numbers:
             recording = self._store.recordings.get(number)
             yield number, recording and recording.model_copy(update={"seed": self.unsealed(recording.seed)})
+
+    def _visible(self, tool: str, key: str, user: str | None) -> list[int]:
+        """Every author sees an example's result, but not what the other tests of a customer's data showed."""
+        stored = self._store.recordings
+        if self.may_test_as(user):
+            return stored.of(tool, key)
+        of_examples, visible = stored.of(tool, key, only_of_examples=True), []
+        for number in stored.of(tool, key):
+            if number in of_examples:
+                visible.append(number)
+            elif (hidden := stored.get(number)) and hidden.failed:
+                # It still stands against the older passes.
+                break
+        return visible
 
     def _claim(self, revision: Revision, key: str, send: bool | str) -> Hold | None:
         """A hold is used once, so that one yes sends one request."""

@@ -28,6 +28,8 @@ class Replay(Tape):
         scrubber.adopt(shapes)
         self._exists, self._values = recording is not None, {**shapes, **credentials}
         self._seen = [given, revision.source]
+        # A file is read for real, so there a recording must not choose whose data that is.
+        self.tester = recording.tester if recording and not revision.grants.read else ""
         self.refused: dict[str, None] = {}
 
     def answer(self, request: Request, send: Callable[[], Response], *, is_write: bool) -> Response:

@@ -19,6 +19,8 @@ class Tape(ABC):
     """What a live test and a replay share. The mediator hands it each request that the grants allow."""
 
     is_online: bool
+    tester = ""
+    """Who the tool is told is asking, if the test names no user. By default, the actor."""
 
     def __init__(self, scrubber: Scrubber, earlier: Recording) -> None:
         readings = {clock: list(values) for clock, values in earlier.readings.items()}

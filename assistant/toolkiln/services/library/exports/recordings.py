@@ -48,6 +48,7 @@ class Entry(Value):
     readings: dict[Clock, list[Annotated[int | float, Field(ge=0, lt=2**63)]]] = Field(default_factory=dict)
     places: dict[str, Annotated[str, AfterValidator(_place)]] = Field(default_factory=dict)
     shapes: dict[str, str] = Field(default_factory=dict)
+    tester: str = ""
 
 
 class RecordingFiles(Service):
