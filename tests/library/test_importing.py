@@ -56,6 +56,8 @@ def test_importing_again_makes_versions_only_of_what_changed(bring):
         ("from agno.approval import approval\nfrom agno.tools import tool\n@approval\n@tool", True),
         ("from crewai.hooks import before_tool_call\n@before_tool_call\ndef _check(call): ...", True),
         ("def _guard(check): refund.tool_input_guardrails = [check]", True),
+        ("def _agent(kit): return Agent(toolsets=[kit.approval_required()])", True),
+        ("def _agent(kit): return Agent(toolsets=[ApprovalRequiredToolset(kit)])", True),
         ("def _agent(rule): return Agent(interventions=[rule])", True),
         ("def _kit(): return Kit(include_tools=['other'])", True),
         ("def _kit(): return Kit(include_tools=['refund'])", False),
@@ -96,6 +98,13 @@ def test_a_tool_that_asked_first_still_does(bring, above, asks):
         ("NO = set()\ndef f(a: str): return a in NO\nif __name__ == '__main__':\n    NO.add('x')", 4, "never runs"),
         ("class Tools:\n    def f(self): return self.dry\nkit = Tools()\nkit.dry = True", 4, "is set after"),
         ("from langchain.tools import Tool\nTool(name='f', func=lambda x: x)", 2, "no function of this file"),
+        (MCP + "def g(): ...\nfor f in [g]:\n    mcp.tool()(f)", 5, "no function of this file"),
+        ("from strands import tool\n@tool\ndef f():\n    yield 1", 4, "It yields"),
+        (
+            "class Tools:\n    def f(self, __event_emitter__):\n        __event_emitter__({'type': 'message'})",
+            3,
+            "nobody would see",
+        ),
     ],
 )
 def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text, line, words):
@@ -127,6 +136,7 @@ def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text,
         "from agents import function_tool\n@function_tool(failure_error_function=None)\ndef f(n: int): return n * 2",
         "from pathlib import Path\ndef f(n: int):\n    Path('n.txt').write_text(str(n * 2))\n"
         "    n = int(Path('n.txt').read_text())\n    Path('n.txt').unlink()\n    return n",
+        MCP + "def f(n: int): return n * 2\nNAME = 'f'\nmade = mcp.tool(name=NAME)(f)\nmcp.add_tool(made)",
         "CACHE = {}\ndef f(n: int):\n    return CACHE.setdefault(n, n * 2)",
     ],
 )
@@ -186,6 +196,34 @@ def test_an_import_says_which_docstrings_keep_a_tool_from_being_published(bring)
     summary = "def double(n: int):\n    'Double a number.%s'\n    return n * 2\n"
     assert "needs a description of the parameter n" in bring(summary % "").in_words()
     assert "docstring" not in bring(summary % r"\n\nArgs:\n    n: A whole number.").in_words()
+
+
+def test_a_method_that_a_kit_has_switched_off_needs_approval(bring):
+    kit = """
+        from agno.tools import Toolkit
+        class Kit(Toolkit):
+            def __init__(self, may_read=True, may_drop=False, everything=False):
+                if may_read or everything: self.register(self.read)
+                if may_drop or everything: self.register(self.drop)
+            def read(self): return 1
+            def drop(self): return 2
+    """
+    assert {one.name: one.approval for one in bring(kit).tools} == {"read": False, "drop": True}
+
+
+def test_an_empty_valve_for_a_secret_is_a_credential(shop, bring):
+    kit = """
+        from pydantic import BaseModel, Field
+        class Tools:
+            class Valves(BaseModel):
+                API_KEY: str = Field(default="", description="From the dashboard.")
+                prefix: str = ""
+            def __init__(self): self.valves = self.Valves()
+            def size(self): return len(self.valves.prefix + self.valves.API_KEY)
+    """
+    assert bring(kit).tools[0].grants.credentials == ("KIT_API_KEY",)
+    shop.credentials.set("KIT_API_KEY", "k3y-9f8e7d6c")
+    assert shop.tools.test("size").result == 12
 
 
 def test_a_windmill_variable_is_a_credential(shop, bring):

@@ -15,7 +15,7 @@ Options = dict[str, ast.expr]
 _KIT_NAMES = ("*Tools", "*Toolkit", "*ToolKit")
 _OF_A_CLASS = ("name", "description", "args_schema", "inputs", "max_usage_count", "response_format")
 
-_USE_DEF = "Write it with `def`, and give its parameters types."
+_USE_DEF = "Write it with `def`, give its parameters types, and mark it there as a tool."
 _KEEP_THE_SERVER = f"{_USE_DEF} Or keep the server as it is, with `toolkiln servers add NAME -- COMMAND`."
 
 
@@ -45,11 +45,13 @@ def tools_in(file: Parsed) -> list[Found]:
 def unreadable_in(file: Parsed) -> Iterator[tuple[str, Finding]]:
     """Each tool that is made from something other than a function of the file, by its name."""
     for call in nodes_in(file.tree, ast.Call):
-        options = _options(call)
+        options = _options(maker := _maker_of(call))
         given = [options[name] for name in frameworks.FUNCTION_OPTIONS if name in options]
         is_readable = any(_function_named(file, one) for one in (*given, *call.args))
-        if is_readable or not is_called(file, call, frameworks.MAKERS):
+        if is_readable or not is_called(file, maker, frameworks.MAKERS):
             continue
+        if not _is_a_decorator(file, call):
+            given += [one for one in call.args[:1] if _may_be_a_function(file, one)]
         name = options.get("name") or next(iter(given), None)
         if name and given:
             finding = Finding(call.lineno, "It is made from something that is no function of this file.", _USE_DEF)
@@ -62,7 +64,19 @@ def unreadable_in(file: Parsed) -> Iterator[tuple[str, Finding]]:
 
 
 def _is_a_decorator(file: Parsed, call: ast.Call) -> bool:
-    return call in getattr(file.names.parents[call], "decorator_list", ())
+    parent = file.names.parents[call]
+    return call in getattr(parent, "decorator_list", ()) or getattr(parent, "func", None) is call
+
+
+def _maker_of(call: ast.Call) -> ast.Call:
+    """`mcp.tool(name="x")(function)` is a decorator that is applied by hand."""
+    return call.func if isinstance(call.func, ast.Call) else call
+
+
+def _may_be_a_function(file: Parsed, node: ast.expr) -> bool:
+    """As against a tool's name, or a tool that is made elsewhere in the file."""
+    is_something_else = any(isinstance(value, ast.Call | ast.Constant) for value in file.names.values_of(node))
+    return isinstance(node, ast.Name | ast.Attribute | ast.Lambda) and not is_something_else
 
 
 def constructions(file: Parsed, owner: ast.ClassDef) -> list[ast.Call]:
@@ -129,9 +143,7 @@ def _decorated(file: Parsed) -> Iterator[Found]:
 
 def _wrapped(file: Parsed) -> Iterator[Found]:
     for call in nodes_in(file.tree, ast.Call):
-        # `mcp.tool(name="x")(function)` is a decorator that is applied by hand.
-        maker = call.func if isinstance(call.func, ast.Call) else call
-        if is_called(file, maker, frameworks.MAKERS):
+        if is_called(file, maker := _maker_of(call), frameworks.MAKERS):
             options = _options(maker)
             given = [*call.args, *(options.pop(name) for name in frameworks.FUNCTION_OPTIONS if name in options)]
             if function := next(filter(None, (_function_named(file, one) for one in given)), None):

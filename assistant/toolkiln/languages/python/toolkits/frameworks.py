@@ -28,7 +28,7 @@ DESCRIPTION_OPTIONS = ("description", "description_override")
 SCHEMA_OPTIONS = ("args_schema", "fn_schema")
 APPROVAL_OPTIONS = ("needs_approval", "requires_approval", "requires_confirmation", "require_confirmation")
 GUARDS = (
-    *("*requires_approval*", "*[Aa]pproval_?[Rr]equired*", "*confirmation*", "HumanApproval*", "HumanInTheLoop*"),
+    *("*requires_approval*", "*[Aa]pproval*[Rr]equired*", "*confirmation*", "HumanApproval*", "HumanInTheLoop*"),
     *("interrupt_on", "interrupt_before", "external_execution*", "interventions", "policies", "plugins"),
     *("*before_tool_*", "pre_tool_call*", "wrap_tool_call", "*tool_hooks", "tool_input_guardrails", "hooks"),
     *("add_hook", "BeforeToolCallEvent", "middleware", "add_middleware", "prepare_tools", "filtered", "prepared"),
@@ -85,6 +85,10 @@ _NOTHING = "def {name}(*args, **kwargs):\n    pass"
 
 SECRET_READERS = ("wmill.get_variable",)
 """Called with a path, these give a stored text. A credential named after the path takes its place."""
+SETTINGS_CLASSES = ("Valves", "UserValves")
+"""Open WebUI fills in their fields from a form. A credential takes the place of each secret that is left empty."""
+SHOWN_EVENTS = ("message", "replace", "chat:message*", "files", "embeds")
+"""Open WebUI puts these in its chat, beside the result."""
 
 REPLACEMENTS = {
     "*.BaseTool": _MODEL_CLASS,

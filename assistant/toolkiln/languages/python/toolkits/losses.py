@@ -11,7 +11,7 @@ from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln.languages.python.toolkits.paths import Paths, access_of
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen.drivers import is_main_block
-from toolkiln_sandbox.screen.source import Function, names_assigned, names_used, nodes_in
+from toolkiln_sandbox.screen.source import Function, names_assigned, names_used, nodes_in, parameter_names
 
 _CHANGES_ROWS = re.compile(r"(?i)\b(insert\s+(or \w+ )?into|delete\s+from|update\s+\w+\s+set)\b")
 _CHANGING = {"add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update"}
@@ -25,9 +25,25 @@ def asks_first(file: Parsed, found: Found, name: str) -> bool:
     marks = [name for mark in found.function.decorator_list for name in file.framework_names_in(mark)]
     if any(frameworks.matches(mark, frameworks.APPROVAL_DECORATORS) for mark in marks):
         return True
+    if _is_switched_off(file, found):
+        return True
     names = {name, found.function.name}
     own = found.option(frameworks.APPROVAL_OPTIONS)
     return bool(own and _may_cover(own, names)) or any(_guards(file, node, names) for node in ast.walk(file.tree))
+
+
+def _is_switched_off(file: Parsed, found: Found) -> bool:
+    """A kit may offer a method only under a switch, which is on if it is by default and the file does not set it."""
+    if not (found.owner and (setup := finding.methods_of(file, found.owner).get("__init__"))):
+        return False
+    given = {one.arg for call in finding.constructions(file, found.owner) for one in call.keywords}
+    defaults = zip(reversed(setup.args.args), reversed(setup.args.defaults), strict=False)
+    on = {one.arg for one, default in defaults if getattr(default, "value", None) is True} - given
+    return any(
+        on.isdisjoint(use.id for use in nodes_in(switch.test, ast.Name))
+        for switch in nodes_in(setup, ast.If)
+        if any(use.attr == found.function.name for use in nodes_in(switch, ast.Attribute))
+    )
 
 
 def _guards(file: Parsed, node: ast.AST, names: set[str]) -> bool:
@@ -63,6 +79,22 @@ def refuse_any(file: Parsed, tools: list[Found], found: Found, code: Parsed) -> 
     _refuse_values_that_remember(file, tools, found, variables)
     _refuse_members_of_tools(tools, found, code)
     _refuse_files_that_remember(file, code)
+    _refuse_output_beside_the_result(file, found.function)
+
+
+def _refuse_output_beside_the_result(file: Parsed, function: Function) -> None:
+    may_emit = "__event_emitter__" in parameter_names(function)
+    for node in ast.walk(function):
+        match node:
+            case ast.Yield() | ast.YieldFrom() if file.names.function_around(node) is function:
+                reason = "It yields parts, and only its framework knows which of them make its result."
+            case ast.Dict([ast.Constant("type"), *_], [ast.Constant(str(kind)), *_]) if may_emit:
+                if not frameworks.matches(kind, frameworks.SHOWN_EVENTS):
+                    continue
+                reason = f"It shows content with a {kind!r} event, which nobody would see here."
+            case _:
+                continue
+        raise Unacceptable(Finding(node.lineno, reason, "Return the whole of that instead."))
 
 
 def _refuse_setup_in_main(file: Parsed, variables: set[str]) -> None:

@@ -1,0 +1,48 @@
+"""Makes credentials of the secrets that a framework would have handed to a tool."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from toolkiln.languages.python.toolkits import frameworks
+from toolkiln.languages.python.toolkits.parsed import Parsed
+from toolkiln_sandbox.screen.source import nodes_in
+
+_CALL_WITH_A_PATH = re.compile(r"""[\w.]+\(\s*(?P<quote>["'])(?P<path>[\w/.-]+)(?P=quote),?\s*\)""", re.ASCII)
+_SECRET = re.compile(r"(?i)(key|token|secret|password)$")
+
+_Use = tuple[ast.expr, str, str]
+"""The expression to replace, the credential's name in any spelling, and the quotes to write that in."""
+
+
+def put_in(file: Parsed, stem: str) -> None:
+    has_os = "os" in file.top_names()
+    for statement in file.tree.body:
+        for node, words, quote in (*_reads(file, statement), *_empty_settings(statement, stem)):
+            name = re.sub(r"\W|^(?=\d)", "_", words, flags=re.ASCII).upper()
+            file.replace(node, f"os.environ[{quote}{name}{quote}]")
+            if not has_os:
+                file.insert_above(statement, "import os\n")
+                has_os = True
+
+
+def _reads(file: Parsed, statement: ast.stmt) -> Iterator[_Use]:
+    for call in nodes_in(statement, ast.Call):
+        is_reader = frameworks.matches(file.of_framework(call.func), frameworks.SECRET_READERS)
+        if is_reader and (written := _CALL_WITH_A_PATH.fullmatch(file.segment(call))):
+            # The same quotes, since the call may stand in an f-string.
+            yield call, written["path"], written["quote"]
+
+
+def _empty_settings(statement: ast.stmt, stem: str) -> Iterator[_Use]:
+    """Named after the file too, so that one service's API_KEY never goes to another."""
+    classes = (one for one in nodes_in(statement, ast.ClassDef) if one.name in frameworks.SETTINGS_CLASSES)
+    for field in (field for one in classes for field in one.body if isinstance(field, ast.AnnAssign)):
+        default = field.value
+        if isinstance(default, ast.Call):
+            default = next(
+                iter([*default.args, *(one.value for one in default.keywords if one.arg == "default")]), None
+            )
+        name = ast.unparse(field.target)
+        if isinstance(default, ast.Constant) and default.value in ("", None) and _SECRET.search(name):
+            yield default, f"{stem}_{name}", '"'
