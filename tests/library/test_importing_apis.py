@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from toolkiln import ToolkilnError
+from toolkiln import ToolkilnError, Workshop
 
 ID = {"name": "orderId", "in": "path", "required": True, "schema": {"type": "string"}}
 WORDS = {"type": "array", "items": {"type": "string"}}
@@ -65,6 +65,45 @@ def test_each_operation_sends_what_its_description_says(shop, site, connect, pat
     held = shop.tools.test("create_order", {"qty": 2, "note": "x"}).held
     assert (held.method, json.loads(held.body)) == ("POST", {"qty": 2, "note": "x"})
     assert {tool.version for tool in shop.tools.add_all(connection="shop").tools} == {1}
+
+
+def posting(name, media, schema, **more):
+    return {"post": {"operationId": name, "requestBody": {"content": {media: {"schema": schema, **more}}}}}
+
+
+def test_a_body_is_sent_in_the_form_that_is_described(shop, connect):
+    pets = [{"properties": {"kind": {"enum": [kind]}}} for kind in ("cat", "dog")]
+    fields = {"properties": {"name": {"type": ["string", "null"]}, "note": {"type": "string", "nullable": True}}}
+    form, joined = "application/x-www-form-urlencoded", {"ids": {"explode": False}}
+    paths = {
+        "/a": posting("pet", "application/json", {"oneOf": pets}),
+        "/b": posting("patch", "application/merge-patch+json", fields),
+        "/c": posting("form", form, {"properties": {"ids": WORDS}}, encoding=joined),
+    }
+    connect(OPENAPI | {"paths": paths})
+    shop.tools.add_all(connection="shop")
+    given = {
+        "pet": {"body": {"kind": "cat"}},
+        "patch": {"name": None, "set_to_null": ["note"]},
+        "form": {"ids": ["1", "2"]},
+    }
+    held = {name: shop.tools.test(name, input).held for name, input in given.items()}
+    assert [one.body for one in held.values()] == ['{"kind": "cat"}', '{"note": null}', "ids=1%2C2"]
+    assert "merge-patch+json" in shop.tools.get("patch").source
+
+
+def test_a_reply_arrives_whole_and_a_parameter_that_cannot_be_sent_is_named(home, site, connect):
+    where = {"name": "where", "in": "query", "content": {"application/json": {"schema": {"type": "object"}}}}
+    parameters = [where, {"name": "session", "in": "cookie", "schema": {}}]
+    connect(OPENAPI | {"paths": {"/orders": {"get": {"operationId": "orders", "parameters": parameters}}}})
+    with Workshop(home, progress=(told := []).append) as shop:
+        shop.tools.add_all(connection="shop")
+        assert "orders cannot send session" in "".join(told)
+        site.routes["/v2/orders"] = lambda request: (200, "5 €".encode(), {"Content-Type": "text/csv"})
+        assert shop.tools.test("orders", {"where": {"open": True}}).result == "5 €"
+        assert site.seen[0].query == {"where": '{"open": true}'}
+        site.routes["/v2/orders"] = lambda request: (200, b"%PDF-\xff", {"Content-Type": "application/pdf"})
+        assert [one.data for one in shop.tools.test("orders").files] == [b"%PDF-\xff"]
 
 
 def test_a_large_api_is_only_listed_until_some_are_chosen(shop, site, connect):

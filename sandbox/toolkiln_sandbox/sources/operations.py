@@ -62,12 +62,14 @@ def _described(operation: openapi.Operation, document: Node, schemas: Schemas) -
         "description": "\n\n".join(dict.fromkeys(filter(None, words))) or operation.title,
         "returns": brief(operation.reply.get("description"), 300),
         "parameters": parameters,
+        "json_type": next((one for one in media if "json" in one), None) if body else None,
         "problem": problem,
     }
 
 
 def _parameter(given: Node, schemas: Schemas) -> Node:
-    schema = schemas.flat(given.get("schema", given))
+    is_json = given.get("in") != "body" and any("json" in str(one) for one in mapping(given.get("content")))
+    schema = schemas.flat(openapi.content(given)[1] if is_json else given.get("schema", given))
     return {
         "name": str(given.get("name")),
         "place": str(given.get("in")),
@@ -75,6 +77,8 @@ def _parameter(given: Node, schemas: Schemas) -> Node:
         "description": brief(given.get("description") or schema.get("description"), 500),
         "type": _type(schema, schemas),
         "separator": _separator(given),
+        "is_json": is_json,
+        "may_be_null": schema.get("nullable") is True or "null" in sequence(schema.get("type")),
     }
 
 
@@ -92,12 +96,16 @@ def _separator(given: Node) -> str | None:
 
 def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:
     schema = schemas.flat(openapi.content(body)[1])
-    if not (fields := mapping(schema.get("properties"))):
+    encodings = mapping(mapping(mapping(body.get("content")).get(_FORM)).get("encoding"))
+    # The members of a choice may each have their own rules for a field.
+    is_a_choice = place == "json" and schema.keys() & {"anyOf", "oneOf"}
+    if not (fields := {} if is_a_choice else mapping(schema.get("properties"))):
         yield _parameter(body | {"name": "body", "in": "body", "schema": schema}, schemas)
     for name, field in fields.items():
         if not schemas.flat(field).get("readOnly"):
             required = name in sequence(schema.get("required"))
-            yield _parameter({"name": name, "in": place, "required": required, "schema": field}, schemas)
+            given = {"name": name, "in": place, "required": required, "schema": field}
+            yield _parameter(mapping(encodings.get(name)) | given, schemas)
 
 
 def _kind(schema: Node) -> str:

@@ -14,7 +14,23 @@ Node = dict[str, Any]
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}
 _OPTIONS = {"query": "params", "header": "headers", "formData": "data", "json": "json"}
-_IN_USE = {"os", "requests", "quote", "reply", "url", "str", "int", "float", "bool", "dict", "list"}
+_NULLS = "set_to_null"
+_IN_USE = {
+    "io",
+    "json",
+    "os",
+    _NULLS,
+    "requests",
+    "quote",
+    "reply",
+    "url",
+    "str",
+    "int",
+    "float",
+    "bool",
+    "dict",
+    "list",
+}
 _SET_ELSEWHERE = {"authorization", "accept", "content-type"}
 _PLACEHOLDER = re.compile(r"(\{[^}]*\})")
 
@@ -32,8 +48,21 @@ _HELPERS = {
     return quote(text, safe=",")""",
     "_given": """def _given(values):
     return {name: value for name, value in values.items() if value is not None}""",
+    "_result": """def _result(reply):
+    kind, _, options = reply.headers.get("Content-Type", "text/plain").lower().partition(";")
+    text = reply.text if "charset" in options else reply.content.decode(errors="replace")
+    if not reply.ok:
+        raise RuntimeError(f"HTTP {reply.status_code}: {text[:500]}")
+    if not text:
+        return None
+    if "json" in kind and "ndjson" not in kind:
+        return reply.json()
+    is_text = kind.startswith("text/") or kind.endswith(("xml", "yaml", "json", "urlencoded"))
+    return text if is_text else io.BytesIO(reply.content)""",
 }
-_TOOL = """import os
+_TOOL = """import io
+import json
+import os
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -48,9 +77,7 @@ def {name}({signature}) -> Any:
         {arguments},
         timeout=20,
     )
-    if not reply.ok:
-        raise RuntimeError(f"HTTP {{reply.status_code}}: {{reply.text[:500]}}")
-    return reply.json() if reply.content and "json" in reply.headers.get("Content-Type", "") else reply.text or None
+    return _result(reply)
 """
 
 
@@ -58,16 +85,21 @@ def tool_for(operation: Node, connection: str, base: str) -> tuple[str, str]:
     """Its function's name and its code. `base` goes between the connection's URL and the operation's path."""
     named = _named(operation)
     name = _identifier(operation["name"], _IN_USE)
-    arguments = [repr(operation["method"].upper()), _url(base + operation["path"], connection, named), *_options(named)]
-    call = ",\n        ".join(arguments)
+    url = _url(base + operation["path"], connection, named)
+    call = ",\n        ".join([repr(operation["method"].upper()), url, *_options(named, operation["json_type"])])
     code = _TOOL.format(
-        helpers="\n\n\n".join(_helpers_of(call)),
+        helpers="\n\n\n".join(_helpers_of(f"_result {call}")),
         name=name,
         signature=", ".join(_declared(own, one) for own, one in named.items()),
         arguments=call,
     )
     docs = Docs(operation["description"], {own: _about(one) for own, one in named.items()}, operation["returns"], "")
     return name, rewriting.with_docstring(code, name, docs)
+
+
+def left_out(operation: Node) -> list[str]:
+    """The optional parameters that its tool does not have."""
+    return [one["name"] for one in operation["parameters"] if not _can_be_sent(one)]
 
 
 def _url(path: str, connection: str, named: dict[str, Node]) -> str:
@@ -80,12 +112,16 @@ def _url(path: str, connection: str, named: dict[str, Node]) -> str:
     return " + ".join(parts)
 
 
-def _options(named: dict[str, Node]) -> list[str]:
+def _options(named: dict[str, Node], json_type: str | None) -> list[str]:
     """The keyword arguments of its request."""
     options = []
     for place, option in _OPTIONS.items():
-        if entries := [f"{one['name']!r}: {_sent(own, one)}" for own, one in named.items() if one["place"] == place]:
-            options.append(f"{option}=_given({{{', '.join(entries)}}})")
+        entries = [f"{one['name']!r}: {_sent(own, one)}" for own, one in named.items() if one["place"] == place]
+        if place == "header" and json_type and json_type != "application/json" and "*" not in json_type:
+            entries.append(f"'Content-Type': {json_type!r}")
+        nulls = f" | dict.fromkeys({_NULLS} or ())" if place == "json" and _NULLS in named else ""
+        if entries:
+            options.append(f"{option}=_given({{{', '.join(entries)}}}){nulls}")
     return options + [f"json={own}" for own, one in named.items() if one["place"] == "body"]
 
 
@@ -110,12 +146,24 @@ def _named(operation: Node) -> dict[str, Node]:
                 raise _cannot(f"its parameter {one['name']} is a cookie, or an object outside a JSON body")
         elif not (one["place"] == "header" and one["name"].lower() in _SET_ELSEWHERE):
             named[_identifier(one["name"], {*_IN_USE, *named})] = one
-    return named
+    fields = [
+        one["name"] for one in named.values() if one["place"] == "json" and one["may_be_null"] and not one["required"]
+    ]
+    return named | ({_NULLS: _for_clearing(fields)} if fields else {})
+
+
+def _for_clearing(fields: list[str]) -> Node:
+    """A parameter of its own, since models send null for the arguments that they mean to leave out."""
+    plain: Node = {"items": None, "choices": [], "fields": []}
+    kind = plain | {"kind": "array", "items": plain | {"kind": "string", "choices": fields}}
+    return {"place": None, "required": False, "description": "The fields to clear.", "type": kind}
 
 
 def _can_be_sent(parameter: Node) -> bool:
     if parameter["place"] in ("json", "body"):
         return True
+    if parameter["is_json"]:
+        return parameter["place"] in _OPTIONS
     items = parameter["type"]["items"] or {}
     holds_an_object = "object" in (parameter["type"]["kind"], items.get("kind"))
     return parameter["place"] in (*_OPTIONS, "path") and not holds_an_object
@@ -131,6 +179,8 @@ def _identifier(text: str, taken: set[str]) -> str:
 def _sent(name: str, parameter: Node) -> str:
     if parameter["place"] == "json":
         return name
+    if parameter["is_json"]:
+        return f"None if {name} is None else json.dumps({name})"
     separator = parameter["separator"] if parameter["type"]["kind"] == "array" else None
     return f"_text({name}, {separator!r})" if separator else f"_text({name})"
 

@@ -18,7 +18,7 @@ _MOST_UNASKED = 20
 
 class ApiImporting(Service):
     def run(self, name: str, only: list[str] | None) -> tuple[list[str], LeftOut]:
-        from toolkiln.languages.python.operations import tool_for
+        from toolkiln.languages.python.operations import left_out, tool_for
 
         connection = self._use(Connections).get(name)
         if not connection.spec:
@@ -47,6 +47,10 @@ class ApiImporting(Service):
                 options = {"connections": [connection.name], "approval": one["method"] not in ("get", "head")}
                 options |= {"name": one["name"]} if one["name"] != function else {}
                 added.append(authoring.save(authoring.prepare(with_options(PYTHON, code, options), PYTHON)).name)
+                if lacking := left_out(one):
+                    self._job.report(
+                        f"{one['name']} cannot send {', '.join(lacking)}. Ask chat for an edit if it must."
+                    )
             except (Unacceptable, Refused) as problem:
                 refused[one["name"]] = problem.findings
         return added, refused
