@@ -2,6 +2,7 @@
 
 import pytest
 from click.testing import CliRunner
+from langchain_core.tools import ToolException
 
 from tests.support.agents import Talk, of
 from tests.support.servers import calls
@@ -42,6 +43,17 @@ async def test_a_file_goes_to_another_tool_by_a_name_that_leaves_no_doubt(talk):
     wanted = calls(("write", {"text": "two"}), ("read", named), ("read", {"file": "file.bin#2"}))
     await agree(talk, await talk.say("again", wanted, "Done."))
     assert ('file.bin#1, from write(text="one")' in talk.told[-2], talk.told[-1]) == (True, '"two"')
+
+
+async def test_a_script_passes_on_its_own_file_and_nobody_gets_an_empty_one_by_a_name(talk):
+    events = await talk.say("go", calls(("run_python", {"code": "read(write('one'))"})), "Done.")
+    [call] = of(await agree(talk, events), "call")
+    assert call.run.result == "one"
+    named = {"file": {"name": "file.bin", "data": ""}}
+    assert "no file named" in talk.shop.agents.call(talk.agent, "run_python", {"code": f"read(**{named})"}).error
+    [read] = (one for one in talk.shop.agents.langchain_tools(talk.agent) if one.name == "read")
+    with pytest.raises(ToolException, match="no file named"):
+        read.invoke(named)
 
 
 async def test_a_scripts_files_outlast_its_wait_for_approval(talk):

@@ -1,12 +1,14 @@
 """Files that go into a call, and that come out of one."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
-from toolkiln.domain.base import Value
+from toolkiln.domain.base import Value, show
+from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox import limits, media
 
 LARGEST_GIVEN = 5 * limits.MB
@@ -69,3 +71,31 @@ def with_files(value: Any, schema: Mapping[str, Any], fetch: Callable[[Any], Any
     if takes_files(schema) and isinstance(value, list | str):
         return list(map(fetch, value if isinstance(value, list) else [value]))
     return fetch(value) if takes_a_file(schema) else value
+
+
+Finder = Callable[[str], Iterable[tuple[ReturnedFile, str]]]
+"""Gives the files of a name, each with the call that returned it."""
+
+
+def filled_in(input: Mapping[str, Any], schemas: Mapping[str, Any], find: Finder) -> dict[str, Any]:
+    """`input`, with each file that it only names. Raises unless `find` has exactly one such."""
+    return {name: with_files(value, schemas.get(name, {}), partial(_fetch, find)) for name, value in input.items()}
+
+
+def _fetch(find: Finder, given: Any) -> Any:
+    match given:
+        case str(wanted):
+            pass
+        case {"name": str(wanted)} if not given.get("data"):
+            pass
+        case _:
+            return given
+    name = wanted.rpartition("/")[2].partition("#")[0]
+    made_by = dict(find(name))
+    numbered = {f"{name}#{number}": file for number, file in enumerate(made_by, 1)}
+    if file := next(iter(made_by)) if len(made_by) == 1 else numbered.get(wanted):
+        return as_argument(file.name, file.data)
+    if numbered:
+        choices = "; ".join(f"{label}, from {made_by[file]}" for label, file in numbered.items())
+        raise ToolkilnError(f"Several files are named {name}, so nothing was run. Name one of these: {choices}.")
+    raise ToolkilnError(f"There is no file named {show(wanted, 200)} here, so nothing was run. Send its data.")

@@ -1,13 +1,13 @@
 """The code interpreter: a model's script is screened and sandboxed like a tool, and may call its agent's tools."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from toolkiln.domain.agents import Consent, NeedsConsent, calls_made
-from toolkiln.domain.base import digest_of
+from toolkiln.domain.base import digest_of, show_arguments
 from toolkiln.domain.errors import Refused, ToolkilnError
-from toolkiln.domain.files import ReturnedFile
+from toolkiln.domain.files import ReturnedFile, filled_in
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.tools import Revision
 from toolkiln.services.backend import Service
@@ -79,6 +79,7 @@ class _Journal:
         may_pause = any(tool.approval for tool in tools)
         self._lasting = {tool.name for tool in tools if tool.approval or tool.sets_state}
         self._call_tool, self._consent = call_tool, consent
+        self._schemas = {tool.name: tool.input_schema["properties"] for tool in tools}
         self._unused = list(consent.earlier) if consent else []
         self.made = list(self._unused)
         self.files = [ReturnedFile.model_validate(file) for entry in self.made for file in entry.get("files", ())]
@@ -97,7 +98,16 @@ class _Journal:
         self.made.append(entry)
         return entry
 
+    def _returned(self, name: str) -> Iterator[tuple[ReturnedFile, str]]:
+        for entry in self.made:
+            for file in (file for file in entry.get("files", ()) if file["name"] == name):
+                yield ReturnedFile.model_validate(file), f"{entry['tool']}({show_arguments(entry['input'])})"
+
     def _live(self, tool: str, input: dict[str, Any]) -> dict[str, Any]:
+        try:
+            input = filled_in(input, self._schemas.get(tool, {}), self._returned)
+        except ToolkilnError as refusal:
+            return {"error": str(refusal), "has_effect": False}
         consent, self._consent = self._consent, None
         if consent and (consent.tool, consent.input) != (tool, input):
             # This may be an earlier call with a new id in it.

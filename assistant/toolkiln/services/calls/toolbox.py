@@ -10,6 +10,7 @@ from toolkiln.domain.agents import Agent, Consent, NamedInterpreter, Offer, tool
 from toolkiln.domain.base import storable
 from toolkiln.domain.decimals import as_written
 from toolkiln.domain.errors import Conflict, NotFound
+from toolkiln.domain.files import filled_in
 from toolkiln.domain.runs import Case, Run
 from toolkiln.domain.servers import RemoteTool
 from toolkiln.domain.tools import Revision
@@ -92,6 +93,8 @@ class Toolbox(Service):
         calls, interpreters = self._use(Calls), _interpreters(agent)
         if tool in agent.tools or (is_function and any(tool in one.functions for one in agent.interpreters)):
             [revision] = self._revisions(agent, [tool]) or [self._live(tool)]
+            # A model that names a file which nobody has filled in must not send the tool an empty one.
+            filled_in(case.input, revision.input_schema["properties"], lambda _name: ())
             case = Case.of(as_written(case.input, revision))
             return self._use(State).around(
                 name,
