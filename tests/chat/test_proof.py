@@ -172,3 +172,14 @@ async def test_an_agents_life(say, shop):
     assert shop.agents.list()
     await say("yes")
     assert shop.agents.list() == []
+
+
+async def test_a_repair_that_gets_only_shapes_is_told_which_case_is_a_saved_example(say, shop, tmp_path):
+    (file := tmp_path / "fines").write_text("25")
+    source = tool(f"return int(open('{file}').read())", header=f'read = ["{file}"]')
+    shop.tools.add(source)
+    shop.tools.test("probe", {}, 25)
+    file.write_text("731")
+    draft, repair = (fenced(source.replace(".read()", f".read().{method}()")) for method in ("strip", "rstrip"))
+    await say("/edit probe allow spaces", draft=draft, repair=repair)
+    assert ("Saved example" in say.told("repair"), "731" in say.told("repair")) == (True, False)

@@ -38,9 +38,10 @@ async def test(turn: Turn) -> str:
     for run in sorted(runs, key=lambda run: not run.passed):
         await turn.stage("test", "passed" if run.passed else "failed", draft.name, run=run)
     work.tested = [case.fingerprint for case in cases]
-    work.problems = [_problem(case, run) for case, run in zip(cases, runs, strict=True) if not run.passed]
+    failed = [(case, run) for case, run in zip(cases, runs, strict=True) if not run.passed]
+    work.problems = [_problem(case, run) for case, run in failed]
     if work.failure or draft.grants.read or draft.grants.systems:
-        work.problem_shapes = [_shape(run, draft, work) for run in runs if not run.passed]
+        work.problem_shapes = [_problem(case, _shape(run, draft, work)) for case, run in failed]
     turn.notes.runs, turn.notes.questions = _open_to_a_verdict(runs, len(work.given)), {}
     if broken := next((run for run in runs if run.failure == "connection"), None):
         # No other draft would fare better.
@@ -115,11 +116,11 @@ def _problem(case: Case, run: Run) -> str:
     return f"Saved example {case.id}: {run.in_words()}" if isinstance(case, Example) else run.in_words()
 
 
-def _shape(run: Run, draft: Revision, work: Work) -> str:
+def _shape(run: Run, draft: Revision, work: Work) -> Run:
     """What the user typed stays, since the model has seen that. So does toolkiln's advice about a result."""
     typed = {} if run.as_case().key == work.failure else {"input": run.input}
     advice = {"error": run.error} if run.failure == "result" else {}
-    return shape_of_run(run, draft.source).model_copy(update=typed | advice).in_words()
+    return shape_of_run(run, draft.source).model_copy(update=typed | advice)
 
 
 async def _report_retest(turn: Turn, tool: Revision, cases: list[Case]) -> str:

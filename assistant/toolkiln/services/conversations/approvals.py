@@ -93,7 +93,8 @@ class Questions(Service):
             raise NotFound(f"There is no approval {id[:40]!r}. `toolkiln approvals list` shows the open ones.")
         approval, state, plan = found
         if state != OPEN or plan is None:
-            raise Conflict(f"Approval {id} is closed already ({state}). Ask again in chat if you still want it.")
+            why = "what it asked about has changed" if state == "stale" else state
+            raise Conflict(f"Approval {id} is closed already ({why}). Ask again in chat if you still want it.")
         return approval, plan
 
     def check_yes(self, approval: Approval) -> None:
