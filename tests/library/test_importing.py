@@ -39,6 +39,16 @@ def test_importing_again_makes_versions_only_of_what_changed(bring):
         bring(TWO, ["hall"])
 
 
+def test_an_edit_in_the_library_outlasts_an_import_until_the_file_changes(shop, bring):
+    bring(TWO)
+    shop.tools.add(HEADER % "approval = true" + "def double(n: int):\n    return n + n\n")
+    assert (versions(bring(TWO))["double"], "n + n" in shop.tools.get("double").source) == (2, True)
+    changed = bring(TWO.replace("RATE = 2", "RATE = 3")).tools[0]
+    assert (changed.version, "RATE = 3" in changed.source, changed.approval) == (3, True, True)
+    back = bring(TWO).tools[0]
+    assert ("RATE = 2" in back.source, back.approval) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("above", "asks"),
     [

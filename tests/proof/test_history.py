@@ -157,6 +157,17 @@ def test_a_rollback_tries_the_old_versions_own_file_and_is_refused_without_it(sh
     assert (back.replaced_version, back.unchecked, back.failing[0][-9:]) == (2, (), 'gives "9"')
 
 
+def test_whatever_makes_a_version_live_says_if_approval_is_lost(shop):
+    lost = "it may run without asking a person before each call."
+    published(shop, tool("return 1"), {})
+    published(shop, tool("return 2", header="approval = true"), {})
+    assert f"Unlike v2, {lost}" in shop.tools.rollback("probe", 1).in_words()
+    assert lost not in shop.tools.rollback("probe", 2).in_words()
+    shop.tools.add(tool("return 3"))
+    shop.tools.test("probe")
+    assert f"Unlike v2, {lost}" in shop.tools.publish("probe").warnings
+
+
 def test_only_an_admin_rolls_back_to_wider_grants(shop, site):
     published(shop, tool("return 1", header=f'hosts = ["{site.host}"]'), {})
     published(shop, tool("return 2"), {})

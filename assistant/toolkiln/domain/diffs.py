@@ -118,6 +118,8 @@ class Rollback(Tool):
     """Examples that could not be run without a side effect, each with the reason."""
     set_aside: int | None
     """An unpublished draft that is no longer the head. It stays in the history."""
+    wider_grants: tuple[str, ...] = ()
+    """What it may do, and the version that it replaced could not."""
 
     def in_words(self) -> str:
         agents = f" for {', '.join(self.agents)}" if self.agents else ""
@@ -125,6 +127,7 @@ class Rollback(Tool):
         return "\n".join(
             [
                 f"{self.name} v{self.version} is live{agents}{instead}. The next edit starts from it.",
+                *(f"Unlike v{self.replaced_version}, it may {grant}." for grant in self.wider_grants),
                 *([f"The draft v{self.set_aside} stays in the history."] if self.set_aside else []),
                 *_section("It fails these examples, which the next version must pass:", self.failing, _SHOWN),
                 *([f"To give one up: toolkiln tools examples {self.name} --drop ID"] if self.failing else []),

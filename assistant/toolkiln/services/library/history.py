@@ -106,6 +106,7 @@ class History(Service):
         return Rollback(
             **dict(tool or {}),
             replaced_version=live.version,
+            wider_grants=tuple(diffs.wider_grants(live, target)),
             failing=tuple(failing.values()),
             unchecked=tuple(unchecked),
             set_aside=head.version if head.version != live.version else None,

@@ -162,7 +162,17 @@ class Proof(Service):
             for agent, pinned in (tool.pins if tool else {}).items()
             if pinned != revision.version
         ]
-        return [*(self._use(Recordings).caveats(revision) if revision.grants.systems else ()), *behind]
+        recorded = self._use(Recordings).caveats(revision) if revision.grants.systems else ()
+        return [*self._approval_lost(revision), *recorded, *behind]
+
+    def _approval_lost(self, revision: Revision) -> list[str]:
+        """Since the version that was live last, whether or not this one has taken its place yet."""
+        others = (one for one in self._store.tools.versions(revision.name) if one.version != revision.version)
+        if not (published := [(one.is_live, one.published_at, one.version) for one in others if one.published_at]):
+            return []
+        version = max(published)[-1]
+        lost = revision.approval_lost_since(self._store.tools.revision(revision.name, version))
+        return [f"Unlike v{version}, it may {lost}."] if lost else []
 
     def _is_proven(self, head: Revision) -> bool:
         return self._store.tools.ran_ok(head) and not self._store.examples.of(head.name, unproven_by=head.digest)
