@@ -95,6 +95,7 @@ def test_each_library_keeps_its_own_address_for_a_connection(shop, folder, tmp_p
         assert "keeps its own" in toolkiln("push", folder)
         assert [one.connections.list()[0].url.split("/")[-1] for one in (shop, live)] == ["staging", "live"]
     edit(folder / "connections/crm.toml", "/live", "/v2")
+    assert "has not pulled: connections/crm" in toolkiln("push", folder, code=1)
     assert "connection crm: now" in toolkiln("push", folder, **there)
 
 
@@ -121,6 +122,8 @@ def test_a_push_finds_a_new_file_beside_its_tool_and_never_moves_a_granted_one(s
     edit(clone / "tools/probe/probe.py", ".read()", ".read().upper()")
     assert "v2 is published" in toolkiln("push", clone, "--publish")
     assert shop.tools.call("probe").result == "REAL"
+    (own / "rates.csv").unlink()
+    assert "no longer exists" in toolkiln("push", clone, code=1)
 
 
 def test_a_check_names_a_tool_whose_examples_it_did_not_find(folder):

@@ -49,6 +49,13 @@ def test_an_edit_in_the_library_outlasts_an_import_until_the_file_changes(shop, 
     assert ("RATE = 2" in back.source, back.approval) == (True, True)
 
 
+def test_the_files_approval_holds_until_the_library_has_a_stricter_one(shop, bring):
+    marked = "from agents import function_tool\n@function_tool(needs_approval=%s)\ndef f(): return %d"
+    assert [bring(marked % (asks, 1)).tools[0].approval for asks in (True, False, True)] == [True, False, True]
+    shop.tools.add(shop.tools.get("f").source.replace("approval = true", 'approval = "admin"'))
+    assert bring(marked % (True, 2)).tools[0].approval == "admin"
+
+
 @pytest.mark.parametrize(
     ("above", "asks"),
     [
@@ -108,10 +115,10 @@ def test_a_tool_that_asked_first_still_does(bring, above, asks):
         ("NO = set()\ndef f(a: str): return a in NO\nif __name__ == '__main__':\n    NO.add('x')", 4, "never runs"),
         ("class Tools:\n    def f(self): return self.dry\nkit = Tools()\nkit.dry = True", 4, "is set after"),
         ("from langchain.tools import Tool\nTool(name='f', func=lambda x: x)", 2, "no function of this file"),
-        (MCP + "def g(): ...\nfor f in [g]:\n    mcp.tool()(f)", 5, "no function of this file"),
+        (MCP + "def g(): ...\nfor f in found():\n    mcp.tool()(f)", 5, "no function of this file"),
         ("from strands import tool\n@tool\ndef f():\n    yield 1", 4, "It yields"),
         (
-            "class Tools:\n    def f(self, __event_emitter__):\n        __event_emitter__({'type': 'message'})",
+            "class Tools:\n    def f(self, __event_emitter__):\n        __event_emitter__({'type': 'message', 'data': 1})",
             3,
             "nobody would see",
         ),
@@ -147,6 +154,9 @@ def test_what_would_not_work_the_same_is_left_out_with_its_own_line(bring, text,
         "from pathlib import Path\ndef f(n: int):\n    Path('n.txt').write_text(str(n * 2))\n"
         "    n = int(Path('n.txt').read_text())\n    Path('n.txt').unlink()\n    return n",
         MCP + "def f(n: int): return n * 2\nNAME = 'f'\nmade = mcp.tool(name=NAME)(f)\nmcp.add_tool(made)",
+        MCP + "def g(): ...\ndef f(n: int): return n * 2\nfor one in (g, f):\n    mcp.tool()(one)",
+        "from langchain.tools import StructuredTool\ndef f(n: int): return n * 2\nALL = [f]\n"
+        "MADE = [StructuredTool.from_function(one) for one in ALL]",
         "CACHE = {}\ndef f(n: int):\n    return CACHE.setdefault(n, n * 2)",
     ],
 )
@@ -212,9 +222,9 @@ def test_a_method_that_a_kit_has_switched_off_needs_approval(bring):
     kit = """
         from agno.tools import Toolkit
         class Kit(Toolkit):
-            def __init__(self, may_read=True, may_drop=False, everything=False):
+            def __init__(self, read_only=True, everything=False, *, may_read=True):
                 if may_read or everything: self.register(self.read)
-                if may_drop or everything: self.register(self.drop)
+                if may_read and not read_only: self.register(self.drop)
             def read(self): return 1
             def drop(self): return 2
     """
@@ -227,9 +237,9 @@ def test_an_empty_valve_for_a_secret_is_a_credential(shop, bring):
         class Tools:
             class Valves(BaseModel):
                 API_KEY: str = Field(default="", description="From the dashboard.")
-                prefix: str = ""
+                sort_key: str = ""
             def __init__(self): self.valves = self.Valves()
-            def size(self): return len(self.valves.prefix + self.valves.API_KEY)
+            def size(self): return len(self.valves.sort_key + self.valves.API_KEY)
     """
     assert bring(kit).tools[0].grants.credentials == ("KIT_API_KEY",)
     shop.credentials.set("KIT_API_KEY", "k3y-9f8e7d6c")
@@ -256,11 +266,13 @@ SERVER = """
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 const server = new McpServer({ name: "shop", version: "1" });
 const notes: string[] = [], SIZES = [2, 1], cache = new Map(), RISKY = { destructiveHint: true };
+let token = "", id = 0;
+function logIn() { if (!token) token = `t${++id}`; }
 const text = (text: string) => ({ content: [{ type: "text", text }] });
 function keep(note: string) { notes.push(note); }
 server.tool("note", "Add a note.", async () => { keep("a"); return text("ok"); });
 server.tool("notes", "List them.", async () => text(notes.join()));
-server.tool("sizes", "List sizes.", async () => { cache.set(1, SIZES.sort()); return text(SIZES.join()); });
+server.tool("sizes", "List sizes.", async () => { logIn(); cache.set(1, SIZES.sort()); return text(SIZES.join()); });
 server.tool("wipe", "Wipe it.", {}, { ...RISKY }, async () => text("wiped"));
 server.registerTool("drop", { description: "Drop it.", annotations: RISKY }, async () => text("dropped"));
 server.registerTool("badge", { description: "Draw.", annotations: { destructiveHint: false } }, async () => ({
@@ -285,7 +297,7 @@ def test_a_typescript_server_keeps_its_guards_and_files_and_loses_no_value_in_si
     reasons = {
         name: (finding.line, "notes keeps values" in finding.reason) for name, [finding] in found.refused.items()
     }
-    assert reasons == {"note": (6, True), "notes": (6, True)}
+    assert reasons == {"note": (8, True), "notes": (8, True)}
     run = shop.tools.test("badge")
     assert (run.result, [file.data for file in run.files]) == (
         ["Here.", "file.png", "badge.txt"],

@@ -77,7 +77,7 @@ def test_a_body_is_sent_in_the_form_that_is_described(shop, connect):
     form, joined = "application/x-www-form-urlencoded", {"ids": {"explode": False}}
     paths = {
         "/a": posting("pet", "application/json", {"oneOf": pets}),
-        "/b": posting("patch", "application/merge-patch+json", fields),
+        "/b": posting("patch", "application/merge-patch+json", {"anyOf": [fields, {"type": "null"}]}),
         "/c": posting("form", form, {"properties": {"ids": WORDS}}, encoding=joined),
     }
     connect(OPENAPI | {"paths": paths})
@@ -102,6 +102,9 @@ def test_a_reply_arrives_whole_and_a_parameter_that_cannot_be_sent_is_named(home
         site.routes["/v2/orders"] = lambda request: (200, "5 €".encode(), {"Content-Type": "text/csv"})
         assert shop.tools.test("orders", {"where": {"open": True}}).result == "5 €"
         assert site.seen[0].query == {"where": '{"open": true}'}
+        latin = "name;city\nMüller;Köln\n"
+        site.routes["/v2/orders"] = lambda request: (200, latin.encode("latin-1"), {"Content-Type": "text/csv"})
+        assert shop.tools.test("orders").result == latin
         site.routes["/v2/orders"] = lambda request: (200, b"%PDF-\xff", {"Content-Type": "application/pdf"})
         assert [one.data for one in shop.tools.test("orders").files] == [b"%PDF-\xff"]
 

@@ -92,6 +92,11 @@ class WorkingCopy:
             )
         taken = {item: own for item, own in theirs.items() if item not in kept}
         seen |= {item: Seen(folder=fingerprint(own), library=fingerprint(own)) for item, own in taken.items()}
+        for item in (item for item in taken if item.startswith("connections/")):
+            # An edit of this file is no longer one of what another library agreed on.
+            for others in agreed.values():
+                if item in others and others[item].folder != seen[item].folder:
+                    del others[item]
         texts = {path: text for own in taken.values() for path, text in own.items()}
         changed = self._write(texts | {SEEN: _as_text(agreed | {pulled.library: seen})})
         for item in taken.keys() & local.keys():

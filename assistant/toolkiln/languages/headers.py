@@ -41,8 +41,9 @@ def with_dependencies(language: Language, source: str, pins: list[str]) -> str:
     return _written(language, source, current, [*current.dependencies, *pins], {})
 
 
-def with_name(language: Language, source: str, name: str) -> str:
-    return _written(language, source, language.header(source)[0], [], {"name": name})
+def with_option(language: Language, source: str, key: str, value: Any) -> str:
+    """In place of whatever the header says for that key."""
+    return _written(language, source, language.header(source)[0], [], {key: value})
 
 
 def _toml_of(header: Header) -> str:

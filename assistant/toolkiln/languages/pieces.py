@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from toolkiln.domain.actors import Approving
 from toolkiln_sandbox.findings import Finding
 from toolkiln_sandbox.screen.header import TOOL_NAME
 
@@ -33,7 +34,7 @@ class Piece:
         options = self.options | stated
         for key in self.options.keys() & stated.keys():
             if key == "approval":
-                options[key] = max(self.options[key], stated[key], key=_APPROVALS.index)
+                options[key] = stricter(self.options[key], stated[key])
             elif isinstance(stated[key], list):
                 options[key] = [*self.options[key], *stated[key]]
         return replace(self, options=options)
@@ -44,6 +45,10 @@ class Toolkit:
     pieces: list[Piece]
     borrowed: frozenset[Path] = frozenset()
     """The files that it imports from."""
+
+
+def stricter(one: Approving, other: Approving) -> Approving:
+    return max(one, other, key=_APPROVALS.index)
 
 
 def tool_name(words: str) -> str:

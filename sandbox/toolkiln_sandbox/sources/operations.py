@@ -98,7 +98,8 @@ def _fields(body: Node, schemas: Schemas, place: str) -> Iterator[Node]:
     schema = schemas.flat(openapi.content(body)[1])
     encodings = mapping(mapping(mapping(body.get("content")).get(_FORM)).get("encoding"))
     # The members of a choice may each have their own rules for a field.
-    is_a_choice = place == "json" and schema.keys() & {"anyOf", "oneOf"}
+    members = [*sequence(schema.get("anyOf")), *sequence(schema.get("oneOf"))]
+    is_a_choice = place == "json" and sum(mapping(one).get("type") != "null" for one in members) > 1
     if not (fields := {} if is_a_choice else mapping(schema.get("properties"))):
         yield _parameter(body | {"name": "body", "in": "body", "schema": schema}, schemas)
     for name, field in fields.items():

@@ -1,5 +1,6 @@
 """Finds a variable in which a file's tools keep values between calls, which a fresh process would lose in silence."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from toolkiln.languages.javascript import effects, scopes
@@ -10,6 +11,9 @@ from toolkiln.languages.javascript.syntax import FUNCTIONS, Node
 from toolkiln_sandbox.findings import Finding
 
 _PLAIN_VALUES = ("array", "object", "number", "string", "true", "false")
+# A cache only saves time, and a request's id may start again.
+_FORGETTABLE = re.compile(r"(?i:cache|(^|_)id$)|[a-z]Id$")
+_TESTS_A_NAME = re.compile(r"\(\s*!?(\w+)\s*(\)|\|\||&&)")
 _COLLECTIONS = ("Map", "Set", "Array")
 
 
@@ -19,15 +23,15 @@ def findings(own: Reading, tools: Iterable[Entry]) -> list[Finding]:
     uses = [*scopes.free(own.entry.node), *(use for statement in own.cut.statements for use in statement.uses)]
     variables = {use.text for use in uses if _is_a_store(use.text, module)}
     for use in _uses_while_running(module, tools):
-        if use.text in variables and effects.of(use, module) == "certain" and not _only_orders(use):
+        if use.text in variables and effects.of(use, module) == "certain" and not _is_harmless(use, module):
             reason = f"{use.text} keeps values from one call for the next, and here every call starts afresh."
             return [Finding(use.line, reason, "Keep them in the context's state, or in a database.")]
     return []
 
 
 def _is_a_store(name: str, module: Module) -> bool:
-    """A cache only saves time, and a client's `set` or `delete` changes something else."""
-    if (value := module.values.get(name)) is None or "cache" in name.lower():
+    """A client's `set` or `delete` changes something else."""
+    if (value := module.values.get(name)) is None or _FORGETTABLE.search(name):
         return False
     has_methods = any(part.type in FUNCTIONS for part in value.walk())
     return (value.type in _PLAIN_VALUES and not has_methods) or value.inner("constructor").text in _COLLECTIONS
@@ -42,5 +46,10 @@ def _uses_while_running(module: Module, tools: Iterable[Entry]) -> Iterator[Node
             yield use
 
 
-def _only_orders(use: Node) -> bool:
-    return bool(use.parent and use.parent.inner("property").text in ("sort", "reverse"))
+def _is_harmless(use: Node, module: Module) -> bool:
+    """It only orders the values, or its function loads them on first use."""
+    if use.parent and use.parent.inner("property").text in ("sort", "reverse"):
+        return True
+    function = next((one for one in use.ancestors() if one.type in FUNCTIONS), use)
+    tests = (_TESTS_A_NAME.match(one["condition"].text) for one in function.walk() if one.type == "if_statement")
+    return any(test and test[1] in module.values and not module.is_a_constant(test[1]) for test in tests)

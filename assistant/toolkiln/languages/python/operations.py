@@ -50,19 +50,25 @@ _HELPERS = {
     return {name: value for name, value in values.items() if value is not None}""",
     "_result": """def _result(reply):
     kind, _, options = reply.headers.get("Content-Type", "text/plain").lower().partition(";")
-    text = reply.text if "charset" in options else reply.content.decode(errors="replace")
     if not reply.ok:
-        raise RuntimeError(f"HTTP {reply.status_code}: {text[:500]}")
-    if not text:
+        raise RuntimeError(f"HTTP {reply.status_code}: {reply.text[:500]}")
+    if not reply.content:
         return None
     if "json" in kind and "ndjson" not in kind:
         return reply.json()
-    is_text = kind.startswith("text/") or kind.endswith(("xml", "yaml", "json", "urlencoded"))
-    return text if is_text else io.BytesIO(reply.content)""",
+    if "charset" in options:
+        return reply.text
+    if kind.startswith("text/") or kind.endswith(("csv", "xml", "yaml", "json", "urlencoded")):
+        # With no charset, requests would take UTF-8 for Latin-1.
+        with suppress(UnicodeDecodeError):
+            return reply.content.decode()
+        return reply.text
+    return io.BytesIO(reply.content)""",
 }
 _TOOL = """import io
 import json
 import os
+from contextlib import suppress
 from typing import Any, Literal
 from urllib.parse import quote
 

@@ -93,8 +93,9 @@ class Toolbox(Service):
         calls, interpreters = self._use(Calls), _interpreters(agent)
         if tool in agent.tools or (is_function and any(tool in one.functions for one in agent.interpreters)):
             [revision] = self._revisions(agent, [tool]) or [self._live(tool)]
-            # A model that names a file which nobody has filled in must not send the tool an empty one.
-            filled_in(case.input, revision.input_schema["properties"], lambda _name: ())
+            if not is_function:
+                # A model that names a file which nobody has filled in must not send the tool an empty one.
+                filled_in(case.input, revision.input_schema["properties"], lambda _name: ())
             case = Case.of(as_written(case.input, revision))
             return self._use(State).around(
                 name,

@@ -8,8 +8,8 @@ from toolkiln.languages.python import PYTHON
 from toolkiln.services.backend import Service
 from toolkiln.services.connections.registry import Connections
 from toolkiln.services.connections.urls import base_of
-from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.importing import LeftOut
+from toolkiln.services.library.reimporting import Reimporting
 from toolkiln.services.looks import Looks
 from toolkiln_sandbox.findings import Finding, Unacceptable
 
@@ -35,7 +35,7 @@ class ApiImporting(Service):
             raise ToolkilnError("\n".join([heading, *(f"{one['id']}  {one['title']}" for one in listed)]))
         # A URL with a path of its own is taken to be the API's base already.
         base = "" if base_of(connection.url).path.strip("/") else found["base"].rstrip("/")
-        authoring, added, refused = self._use(Authoring), [], LeftOut()
+        added, refused = [], LeftOut()
         times = Counter(one["name"] for one in chosen)
         for one in chosen:
             try:
@@ -46,7 +46,8 @@ class ApiImporting(Service):
                 function, code = tool_for(one, connection.name, base)
                 options = {"connections": [connection.name], "approval": one["method"] not in ("get", "head")}
                 options |= {"name": one["name"]} if one["name"] != function else {}
-                added.append(authoring.save(authoring.prepare(with_options(PYTHON, code, options), PYTHON)).name)
+                self._use(Reimporting).save(one["name"], with_options(PYTHON, code, options), PYTHON, "the description")
+                added.append(one["name"])
                 if lacking := left_out(one):
                     self._job.report(
                         f"{one['name']} cannot send {', '.join(lacking)}. Ask chat for an edit if it must."

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from toolkiln import languages
-from toolkiln.domain.base import digest_of
 from toolkiln.domain.errors import NotFound, Refused, ToolkilnError, Unavailable
 from toolkiln.domain.grants import Grants
 from toolkiln.languages import needs
@@ -21,8 +19,8 @@ from toolkiln.languages.pieces import Piece, Toolkit
 from toolkiln.services.access import paths
 from toolkiln.services.backend import Service
 from toolkiln.services.library import sources
-from toolkiln.services.library.authoring import Authoring
 from toolkiln.services.library.packages import NamedPackages
+from toolkiln.services.library.reimporting import Reimporting
 from toolkiln_sandbox.findings import Finding, Unacceptable
 
 _MOST_FILES = 500
@@ -118,7 +116,7 @@ class Importing(Service):
             if piece.options:
                 source = self._with_header(file.language, piece)
             source = self._use(NamedPackages).given_to(piece.name, source, file.language, packages)
-            self._save(source, file, paths.Search(folders), piece.name)
+            self._use(Reimporting).save(piece.name, source, file.language, file.path.name, folders, file.path)
         except Refused as refusal:
             return [_located(finding, source, file, piece) for finding in refusal.findings]
         except Unavailable:
@@ -126,30 +124,6 @@ class Importing(Service):
         except ToolkilnError as error:
             return [_located(Finding(0, str(error), ""), source, file, piece)]
         return []
-
-    def _save(self, source: str, file: _File, search: paths.Search, name: str) -> None:
-        """What was made of a tool in the library outlasts an import that brings nothing new."""
-        authoring, head, of_the_file = self._use(Authoring), self._store.tools.head(name), digest_of(source)
-        last = self._last_import(name)
-        if head and last and last["digest"] != head.digest:
-            if last["source"] == of_the_file:
-                self._job.report(f"{name} has not changed in {file.path.name}, so the library's v{head.version} stays.")
-                return
-            self._job.report(f"{name} starts from {file.path.name} again, without the edits in v{head.version}.")
-        if head and head.approval:
-            source = with_options(file.language, source, {"approval": head.approval})
-        draft = authoring.prepare(source, file.language, search, None, file.path)
-        authoring.announce_packages(draft)
-        with self._store.transaction():
-            saved = authoring.save(draft)
-            if (detail := {"source": of_the_file, "digest": saved.digest}) != last:
-                self._audit("import", saved, detail=detail)
-
-    def _last_import(self, name: str) -> dict[str, Any] | None:
-        """None too if that was of a tool which has been deleted since."""
-        rows = self._store.audit.newest({"action": "import", "tool": name}, None, 1, 0)
-        digests = {revision.digest for revision in self._store.tools.history(name)}
-        return next((row.detail for row in rows if row.detail["digest"] in digests), None)
 
     def _with_header(self, language: Language, piece: Piece) -> str:
         def is_still_to_grant(text: str) -> bool:

@@ -6,7 +6,7 @@ from toolkiln import languages
 from toolkiln.domain.actors import Actor
 from toolkiln.domain.errors import Conflict, ToolkilnError
 from toolkiln.domain.tools import Revision, Tool, title_from
-from toolkiln.languages.headers import with_name
+from toolkiln.languages.headers import with_option
 from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.backend import Service
 from toolkiln.services.calls import built_in
@@ -64,9 +64,9 @@ def _renamed(revision: Revision, name: str) -> Revision:
     changes = {
         "name": name,
         "title": stated_title or title_from(name),
-        "source": with_name(language, revision.source, name),
+        "source": with_option(language, revision.source, "name", name),
         # So that an error's line number is that of the source.
-        "code": with_name(language, revision.code, name),
+        "code": with_option(language, revision.code, "name", name),
     }
     # Not a copy, which would keep the cached digest.
     return Revision.model_validate(revision.model_dump() | changes)

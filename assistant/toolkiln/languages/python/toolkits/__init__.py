@@ -67,7 +67,7 @@ class _Cutter:
         # Whoever lists a file in `read` wants it as it is on the day.
         self._may_embed = not stated.options.read and not data.may_be_written(file.tree)
         self._file, self._path, self._root, self._siblings = file, path, root, siblings
-        self._plain = Parsed(stripped(file.text, path.stem))
+        self._plain = Parsed(stripped(file.text, path))
         # Stripping moves lines, but keeps the order of those functions that the file had.
         had = {_qualified(file, node) for node in functions_in(file.tree)}
         kept = (node for node in functions_in(self._plain.tree) if _qualified(self._plain, node) in had)

@@ -3,19 +3,22 @@
 import ast
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from toolkiln.languages.python.toolkits import frameworks
 from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln_sandbox.screen.source import nodes_in
 
 _CALL_WITH_A_PATH = re.compile(r"""[\w.]+\(\s*(?P<quote>["'])(?P<path>[\w/.-]+)(?P=quote),?\s*\)""", re.ASCII)
-_SECRET = re.compile(r"(?i)(key|token|secret|password)$")
+_SECRET = re.compile(r"(?i)((api|access|auth|private|secret|subscription)_?key|token|secret|password)$")
+_TELLS_NOTHING = ("__init__", "api", "app", "client", "main", "plugin", "server", "tool", "tools")
 
 _Use = tuple[ast.expr, str, str]
 """The expression to replace, the credential's name in any spelling, and the quotes to write that in."""
 
 
-def put_in(file: Parsed, stem: str) -> None:
+def put_in(file: Parsed, path: Path) -> None:
+    stem = path.parent.name if path.stem in _TELLS_NOTHING else path.stem
     has_os = "os" in file.top_names()
     for statement in file.tree.body:
         for node, words, quote in (*_reads(file, statement), *_empty_settings(statement, stem)):
@@ -35,7 +38,7 @@ def _reads(file: Parsed, statement: ast.stmt) -> Iterator[_Use]:
 
 
 def _empty_settings(statement: ast.stmt, stem: str) -> Iterator[_Use]:
-    """Named after the file too, so that one service's API_KEY never goes to another."""
+    """Named after the file too, to keep one service's API_KEY apart from another's."""
     classes = (one for one in nodes_in(statement, ast.ClassDef) if one.name in frameworks.SETTINGS_CLASSES)
     for field in (field for one in classes for field in one.body if isinstance(field, ast.AnnAssign)):
         default = field.value

@@ -47,7 +47,7 @@ def unreadable_in(file: Parsed) -> Iterator[tuple[str, Finding]]:
     for call in nodes_in(file.tree, ast.Call):
         options = _options(maker := _maker_of(call))
         given = [options[name] for name in frameworks.FUNCTION_OPTIONS if name in options]
-        is_readable = any(_function_named(file, one) for one in (*given, *call.args))
+        is_readable = any(_functions_meant(file, one) for one in (*given, *call.args))
         if is_readable or not is_called(file, maker, frameworks.MAKERS):
             continue
         if not _is_a_decorator(file, call):
@@ -146,7 +146,7 @@ def _wrapped(file: Parsed) -> Iterator[Found]:
         if is_called(file, maker := _maker_of(call), frameworks.MAKERS):
             options = _options(maker)
             given = [*call.args, *(options.pop(name) for name in frameworks.FUNCTION_OPTIONS if name in options)]
-            if function := next(filter(None, (_function_named(file, one) for one in given)), None):
+            for function in next(filter(None, (_functions_meant(file, one) for one in given)), []):
                 yield Found(function, options)
 
 
@@ -155,6 +155,16 @@ def _listed(file: Parsed) -> Iterator[Function]:
         if node.arg == "tools":
             items = [item for value in file.names.values_of(node.value) for item in getattr(value, "elts", [])]
             yield from filter(None, (_function_named(file, item) for item in items))
+
+
+def _functions_meant(file: Parsed, node: ast.expr) -> list[Function]:
+    """A loop's variable means each of the functions that are listed for it."""
+    loops = (loop for one in file.names.around(node) for loop in getattr(one, "generators", [one]))
+    for loop in (one for one in loops if isinstance(one, ast.For | ast.comprehension)):
+        if ast.unparse(loop.target) == getattr(node, "id", None):
+            items = [item for value in file.names.values_of(loop.iter) for item in getattr(value, "elts", [])]
+            return list(filter(None, (_function_named(file, item) for item in items)))
+    return list(filter(None, [_function_named(file, node)]))
 
 
 def _function_named(file: Parsed, node: ast.expr) -> Function | None:

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from toolkiln.languages.python.toolkits import finding, frameworks
 from toolkiln.languages.python.toolkits.finding import Found
@@ -11,7 +11,7 @@ from toolkiln.languages.python.toolkits.parsed import Parsed
 from toolkiln.languages.python.toolkits.paths import Paths, access_of
 from toolkiln_sandbox.findings import Finding, Unacceptable
 from toolkiln_sandbox.screen.drivers import is_main_block
-from toolkiln_sandbox.screen.source import Function, names_assigned, names_used, nodes_in, parameter_names
+from toolkiln_sandbox.screen.source import Function, functions_in, names_assigned, names_used, nodes_in, parameter_names
 
 _CHANGES_ROWS = re.compile(r"(?i)\b(insert\s+(or \w+ )?into|delete\s+from|update\s+\w+\s+set)\b")
 _CHANGING = {"add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update"}
@@ -33,17 +33,36 @@ def asks_first(file: Parsed, found: Found, name: str) -> bool:
 
 
 def _is_switched_off(file: Parsed, found: Found) -> bool:
-    """A kit may offer a method only under a switch, which is on if it is by default and the file does not set it."""
+    """A kit may offer a method only under a switch. It is off unless its defaults, or the file, surely turn it on."""
     if not (found.owner and (setup := finding.methods_of(file, found.owner).get("__init__"))):
         return False
-    given = {one.arg for call in finding.constructions(file, found.owner) for one in call.keywords}
-    defaults = zip(reversed(setup.args.args), reversed(setup.args.defaults), strict=False)
-    on = {one.arg for one, default in defaults if getattr(default, "value", None) is True} - given
+    arguments = setup.args
+    defaults = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
+    values = {
+        one.arg: value for one, value in (*defaults, *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True))
+    }
+    values |= {str(one.arg): one.value for call in finding.constructions(file, found.owner) for one in call.keywords}
     return any(
-        on.isdisjoint(use.id for use in nodes_in(switch.test, ast.Name))
+        _truth(switch.test, values) is not is_taken_if
         for switch in nodes_in(setup, ast.If)
-        if any(use.attr == found.function.name for use in nodes_in(switch, ast.Attribute))
+        for branch, is_taken_if in ((switch.body, True), (switch.orelse, False))
+        if any(use.attr == found.function.name for part in branch for use in nodes_in(part, ast.Attribute))
     )
+
+
+def _truth(test: ast.expr | None, values: Mapping[str, ast.expr | None]) -> bool | None:
+    """None if it cannot be told."""
+    match test:
+        case ast.Constant(value):
+            return bool(value)
+        case ast.Name(name):
+            return _truth(values.get(name), {})
+        case ast.UnaryOp(ast.Not(), operand):
+            return None if (inner := _truth(operand, values)) is None else not inner
+        case ast.BoolOp(operator, operands):
+            parts, decisive = {_truth(one, values) for one in operands}, isinstance(operator, ast.Or)
+            return decisive if decisive in parts else None if None in parts else not decisive
+    return None
 
 
 def _guards(file: Parsed, node: ast.AST, names: set[str]) -> bool:
@@ -79,22 +98,27 @@ def refuse_any(file: Parsed, tools: list[Found], found: Found, code: Parsed) -> 
     _refuse_values_that_remember(file, tools, found, variables)
     _refuse_members_of_tools(tools, found, code)
     _refuse_files_that_remember(file, code)
-    _refuse_output_beside_the_result(file, found.function)
+    _refuse_yielding(file, found.function)
+    if "__event_emitter__" in parameter_names(found.function):
+        _refuse_shown_events(file, found)
 
 
-def _refuse_output_beside_the_result(file: Parsed, function: Function) -> None:
-    may_emit = "__event_emitter__" in parameter_names(function)
+def _refuse_yielding(file: Parsed, function: Function) -> None:
     for node in ast.walk(function):
-        match node:
-            case ast.Yield() | ast.YieldFrom() if file.names.function_around(node) is function:
-                reason = "It yields parts, and only its framework knows which of them make its result."
-            case ast.Dict([ast.Constant("type"), *_], [ast.Constant(str(kind)), *_]) if may_emit:
-                if not frameworks.matches(kind, frameworks.SHOWN_EVENTS):
-                    continue
-                reason = f"It shows content with a {kind!r} event, which nobody would see here."
-            case _:
-                continue
-        raise Unacceptable(Finding(node.lineno, reason, "Return the whole of that instead."))
+        if isinstance(node, ast.Yield | ast.YieldFrom) and file.names.function_around(node) is function:
+            reason = "It yields parts, and only its framework knows which of them make its result."
+            raise Unacceptable(Finding(node.lineno, reason, "Return the whole result instead."))
+
+
+def _refuse_shown_events(file: Parsed, found: Found) -> None:
+    called = {ast.unparse(call.func).rpartition(".")[2] for call in nodes_in(found.function, ast.Call)}
+    helpers = (one for one in functions_in(file.tree) if one.name in called)
+    for node in (node for function in (found.function, *helpers) for node in nodes_in(function, ast.Dict)):
+        event = {getattr(key, "value", None): value for key, value in zip(node.keys, node.values, strict=True)}
+        kind = str(getattr(event.get("type"), "value", None))
+        if "data" in event and frameworks.matches(kind, frameworks.SHOWN_EVENTS):
+            reason = f"It shows content with a {kind!r} event, which nobody would see here."
+            raise Unacceptable(Finding(node.lineno, reason, "Return that content instead."))
 
 
 def _refuse_setup_in_main(file: Parsed, variables: set[str]) -> None:

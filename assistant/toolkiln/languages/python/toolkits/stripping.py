@@ -1,6 +1,7 @@
 """Takes a framework's decorators, types and imports off a file."""
 
 import ast
+from pathlib import Path
 
 from toolkiln.languages.python.toolkits import credentials, frameworks
 from toolkiln.languages.python.toolkits.finding import is_called
@@ -10,8 +11,8 @@ from toolkiln_sandbox.screen.source import Function
 _DECORATORS = (*frameworks.MAKERS, *frameworks.OTHER_DECORATORS)
 
 
-def stripped(text: str, stem: str) -> str:
-    """Each import gets a line of its own, so that only those which a tool uses stay with it. `stem` is the file's."""
+def stripped(text: str, path: Path) -> str:
+    """Each import gets a line of its own, so that only those which a tool uses stay with it."""
     file = Parsed(text)
     for node in ast.walk(file.tree):
         for decorator in node.decorator_list if isinstance(node, Function) else ():
@@ -24,7 +25,7 @@ def stripped(text: str, stem: str) -> str:
             file.replace(node, "\n".join(with_names(node, [alias]) for alias in node.names))
         if isinstance(node, ast.ImportFrom) and frameworks.matches(f"{node.module}.", frameworks.MODULES):
             file.replace(node, "\n".join(_in_place_of(node, alias) for alias in node.names))
-    credentials.put_in(file, stem)
+    credentials.put_in(file, path)
     return file.edited()
 
 

@@ -149,5 +149,7 @@ def _value(cell: str, options: Options, conventions: Conventions) -> Any:
         return cells.value(cell, options, conventions)
     if cell.kind == tables.UNSAVED:
         raise ValueError(f"it is a {cell.kind}. Open the workbook in a spreadsheet, and save it again.")
+    if cell.kind == tables.PADDED and not any(option.get("type") == "string" for option in options):
+        return cells.value(str(int(cell)), options, conventions)
     shown = f"{float(cell) * 100:g}%" if cell.kind == "percentage" else cell
     return cells.value(shown, options, replace(conventions, decimal_mark="."))
