@@ -38,6 +38,19 @@ def test_a_missing_credential_is_named_before_a_run_or_an_attach(shop):
             attempt()
 
 
+def test_a_bound_credential_is_still_bound_once_it_is_deleted_and_set_again(shop):
+    shop.credentials.set("TOKEN", SECRET, hosts=["127.0.0.1:1"])
+    published(shop, using("return secret[:3]"), {})
+    shop.credentials.delete("TOKEN")
+    assert "lack TOKEN" in shop.services.doctor._vault().text
+    assert shop.credentials.set("TOKEN", SECRET).hosts == ("127.0.0.1:1",)
+    assert shop.tools.call("probe").result != SECRET[:3]
+    shop.credentials.unbind("TOKEN")
+    shop.credentials.delete("TOKEN")
+    shop.credentials.set("TOKEN", SECRET)
+    assert shop.tools.call("probe").result == SECRET[:3]
+
+
 def test_loading_a_tool_sees_a_placeholder(shop):
     shop.credentials.set("TOKEN", SECRET)
     above = "import os\nfrom typing import Literal\nSeen = Literal[os.environ['TOKEN']]"

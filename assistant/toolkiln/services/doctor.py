@@ -48,6 +48,13 @@ class Doctor(Service):
             text = f"{count(len(vault.values()), 'credential')}, key from {vault.key_source}"
         except ToolkilnError as error:
             return Check(area="vault", status="failed", text=str(error))
+        wanted = {name for tool in self._store.tools.in_use() for name in tool.grants.credentials}
+        wanted.update(name for connection in self._store.connections.all() for name in connection.credentials)
+        if missing := sorted(wanted - self._store.credentials.sealed().keys()):
+            advice = "Set each with `toolkiln credentials set NAME`."
+            return Check(
+                area="vault", status="warning", text=f"Tools or connections lack {', '.join(missing)}. {advice}"
+            )
         return Check(area="vault", status="ok", text=text)
 
     def _javascript(self) -> Check:

@@ -9,7 +9,7 @@ from typing import Literal
 from sqlalchemy import Text, cast, delete, insert, select, update
 
 from toolkiln.store.database import Queries
-from toolkiln.store.tables.access import credentials, harmless_values, masks
+from toolkiln.store.tables.access import credentials, harmless_values, kept_bindings, masks
 from toolkiln.store.tables.columns import now
 from toolkiln.store.tables.connections import oauth_tokens
 from toolkiln.store.tables.conversations import pending
@@ -43,10 +43,18 @@ class CredentialStore(Queries):
         return {name: tuple(hosts.split()) for name, hosts in self._db.look_up(_HOSTS) if hosts}
 
     def put(self, name: str, sealed: str, *, plain: bool) -> None:
-        """It keeps its hosts."""
+        """It keeps its hosts, and a secret gets back any that were kept for its name."""
         values = {"sealed": sealed, "plain": plain, "updated_at": now()}
         if not self._db.change(update(credentials).where(credentials.c.name == name).values(values)):
-            self._db.change(insert(credentials).values(name=name, **values))
+            of_its_name = kept_bindings.c.name == name
+            kept = None if plain else self._db.row(select(kept_bindings).where(of_its_name))
+            self._db.change(insert(credentials).values(values | (kept._asdict() if kept else {"name": name})))
+            self._db.change(delete(kept_bindings).where(of_its_name))
+
+    def keep_binding(self, name: str) -> None:
+        """Before it is deleted."""
+        own = select(credentials.c.name, credentials.c.hosts, credentials.c.bound_by).filter_by(name=name)
+        self._db.change(insert(kept_bindings).from_select(["name", "hosts", "bound_by"], own))
 
     def bind(self, name: str, hosts: Sequence[str], by: Binder) -> None:
         self._db.change(

@@ -125,6 +125,9 @@ class Credentials(Service):
         with self._store.transaction():
             credential = self._get(name)
             self._remember_mask(name)
+            if credential.hosts and credential.tools:
+                # Those tools were granted a placeholder, and must not get the value once it is set again.
+                self._store.credentials.keep_binding(name)
             self._store.credentials.delete(name)
             self._audit("delete_credential", detail={"name": name})
         return credential

@@ -15,6 +15,10 @@ credentials = Table(
     Column("bound_by", Text),
 )
 
+kept_bindings = Table(
+    "kept_bindings", metadata, Column("name", Text, primary_key=True), text("hosts"), Column("bound_by", Text)
+)
+
 harmless_values = Table("harmless_values", metadata, Column("digest", Text, primary_key=True))
 
 masks = Table("masks", metadata, Column("name", Text, primary_key=True))
