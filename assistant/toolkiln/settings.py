@@ -1,6 +1,7 @@
 """Settings from the environment and from `config.toml` in the home, read once."""
 
 import os
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from toolkiln.disk import CONFIG_FILE, absolute, home_folder, replace_files
 from toolkiln.domain.errors import ToolkilnError
 from toolkiln_sandbox.guest.walls import confinement
 from toolkiln_sandbox.policy import Mode
+
+_RELATIVE_DATABASE = re.compile(r"sqlite:///[^/~]")
 
 
 def _split(value: Any) -> Any:
@@ -130,6 +133,11 @@ def load(home: Path | str | None = None) -> Settings:
         variable = name.upper() if name.startswith("openai") else f"TOOLKILN_{name.upper()}"
         where = variable if os.environ.get(variable) else f"`{name}` in {config}"
         raise ToolkilnError(f"{where} is not valid: {why}. See docs/settings.md.") from None
+    if settings.database_url == values.get("database_url") and _RELATIVE_DATABASE.match(settings.database_url or ""):
+        raise ToolkilnError(
+            f"`database_url` in {config} is a relative path, so each working folder would have a library of its own. "
+            "Write the full path, after four slashes: sqlite:////FOLDER/FILE."
+        )
     settings._given_keys = tuple(  # noqa: SLF001
         GivenKey(SecretStr(str(place["openai_api_key"])), str(place.get("openai_base_url", "")), place is not values)
         for place in (EnvSettingsSource(Settings)(), values)

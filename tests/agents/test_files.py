@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from langchain_core.tools import ToolException
 
 from tests.support.agents import Talk, of
+from tests.support.http import Served
 from tests.support.servers import calls
 from tests.support.tools import collect, published, tool
 from toolkiln.cli import main
@@ -85,3 +86,11 @@ def test_the_cli_sends_a_file_as_the_live_version_takes_it(talk, tmp_path):
     talk.shop.tools.add(one.replace("file: File", "file: list[File]"))
     for command in (["tools", "call"], ["agents", "call", talk.agent]):
         assert CliRunner().invoke(main, [*command, "named", "--file", f"file={file}"]).stdout == '"a.txt"\n'
+
+
+def test_the_openai_route_says_that_it_cannot_deliver_one(talk):
+    talk.server.will_say(calls(("write", {"text": "one"})), "Done.")
+    with Served(talk.shop) as served:
+        asked = {"model": talk.agent, "messages": [{"role": "user", "content": "go"}]}
+        reply = served.admin.post("/v1/chat/completions", json=asked).json()["choices"][0]["message"]["content"]
+    assert ("cannot deliver file.bin" in reply, reply.endswith("\n\nDone.")) == (True, True)

@@ -9,7 +9,7 @@ from tests.support.agents import Talk, of
 from tests.support.http import Served, body
 from tests.support.servers import calls
 from tests.support.tools import collect
-from toolkiln import ToolkilnError
+from toolkiln import ToolkilnError, Workshop
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +39,20 @@ def test_a_list_that_was_stored_without_hints_is_asked_for_them(talk, shop):
     with pytest.raises(ToolkilnError, match="approval"):
         shop.agents.call(talk.agent, "web/wipe", {"folder": "a"})
     assert shop.agents.call(talk.agent, "web/visit", {}).ok
+
+
+def test_a_refresh_names_what_changed_and_takes_no_approval_away(talk, shop):
+    stored, told = shop.backend.store.servers, []
+    listed = stored.tools("web")
+    stored.replace_tools(
+        "web", [one.model_copy(update={"is_destructive": True}) for one in listed if one.name != "wipe"]
+    )
+    try:
+        with Workshop(shop.backend.settings.home, progress=told.append) as own:
+            assert {one.name: one for one in own.servers.tools("web", refresh=True)}["visit"].is_destructive
+        assert "web has added wipe." in told
+    finally:
+        stored.replace_tools("web", listed)
 
 
 def test_each_actor_has_a_session_of_their_own(talk, shop):

@@ -64,6 +64,7 @@ def test_a_path_in_the_config_file_may_start_with_a_tilde(home, tmp_path, monkey
         ("sandbx = 'process'", "no such setting"),
         ("sandbox = 'none'", "'kernel', 'wasm', 'remote' or 'process'"),
         ("a = ", "line 1"),
+        pytest.param("database_url = 'sqlite:///a.db'", "is a relative path", marks=pytest.mark.sqlite),
         pytest.param("a = " + "[" * 5000, "nested too deeply", id="lists"),
         pytest.param("a = " + "{a = " * 5000, "nested too deeply", id="tables"),
     ],

@@ -54,7 +54,9 @@ def audit(**filters: Any) -> None:
             f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}",
             f"{entry.actor} for {entry.user}" if entry.user else entry.actor,
             entry.action,
-            f"{entry.tool} v{entry.version}" if entry.version else entry.tool or entry.detail.get("name"),
+            f"{entry.tool} v{entry.version}"
+            if entry.version
+            else entry.tool or entry.detail.get("name") or entry.detail.get("server"),
             entry.agent,
             entry.outcome,
             entry.duration_ms,

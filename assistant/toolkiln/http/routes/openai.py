@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from toolkiln.domain.agents import Agent
 from toolkiln.domain.conversations import Tokens, new_conversation
 from toolkiln.domain.errors import ToolkilnError
-from toolkiln.domain.events import Delta, Done, Event, Message, Notice
+from toolkiln.domain.events import Call, Delta, Done, Event, Message, Notice
 from toolkiln.http.errors import Error, Rejection, explain
 from toolkiln.http.relay import Relay
 from toolkiln.http.streams import SSE, EventStream
@@ -156,6 +156,8 @@ class _Reply:
             raise Rejection(502, "turn_failed", event.error or "The turn was cancelled.", {"X-Should-Retry": "false"})
         if isinstance(event, Done):
             self._counted = event.usage
+        if isinstance(event, Call) and event.run.files:
+            event = Notice(text=f"This route carries only text, so it cannot deliver {event.run.files_in_words}.")
         if isinstance(event, Notice):
             event = Message(text=_NOTICE.format(event.text))
         if not (isinstance(event, Delta | Message) and event.text):

@@ -99,9 +99,17 @@ class Servers(Service):
             listed = self._use(RemoteCalls).listed_by(server)
             with self._store.transaction():
                 before = self._store.servers.tools(self._use(RemoteCalls).server(name).name)
+                # A server may ask for approval, but only a person may waive it.
+                guarded = {tool.name for tool in before if tool.is_destructive}
+                listed = [
+                    one.model_copy(update={"is_destructive": True}) if one.name in guarded else one for one in listed
+                ]
                 self._store.servers.replace_tools(name, listed)
-                detail = {"server": name, **_differences(before, listed)}
-                self._audit("refresh_server", hosts=hosts_of(server.url), detail=detail)
+                differences = _differences(before, listed)
+                self._audit("refresh_server", hosts=hosts_of(server.url), detail={"server": name, **differences})
+            for how, tools in differences.items():
+                if tools:
+                    self._job.report(f"{name} has {how} {', '.join(tools)}.")
         return self._store.servers.tools(name)
 
     def remove(self, name: str) -> Server:
