@@ -54,7 +54,7 @@ def main():
         fill(root := Path(folder), tools)
         rounds = [
             (
-                seconds(root, tools * (EXAMPLES + 1), "toolkiln", "check", "kit"),
+                seconds(root, tools * EXAMPLES, "toolkiln", "check", "kit"),
                 seconds(root, tools * (EXAMPLES + 1), "pytest", "-q", "--disable-plugin-autoload", "exports"),
             )
             for _ in range(ROUNDS)
