@@ -10,6 +10,7 @@ from tests.support.tools import collect
 from toolkiln import ToolkilnError
 from toolkiln.cli import main
 from toolkiln.domain.actors import Actor
+from toolkiln.languages.python import PYTHON
 
 MCP = "from mcp.server.fastmcp import Context, FastMCP\nmcp = FastMCP('x')\n"
 HEADER = "# /// script\n# [tool.toolkiln]\n# %s\n# ///\n"
@@ -229,6 +230,36 @@ def test_a_method_that_a_kit_has_switched_off_needs_approval(bring):
             def drop(self): return 2
     """
     assert {one.name: one.approval for one in bring(kit).tools} == {"read": False, "drop": True}
+
+
+def test_a_key_that_a_class_needs_is_a_credential(shop, bring):
+    kit = "class MyTools:\n    def __init__(self, api_key): self.key = api_key\n    def f(self): return len(self.key)"
+    assert bring(kit).tools[0].grants.credentials == ("KIT_API_KEY",)
+    shop.credentials.set("KIT_API_KEY", "k3y-9f8e7d6c")
+    assert shop.tools.test("f").result == 12
+
+
+def test_the_required_fields_of_a_settings_class_are_variables():
+    code = """
+        from pydantic import Field
+        from pydantic_settings import BaseSettings, SettingsConfigDict
+        class Settings(BaseSettings):
+            model_config = SettingsConfigDict(env_prefix="crm_")
+            token: str
+            url: str = Field(..., alias="SHOP_URL")
+            zone: str = Field(description="Where.")
+            port: int = 80
+            size: int = Field(gt=0, default=5)
+    """
+    assert PYTHON.uses(textwrap.dedent(code)).variables == ["CRM_TOKEN", "SHOP_URL", "CRM_ZONE"]
+
+
+def test_a_server_with_one_handler_for_all_tools_is_told_the_way_in(shop, tmp_path):
+    (file := tmp_path / "index.ts").write_text(
+        "const a = 1;\nserver.setRequestHandler(ListToolsRequestSchema, list);\n"
+    )
+    [finding] = shop.tools.add_all(file).refused["index.ts"]
+    assert (finding.line, "toolkiln servers add" in finding.fix) == (2, True)
 
 
 def test_an_empty_valve_for_a_secret_is_a_credential(shop, bring):

@@ -10,12 +10,18 @@ from toolkiln.languages.javascript.entries import Entry
 from toolkiln.languages.javascript.modules import Module, Statement, source_of
 from toolkiln.languages.javascript.syntax import Node
 from toolkiln.languages.pieces import Piece, Toolkit, tool_name
-from toolkiln_sandbox.findings import Unacceptable
+from toolkiln_sandbox.findings import Finding, Unacceptable
 
 
 def cut(text: str, file: Path, pins: list[str]) -> Toolkit:
     module = Module(syntax.parse(text))
     defined = list(entries.defined_in(module))
+    if not defined and (at := text.find("setRequestHandler(ListToolsRequestSchema")) >= 0:
+        reason = "Its tools are only schemas here, and a separate handler does their work."
+        fix = (
+            "Write each with `registerTool`. Or keep the server as it is, with `toolkiln servers add NAME -- COMMAND`."
+        )
+        return Toolkit([Piece(file.name, "", text, findings=[Finding(text.count("\n", 0, at) + 1, reason, fix)])])
     exported = {one.node: one for one in reversed(entries.exported_from(module))}
     pieces, tools = [], defined or list(exported.values())
     for entry in tools:

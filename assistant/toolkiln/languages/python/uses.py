@@ -24,6 +24,7 @@ _PASSES_ON = (
     *(ast.JoinedStr, ast.FormattedValue, ast.BinOp, ast.BoolOp, ast.IfExp, ast.Await),
     *(ast.Dict, ast.List, ast.Tuple, ast.ListComp, ast.Call, ast.keyword),
 )
+_REQUIRED_FIELD = re.compile(r"(\w+\.)?Field\((\.\.\.|\)|(?!.*\bdefault(_factory)?=)\w+=)")
 _SIGNS = re.compile(r"^(hmac|hashlib|jwt|boto3|botocore|smtplib|http\.cookiejar)\b|CookieProcessor|Digest|NTLM")
 
 
@@ -35,7 +36,7 @@ def of(source: str) -> Uses | None:
     used = {dotted for node in ast.walk(tree) if (dotted := names.dotted(node))}
     return Uses(
         texts=[str(node.value) for node in _strings(tree) if not _is_a_shown_url(node, tree, names)],
-        variables=list(_variables(tree, names)),
+        variables=[*_variables(tree, names), *_required_settings(tree, names)],
         # A package that is not known here may be a client too.
         connects=any(map(_CLIENTS.match, used)) or not _are_known(used),
         opens=any(map(_OPENS.fullmatch, used)),
@@ -133,6 +134,19 @@ def _variables(tree: ast.Module, names: Names) -> Iterator[str]:
             for one in _passed_as(name, tree, names) if isinstance(name, ast.Name) else [name]:
                 if isinstance(one, ast.Constant) and isinstance(one.value, str):
                     yield one.value
+
+
+def _required_settings(tree: ast.Module, names: Names) -> Iterator[str]:
+    """pydantic-settings reads each field from the variable of its name."""
+    for owner in nodes_in(tree, ast.ClassDef):
+        if "pydantic_settings.BaseSettings" not in map(names.dotted, owner.bases):
+            continue
+        prefix = re.search(r"env_prefix\W+?'(\w*)'", ast.unparse(owner))
+        for field in (one for one in owner.body if isinstance(one, ast.AnnAssign)):
+            written = ast.unparse(field.value) if field.value else ""
+            if not written or _REQUIRED_FIELD.match(written):
+                alias = re.search(r"alias='(\w+)'", written)
+                yield (alias[1] if alias else (prefix[1] if prefix else "") + ast.unparse(field.target)).upper()
 
 
 def _passed_as(parameter: ast.Name, tree: ast.Module, names: Names) -> list[ast.expr]:

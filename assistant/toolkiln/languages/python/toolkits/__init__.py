@@ -113,7 +113,7 @@ class _Cutter:
         inputs = self._stated(found, ("inputs",), dict) or {}
         inputs = {key: about for key, about in inputs.items() if isinstance(about, dict)}
         entry, text = self._free_name(name, function), self._with_function(function)
-        if front := entries.in_front_of(self._file, found, entry, inputs):
+        if front := entries.in_front_of(self._file, found, entry, inputs, self._path):
             text = f"{text}\n\n{front}"
         else:
             entry = function.name

@@ -2,9 +2,10 @@
 
 import ast
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
-from toolkiln.languages.python.toolkits import frameworks
+from toolkiln.languages.python.toolkits import credentials, frameworks
 from toolkiln.languages.python.toolkits.finding import Found, base_of, constructions, methods_of
 from toolkiln.languages.python.toolkits.frameworks import OWN_CONTEXT, Context
 from toolkiln.languages.python.toolkits.parsed import Parsed
@@ -14,7 +15,7 @@ from toolkiln_sandbox.screen.source import Function, names_used, nodes_in
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 
 
-def in_front_of(file: Parsed, found: Found, name: str, inputs: dict[str, Any]) -> str | None:
+def in_front_of(file: Parsed, found: Found, name: str, inputs: dict[str, Any], path: Path) -> str | None:
     """Its code, or None if the function will do as it is. `inputs` is what smolagents is told of the parameters."""
     function, owner, schema = found.function, found.owner, found.option(frameworks.SCHEMA_OPTIONS)
     arguments = function.args
@@ -45,7 +46,7 @@ def in_front_of(file: Parsed, found: Found, name: str, inputs: dict[str, Any]) -
         declared.append(f"**{arguments.kwarg.arg}")
         passed.append(f"**{arguments.kwarg.arg}")
     keyword, wait = ("async def", "await ") if isinstance(function, ast.AsyncFunctionDef) else ("def", "")
-    steps, callee = _instance(file, owner, function) if owner else ([], function.name)
+    steps, callee = _instance(file, owner, function, path) if owner else ([], function.name)
     head = f"{keyword} {name}({', '.join(declared)}){_returns(file, function)}:"
     lines = [head, *steps, f"return {wait}{callee}({', '.join(passed)})"]
     return "\n\n".join(dict.fromkeys(above)) + "\n" + "\n    ".join(lines) + "\n"
@@ -110,7 +111,7 @@ def _declared(file: Parsed, parameter: ast.arg, default: ast.expr | None, about:
     return ast.unparse(declared) + (f" = {file.segment(default)}" if default else "")
 
 
-def _instance(file: Parsed, owner: ast.ClassDef, method: Function) -> tuple[list[str], str]:
+def _instance(file: Parsed, owner: ast.ClassDef, method: Function, path: Path) -> tuple[list[str], str]:
     """It is built for each call, in the way that the file builds it."""
     calls = constructions(file, owner)
     ways = {ast.unparse(call) for call in calls} or {f"{owner.name}()"}
@@ -123,13 +124,17 @@ def _instance(file: Parsed, owner: ast.ClassDef, method: Function) -> tuple[list
         for node in nodes_in(file.tree, ast.Attribute):
             is_set = isinstance(node.ctx, ast.Store) and ast.unparse(node).partition(".")[0] in held
             _refuse_if(is_set, node, f"{ast.unparse(node)} is set after {owner.name} is built.", advice)
-    methods = methods_of(file, owner)
+    methods, way, steps = methods_of(file, owner), min(ways), []
     if not calls and (setup := methods.get("__init__")):
         needs = [one.arg for one in setup.args.args[1 : len(setup.args.args) - len(setup.args.defaults)]]
-        _refuse_if(bool(needs), setup, f"{owner.name} needs {', '.join(needs)}, and its file never gives that.", advice)
+        secrets = {name: credentials.for_setting(name, path) for name in needs}
+        others = ", ".join(name for name in needs if not secrets[name])
+        _refuse_if(bool(others), setup, f"{owner.name} needs {others}, and its file never gives that.", advice)
+        given = ", ".join(f'{name}=os.environ["{credential}"]' for name, credential in secrets.items())
+        way, steps = f"{owner.name}({given})", ["import os"] if secrets else []
     if (base := base_of(file, owner)) and base.first in methods:
-        return [f"_instance = {min(ways)}", f"_instance.{base.first}()"], f"_instance.{method.name}"
-    return [], f"{min(ways)}.{method.name}"
+        return [*steps, f"_instance = {way}", f"_instance.{base.first}()"], f"_instance.{method.name}"
+    return steps, f"{way}.{method.name}"
 
 
 def _refuse_if(is_so: bool, node: ast.expr | ast.stmt | ast.arg, reason: str, fix: str) -> None:
