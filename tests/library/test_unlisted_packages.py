@@ -57,6 +57,22 @@ def test_an_import_and_a_pth_file_run_confined(index, home, tmp_path, monkeypatc
     assert result == [gets, None if name in KNOWN else gets]
 
 
+def test_a_tool_can_be_granted_a_package_that_is_built_on_langchain(index, shop, tmp_path):
+    core = {"langchain_core/__init__.py": "", "langchain_core/tools.py": "tool = None"}
+    offer(index, "langchain-core", core | {"langchain_core/documents.py": "Document = str.upper"})
+    splitter = {"langchain_splitter.py": "from langchain_core.documents import Document\nsplit = str.split"}
+    offer(index, "langchain-splitter", splitter, "Requires-Dist: langchain-core\n")
+    above = "from langchain_core.documents import Document\nfrom langchain_core.tools import tool\n"
+    above += "from langchain_splitter import split\nfrom pydantic import BaseModel\n"
+    marked = "class Given(BaseModel):\n    text: str\n@tool(args_schema=Given)\n"
+    (file := tmp_path / "kit.py").write_text(f"{above}{marked}def words(text: str): return split(Document(text))\n")
+    [finding] = shop.tools.add_all(file).refused["words"]
+    assert (finding.line, "unless you grant its package" in finding.reason) == (8, True)
+    assert shop.tools.add_all(file, packages=["langchain-splitter", "kiln-sample"]).refused == {}
+    assert "kiln-sample==2.0" in shop.tools.get("words").packages
+    assert shop.tools.test("words", {"text": "a b"}).result == ["A", "B"]
+
+
 def test_an_import_needs_the_package_by_name_and_shows_what_it_is(slugs, home, tmp_path):
     (file := tmp_path / "kit.py").write_text(SLUG + tool("return 1", name="plain"))
     told = []

@@ -28,6 +28,8 @@ class Piece:
     """Where its relative paths start, if its data files have been found."""
     carried: list[str] = field(default_factory=list)
     """The data files that its source holds."""
+    framework_uses: list[Finding] = field(default_factory=list)
+    """Where its work needs a framework, and so a grant of that package."""
 
     def with_options(self, stated: dict[str, Any]) -> Self:
         """Lists are joined, and the stricter approval holds. For the rest, `stated` wins."""

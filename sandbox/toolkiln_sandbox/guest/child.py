@@ -9,7 +9,7 @@ import threading
 from typing import Any, NoReturn
 
 from toolkiln_sandbox import limits
-from toolkiln_sandbox.guest import answering, host, scratch, wire
+from toolkiln_sandbox.guest import answering, host, scratch, stand_ins, wire
 from toolkiln_sandbox.guest.birth import Birth
 from toolkiln_sandbox.guest.walls.confinement import Confinement, address_space, lower_limit, memory_gauge
 
@@ -64,6 +64,7 @@ class Guest:
         os.environ.update(environment)
         for folder in self._path_of_each_child:
             site.addsitedir(folder)
+        stand_ins.give_way(self._path_of_each_child, modules)
         answering.preload(modules)
 
     def _settle(self) -> None:

@@ -140,7 +140,8 @@ def _allowed_module(module: str, names: list[str], allowed: dict[str, str], take
         return module
     if module in STAND_INS and set(names) <= set(STAND_INS[module]):
         return module
-    if root in _STAND_IN_ROOTS:
+    # A granted package may bring the real LangChain along.
+    if root == "toolkiln" or (root in _STAND_IN_ROOTS and not takes_any):
         raise NotAllowed(
             f"The sandbox supplies only part of {root}.",
             "Import only `ToolContext`, `QueryError` or `File` from toolkiln, or `tool` from langchain_core.tools.",

@@ -115,9 +115,13 @@ class Importing(Service):
                 raise Refused(piece.findings)
             if piece.options:
                 source = self._with_header(file.language, piece)
-            source = self._use(NamedPackages).given_to(piece.name, source, file.language, packages)
+            source = self._use(NamedPackages).given_to(
+                piece.name, source, file.language, packages, takes_all=bool(piece.framework_uses)
+            )
             self._use(Reimporting).save(piece.name, source, file.language, file.path.name, folders, file.path)
         except Refused as refusal:
+            if piece.framework_uses and not packages:
+                return [_located(finding, file.text, file, piece) for finding in piece.framework_uses]
             return [_located(finding, source, file, piece) for finding in refusal.findings]
         except Unavailable:
             raise

@@ -17,14 +17,21 @@ from toolkiln_sandbox.screen.imports import package_of
 
 
 class NamedPackages(Service):
-    def given_to(self, tool: str, source: str, language: Language, named: Iterable[str]) -> str:
-        """`source`, which depends on those of `named` that it imports. Raises `Refused` if it needs any other."""
+    def given_to(
+        self, tool: str, source: str, language: Language, named: Iterable[str], *, takes_all: bool = False
+    ) -> str:
+        """`source`, which depends on those of `named` that it imports. Raises `Refused` if it needs any other.
+
+        It `takes_all` if it uses a framework, whose parts import packages of their own only as they run.
+        """
         authoring = self._use(Authoring)
         named = [*named, *_as_last_given(authoring.head(tool), language)]
-        if modules := language.unprovided(source, self._backend.settings):
+        if (modules := language.unprovided(source, self._backend.settings)) or takes_all:
             stated = set(map(package_of, language.header(source)[0].dependencies))
             others = {package_of(one): one for one in reversed(named) if package_of(one) not in stated}
-            needed = [one for _, one in sorted(others.items()) if modules & self._modules_of(one, language)]
+            needed = [
+                one for _, one in sorted(others.items()) if modules & self._modules_of(one, language) or takes_all
+            ]
             source = with_dependencies(language, source, needed)
         if lacking := authoring.packages_to_grant(source, language, Grants(packages=(*named, *map(package_of, named)))):
             raise Refused([_unapproved(name, about) for name, about in lacking.items()])

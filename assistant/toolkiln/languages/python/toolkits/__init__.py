@@ -3,6 +3,7 @@
 import ast
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from keyword import iskeyword
@@ -102,6 +103,7 @@ class _Cutter:
             is_marked=found.is_marked,
             working_folder=files.working_folder,
             carried=carried,
+            framework_uses=list(_framework_uses(source, function))[:1],
         )
 
     def _source(self, found: Found, name: str) -> tuple[str, str]:
@@ -118,7 +120,7 @@ class _Cutter:
         else:
             entry = function.name
         text = excerpt.of_names(text, [entry])
-        self._refuse_what_stayed(text, function)
+        self._refuse_broken_siblings(text, function)
         description = self._stated(found, frameworks.DESCRIPTION_OPTIONS)
         if description or front:
             text = _documented(text, entry, function, description, inputs)
@@ -159,19 +161,23 @@ class _Cutter:
             return None
         raise Unacceptable(Finding(node.lineno, f"Its `{names[0]}` is worked out as the file runs.", "Write it out."))
 
-    def _refuse_what_stayed(self, text: str, function: Function) -> None:
-        for node in ast.walk(parse(text)):
-            if not isinstance(node, Import):
-                continue
-            statement, module = ast.unparse(node), module_of(node)
-            if problem := self._siblings.problems.get(module):
-                reason, fix = f"`{statement}` cannot be copied in: {problem}.", "Mend that, and import again."
-            elif frameworks.matches(f"{module}.", frameworks.MODULES) and "as _tool" not in statement:
-                reason = f"Its work needs `{statement}`, and no framework runs here."
-                fix = "Do that part in plain code."
-            else:
-                continue
-            raise Unacceptable(Finding(function.lineno, reason, fix))
+    def _refuse_broken_siblings(self, text: str, function: Function) -> None:
+        for node in _imports_in(text):
+            if problem := self._siblings.problems.get(module_of(node)):
+                reason = f"`{ast.unparse(node)}` cannot be copied in: {problem}."
+                raise Unacceptable(Finding(function.lineno, reason, "Mend that, and import again."))
+
+
+def _framework_uses(text: str, function: Function) -> Iterator[Finding]:
+    for node in _imports_in(text):
+        statement = ast.unparse(node)
+        if frameworks.matches(f"{module_of(node)}.", frameworks.MODULES) and "as _tool" not in statement:
+            reason = f"Its work needs `{statement}`, and no framework runs here unless you grant its package."
+            yield Finding(function.lineno, reason, "Do that part in plain code, or add --allow package=PACKAGE.")
+
+
+def _imports_in(text: str) -> Iterator[Import]:
+    return (node for node in ast.walk(parse(text)) if isinstance(node, Import))
 
 
 def _documented(text: str, entry: str, function: Function, description: str | None, inputs: dict[str, Any]) -> str:
