@@ -234,8 +234,8 @@ def test_a_method_that_a_kit_has_switched_off_needs_approval(bring):
 
 def test_a_key_that_a_class_needs_is_a_credential(shop, bring):
     kit = "class MyTools:\n    def __init__(self, api_key): self.key = api_key\n    def f(self): return len(self.key)"
-    assert bring(kit).tools[0].grants.credentials == ("KIT_API_KEY",)
-    shop.credentials.set("KIT_API_KEY", "k3y-9f8e7d6c")
+    assert bring(kit).tools[0].grants.credentials == ("KIT_MYTOOLS_API_KEY",)
+    shop.credentials.set("KIT_MYTOOLS_API_KEY", "k3y-9f8e7d6c")
     assert shop.tools.test("f").result == 12
 
 

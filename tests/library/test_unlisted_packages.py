@@ -68,6 +68,7 @@ def test_a_tool_can_be_granted_a_package_that_is_built_on_langchain(index, shop,
     (file := tmp_path / "kit.py").write_text(f"{above}{marked}def words(text: str): return split(Document(text))\n")
     [finding] = shop.tools.add_all(file).refused["words"]
     assert (finding.line, "unless you grant its package" in finding.reason) == (8, True)
+    assert list(shop.tools.add_all(file, packages=["kiln-sample"]).refused) == ["words"]
     assert shop.tools.add_all(file, packages=["langchain-splitter", "kiln-sample"]).refused == {}
     assert "kiln-sample==2.0" in shop.tools.get("words").packages
     assert shop.tools.test("words", {"text": "a b"}).result == ["A", "B"]

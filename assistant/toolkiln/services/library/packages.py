@@ -29,10 +29,9 @@ class NamedPackages(Service):
         if (modules := language.unprovided(source, self._backend.settings)) or takes_all:
             stated = set(map(package_of, language.header(source)[0].dependencies))
             others = {package_of(one): one for one in reversed(named) if package_of(one) not in stated}
-            needed = [
-                one for _, one in sorted(others.items()) if modules & self._modules_of(one, language) or takes_all
-            ]
-            source = with_dependencies(language, source, needed)
+            offered = [one for _, one in sorted(others.items())]
+            needed = [one for one in offered if modules & self._modules_of(one, language)]
+            source = with_dependencies(language, source, offered if takes_all and (needed or not modules) else needed)
         if lacking := authoring.packages_to_grant(source, language, Grants(packages=(*named, *map(package_of, named)))):
             raise Refused([_unapproved(name, about) for name, about in lacking.items()])
         return source

@@ -127,7 +127,8 @@ def _instance(file: Parsed, owner: ast.ClassDef, method: Function, path: Path) -
     methods, way, steps = methods_of(file, owner), min(ways), []
     if not calls and (setup := methods.get("__init__")):
         needs = [one.arg for one in setup.args.args[1 : len(setup.args.args) - len(setup.args.defaults)]]
-        secrets = {name: credentials.for_setting(name, path) for name in needs}
+        # Two classes of one file may serve two services.
+        secrets = {name: credentials.for_setting(f"{owner.name}_{name}", path) for name in needs}
         others = ", ".join(name for name in needs if not secrets[name])
         _refuse_if(bool(others), setup, f"{owner.name} needs {others}, and its file never gives that.", advice)
         given = ", ".join(f'{name}=os.environ["{credential}"]' for name, credential in secrets.items())
