@@ -1,8 +1,10 @@
 """A worker that freezes or runs out of disk, and a caller that vanishes. `test_remote.py` kills one."""
 
 import errno
+import os
 import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -80,3 +82,12 @@ def test_a_worker_whose_disk_is_full_says_so_and_goes_on(sandbox, tmp_path, monk
 def test_an_oversize_input_or_result_is_refused_as_it_is_here(sandbox):
     assert "size limit" in sandbox.call(ECHO, {"text": "x" * 9_000_000}, Policy()).error
     assert "size limit" in Box(sandbox)("return 'x' * 9_000_000").error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a signal cannot be sent to a thread by its id")
+def test_a_worker_stops_whichever_of_its_threads_gets_the_signal():
+    with worker_process() as worker:
+        assert Sandbox(Remote(worker.url, TOKEN)).call(ECHO, {"text": "a"}, Policy()).value == 1
+        serving = min(thread.id for thread in psutil.Process(worker.pid).threads() if thread.id != worker.pid)
+        os.kill(serving, signal.SIGTERM)
+        assert worker.wait(30) == 0

@@ -64,7 +64,9 @@ def worker(host: str, port: int, runs: int, certificate: Path | None) -> None:
         url = url_of(listener, "https" if certificate else "http")
         try:
             result({"url": url}, f"Taking runs on {url}")
-            stopping.wait()
+            # A signal that another thread takes is handled only when this one next runs.
+            while not stopping.wait(0.5):
+                pass
             note("Stopping, once the runs in hand have ended.")
         finally:
             serving.stop()
