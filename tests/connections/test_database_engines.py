@@ -12,6 +12,7 @@ from datetime import UTC, date, datetime, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
 
+import psycopg
 import pytest
 import trustme
 
@@ -618,8 +619,12 @@ def test_a_statement_that_lifts_the_servers_limit_is_still_ended(db):
 
 @on_servers
 @pytest.mark.parametrize("by", ["stop", "close"])
-def test_a_cancelled_query_ends_on_the_server(db, by):
-    stop = threading.Event()
+def test_a_cancelled_query_ends_on_the_server(db, by, monkeypatch):
+    stop, cancel, lost = threading.Event(), psycopg.Connection.cancel_safe, [True] * (by == "stop")
+    # PostgreSQL ignores a request that comes at the wrong moment.
+    monkeypatch.setattr(
+        psycopg.Connection, "cancel_safe", lambda own, **given: lost.pop() if lost else cancel(own, **given)
+    )
     with ThreadPoolExecutor() as threads:
         running = threads.submit(db.query, db.endless, seconds=600, stop=stop)
         until(db.is_busy)

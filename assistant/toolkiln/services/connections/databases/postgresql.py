@@ -13,7 +13,7 @@ from typing import Any
 import psycopg
 from psycopg import generators
 from psycopg.adapt import PyFormat, Transformer
-from psycopg.pq import ExecStatus
+from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.types.json import Jsonb
 
 from toolkiln.services.connections.databases import terms
@@ -57,6 +57,7 @@ UNION SELECT 3, p.oid::regprocedure::text FROM mine, pg_catalog.pg_proc p WHERE 
     AND pg_catalog.has_schema_privilege(mine.oid, pronamespace, 'USAGE')
 ORDER BY 1, 2
 """
+_CANCELS = 4
 _UNLOCK = "SELECT pg_catalog.pg_advisory_unlock_all()"
 
 
@@ -148,7 +149,11 @@ class PostgresLink:
             self._wire.cut()
         # Otherwise the cut comes last, since a pooler passes the request on only while we are connected.
         with suppress(psycopg.Error):
-            self._connection.cancel_safe(timeout=terms.CANCEL_SECONDS)
+            # The server ignores a request that arrives between two of a statement's messages.
+            for _ in range(_CANCELS):
+                self._connection.cancel_safe(timeout=terms.CANCEL_SECONDS)
+                if self._connection.pgconn.transaction_status == TransactionStatus.INERROR:
+                    break
         self._wire.cut()
 
     def close(self) -> None:
