@@ -170,8 +170,9 @@ class MariaDbServer(_Server):
         return f"mysql://{user}@/shop?unix_socket={self.folder}/socket"
 
     def _install(self):
-        data = f"--datadir={self.folder}/data"
-        self._call(program("mariadb-install-db"), "--no-defaults", data, "--skip-test-db", *self._SMALL)
+        # A server that starts deletes the temporary tables in its tmpdir, even another server's.
+        places = f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"
+        self._call(program("mariadb-install-db"), "--no-defaults", *places, "--skip-test-db", *self._SMALL)
         first = [
             "CREATE DATABASE IF NOT EXISTS shop CHARACTER SET utf8mb4;",
             f"CREATE USER IF NOT EXISTS boss IDENTIFIED BY '{PASSWORD}';",
