@@ -111,7 +111,7 @@ def test_names_never_clash_and_suit_model_apis(shop, name, url):
 def test_a_rename_does_not_take_a_name_that_an_agent_calls_a_server_by(shop, name, url):
     connect(shop, name, url)
     shop.agents.attach(name, published(shop, tool("return 1", name=f"{name}_own"), {}).name)
-    with pytest.raises(ToolkilnError, match="has a server's tool"):
+    with pytest.raises(ToolkilnError, match="has a server's tool or an interpreter named"):
         shop.tools.rename(f"{name}_own", f"{name}__echo")
     assert shop.tools.rename(f"{name}_own", f"{name}__own").agents == (name,)
 

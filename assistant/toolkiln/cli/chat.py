@@ -99,11 +99,10 @@ def approvals() -> None:
 def list_() -> None:
     """List the open questions."""
     found = open_shop().approvals.list()
-    whole = {one.id: "\n".join(filter(None, [one.subject.get("source"), one.text])) for one in found}
-    long = [one for one in found if "\n" in whole[one.id]]
+    long = [one for one in found if "\n" in one.in_full]
     rows = [(one.id, one.conversation, one.kind, "(below)" if one in long else one.text) for one in found]
     listing = table(("ID", "CONVERSATION", "KIND", "QUESTION"), rows, empty="Nothing is waiting.")
-    below = [f"{one.id}, from {one.actor}:\n{textwrap.indent(whole[one.id], '  | ', lambda _: True)}" for one in long]
+    below = [f"{one.id}, from {one.actor}:\n{textwrap.indent(one.in_full, '  | ', lambda _: True)}" for one in long]
     result(found, "\n\n".join([listing, *below]))
 
 

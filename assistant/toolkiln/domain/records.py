@@ -51,6 +51,11 @@ class Approval(Value):
     created_at: datetime
 
     @property
+    def in_full(self) -> str:
+        """After the source that it asks about, if there is any."""
+        return "\n".join(filter(None, [self.subject.get("source"), self.text]))
+
+    @property
     def grants(self) -> Grants:
         """What a yes would allow."""
         return Grants.model_validate(self.subject.get("grants", {}))

@@ -165,6 +165,12 @@ class Version(Value):
         return "draft" if self.is_head else "was live" if self.published_at else "never published"
 
 
+def live_last(versions: Iterable[Version]) -> int | None:
+    """The live one among them, or else the one that was published last."""
+    published = [(one.is_live, one.published_at, one.version) for one in versions if one.published_at]
+    return max(published)[-1] if published else None
+
+
 class Credential(Value):
     name: str
     tools: tuple[str, ...]

@@ -71,8 +71,7 @@ class _Person:
             self._left_open[call] = approval
             return _still_waiting(approval)
         self._put[state := secrets.token_hex(16)] = approval
-        question = "\n".join(filter(None, [approval.subject.get("source"), approval.text]))
-        answer = await eliciting.put(context, question, state)
+        answer = await eliciting.put(context, approval.in_full, state)
         return answer if isinstance(answer, types.InputRequiredResult) else await self.hear(state, answer)
 
     async def hear(self, state: str, answer: object) -> Reply | None:

@@ -290,11 +290,11 @@ class Authoring(Service):
         """The path to grant, or why there is none. Only an admin's answer depends on what the server holds."""
         earlier = paths.Place(before.read[written], before.links.get(written)) if written in before.read else None
         if self._actor.has("admin"):
-            is_kept = earlier and search.is_only_for_new
-            if earlier and is_kept and not Path(earlier.real).exists():
-                return None, f"it was granted as {earlier.real}, which no longer exists"
-            folders = () if is_kept else search.folders
-            if place := paths.find(written, folders) or earlier or paths.find(written, [Path.cwd()]):
+            if earlier and search.is_only_for_new:
+                if not Path(earlier.real).exists():
+                    return None, f"it was granted as {earlier.real}, which no longer exists"
+                return earlier, paths.objection(earlier.real, self._backend)
+            if place := paths.find(written, search.folders) or earlier or paths.find(written, [Path.cwd()]):
                 return place, paths.objection(place.real, self._backend)
             return None, f"it does not exist in {Path.cwd()}"
         if earlier or Path(written).is_absolute():

@@ -29,6 +29,10 @@ class Examples(Service):
             self._audit("add_example", revision, detail={"id": example.id} | ({"replaces": known.id} if known else {}))
         return example, known
 
+    def to_run(self, revision: Revision) -> list[Example]:
+        """Before it goes live: those that it has not passed, or all if it reads files, which may have changed."""
+        return self._store.examples.of(revision.name, unproven_by=None if revision.grants.read else revision.digest)
+
     def contradicted_by(self, name: str, cases: Sequence[Case]) -> list[Example]:
         """The examples that keeping `cases` would replace."""
         given = {case.key: case for case in cases if case.has_expect}

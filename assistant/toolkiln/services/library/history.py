@@ -8,7 +8,7 @@ from toolkiln.domain.activity import RecentCall
 from toolkiln.domain.diffs import Comparison, Diff, Rollback, Verdict, what_it_gave
 from toolkiln.domain.errors import Conflict, NotFound, ToolkilnError
 from toolkiln.domain.runs import Case, Example, Run
-from toolkiln.domain.tools import Revision, Version
+from toolkiln.domain.tools import Revision, Version, live_last
 from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.access.disclosure import Disclosure
 from toolkiln.services.backend import Service
@@ -66,9 +66,8 @@ class History(Service):
         )
 
     def live_before(self, name: str) -> int:
-        versions = self.versions(name)
-        if earlier := [(one.published_at, one.version) for one in versions if one.published_at and not one.is_live]:
-            return max(earlier)[1]
+        if earlier := live_last(one for one in self.versions(name) if not one.is_live):
+            return earlier
         raise ToolkilnError(f"No other version of {name} was ever published, so there is none to go back to.")
 
     def once_published(self, name: str, version: int) -> Revision:
@@ -116,10 +115,7 @@ class History(Service):
         trials = self._use(Trials)
         renames = self._use(Examples).renames(revision)
         failing, unchecked = {}, []
-        # A granted file may have changed since an example passed.
-        for example in self._store.examples.of(
-            revision.name, unproven_by=None if revision.grants.read else revision.digest
-        ):
+        for example in self._use(Examples).to_run(revision):
             try:
                 if not (run := trials.run(revision, example.renamed(renames))).passed:
                     failing[example.id] = f"{example.in_words()}, and gives {run.outcome}"
@@ -132,9 +128,8 @@ class History(Service):
         others = [one for one in self.versions(revision.name) if one.version != revision.version]
         if not others:
             raise ToolkilnError(f"{revision.name} has only one version, so there is nothing to compare it with.")
-        published = [(one.is_live, one.published_at, one.version) for one in others if one.published_at]
         earlier = [one.version for one in others if one.version < (revision.version or 0)]
-        return max(published)[-1] if published else max(earlier, default=others[-1].version)
+        return live_last(others) or max(earlier, default=others[-1].version)
 
     def _inputs(self, revision: Revision) -> Iterator[tuple[Case, RecentCall | None]]:
         """The examples, then recent calls with other inputs."""

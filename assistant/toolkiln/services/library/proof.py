@@ -7,7 +7,7 @@ from toolkiln.domain.errors import Conflict, Forbidden, ToolkilnError
 from toolkiln.domain.grants import Grants
 from toolkiln.domain.runs import Case, Example, Run
 from toolkiln.domain.signatures import renames_in_words
-from toolkiln.domain.tools import Revision
+from toolkiln.domain.tools import Revision, live_last
 from toolkiln.domain.traffic import Network
 from toolkiln.services.access.clearance import Clearance
 from toolkiln.services.access.secrets import Secrets
@@ -129,8 +129,7 @@ class Proof(Service):
                 f"{name} cannot be published: its docstring needs {'; '.join(head.missing_docs)}. "
                 "Agents choose and call a tool by that text, so add it and test again."
             )
-        # A granted file may have changed since an example passed.
-        unproven = self._store.examples.of(name, unproven_by=None if head.grants.read else head.digest)
+        unproven = self._use(Examples).to_run(head)
         for example in self._job.counted(f"Testing the examples of {name}", unproven):
             if not (run := self.test(head, example)).passed:
                 raise ToolkilnError(
@@ -168,9 +167,8 @@ class Proof(Service):
     def _approval_lost(self, revision: Revision) -> list[str]:
         """Since the version that was live last, whether or not this one has taken its place yet."""
         others = (one for one in self._store.tools.versions(revision.name) if one.version != revision.version)
-        if not (published := [(one.is_live, one.published_at, one.version) for one in others if one.published_at]):
+        if not (version := live_last(others)):
             return []
-        version = max(published)[-1]
         lost = revision.approval_lost_since(self._store.tools.revision(revision.name, version))
         return [f"Unlike v{version}, it may {lost}."] if lost else []
 

@@ -45,5 +45,6 @@ class Reimporting(Service):
     def _last_import(self, name: str) -> dict[str, Any]:
         """Empty if there was none, or only of a tool that has been deleted since."""
         rows = self._store.audit.newest({"action": "import", "tool": name}, None, 1, 0)
-        digests = {revision.digest for revision in self._store.tools.history(name)}
-        return next((row.detail for row in rows if row.detail["digest"] in digests), {})
+        if rows and any(one.digest == rows[0].detail["digest"] for one in self._store.tools.history(name)):
+            return rows[0].detail
+        return {}
